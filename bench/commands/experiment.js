@@ -1,0 +1,132 @@
+import { SPLITTERS } from '../../lib/splitters/index.js'
+import { chooseDriver } from '../drivers.js'
+import { verdictOf } from '../figures.js'
+import {
+  defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, OUTPUT_OPTIONS, positiveDuration, size, timingOptions
+} from '../options.js'
+import { report } from '../report/index.js'
+import { loadCase, runRounds } from '../rounds.js'
+import { pubsub } from '../servers/pubsub.js'
+import { yardstick } from '../servers/yardstick.js'
+import { timeAlone } from '../splitters/alone.js'
+import { requireSplitter } from '../splitters/load.js'
+import { WORKLOADS } from '../workloads.js'
+
+/** @import { Section } from '../report/result.js' */
+/** @import { Case } from '../rounds.js' */
+/** @import { RunSettings } from '../runner.js' */
+/** @import { Server } from '../servers/server.js' */
+
+const FULL = { sizes: [16, 64, 256, 1024, 4096, 16_384], blocks: [256, 1460, 65_536], rounds: 3, duration: 1000, warmup: 500, aloneDuration: 100 }
+const QUICK = { sizes: [16, 512, 16_384], blocks: [1460, 65_536], rounds: 1, duration: 250, warmup: 150, aloneDuration: 30 }
+
+const GIGABIT = 1e9 / 8
+const VERIFY_MS = 200
+
+/** @type {Record<string, string>} */
+const FLUSH_NOTES = {
+  each: 'Every delivery is written to every subscriber at once, so each one that a splitter makes costs 20 writes.',
+  turn: 'What arrives in one turn of the event loop is written together, which hides most of what the splitters do.'
+}
+
+export default defineCommand({
+  usage: ['experiment', '$0'],
+  describe: 'compare the splitters across line sizes, in the server and alone',
+  options: {
+    quick: { type: 'boolean', describe: 'fewer sizes and one short round: under a minute' },
+    splitters: option('splitters', listOf(String), 'names or paths', SPLITTERS.join()),
+    sizes: option('sizes', listOf(size), `of lines [default: ${FULL.sizes}]`),
+    flush: option('flush', listOf(oneOf(['each', 'turn'])), "the server's modes", 'each,turn'),
+    blocks: option('blocks', listOf(size), `block sizes for the splitters alone [default: ${FULL.blocks}]`),
+    ...timingOptions({}),
+    'alone-duration': option('alone-duration', positiveDuration, 'how long each splitter is timed alone'),
+    driver: driverOption,
+    ...DRIVER_OPTIONS,
+    ...OUTPUT_OPTIONS
+  },
+
+  async run (given) {
+    const options = { ...(given.quick ? QUICK : FULL), ...given }
+    for (const splitter of options.splitters) await requireSplitter(splitter)
+    const driver = chooseDriver(options.driver, WORKLOADS.classic, 1)
+
+    /** @type {Section[]} */
+    const sections = []
+    for (const flush of options.flush) {
+      const splitters = options.splitters.map(name => pubsub({ name, flags: ['--splitter', name, '--flush', flush] }))
+      const servers = [...splitters, yardstick(flush, 'C')]
+      const rows = options.sizes.flatMap(size => servers.map(server => loadCase(server, size, { ...WORKLOADS.classic, size }, options)))
+      await addVerdicts(rows, servers, options)
+      await runRounds(rows, options.rounds)
+      sections.push(serverSection(flush, rows, options.sizes, driver))
+    }
+
+    const alone = options.blocks.map(blockSize => aloneSection(blockSize, options))
+    await runRounds(alone.flatMap(section => section.rows), options.rounds)
+    await report({ title: 'What splitting costs', sections: [...sections, ...alone] }, options)
+  }
+})
+
+/**
+ * Runs each server once with cut writes. One that cannot even finish that is not timed.
+ * @param {Case[]} rows
+ * @param {Server[]} servers
+ * @param {RunSettings} settings
+ */
+async function addVerdicts (rows, servers, settings) {
+  const workload = { ...WORKLOADS.classic, verify: true }
+  const checks = servers.map(server => loadCase(server, 'verifying', workload, { ...settings, driver: 'node', warmup: 0, duration: VERIFY_MS }))
+  await runRounds(checks, 1)
+  for (const { series, runs, error } of checks) {
+    for (const row of rows.filter(row => row.series === series)) {
+      row.error = error
+      row.verdict = runs.map(verdictOf)[0]
+    }
+  }
+}
+
+/**
+ * @param {string} flush
+ * @param {Case[]} rows
+ * @param {number[]} sizes
+ * @param {string} driver
+ * @returns {Section}
+ */
+function serverSection (flush, rows, sizes, driver) {
+  const { publishers, subscribers, window } = WORKLOADS.classic
+  const ceiling = (/** @type {(size: number) => number} */ limit) => ({ label: '1 Gbit/s out', points: sizes.map(x => ({ x, y: limit(x) })) })
+  return {
+    id: `flush-${flush}`,
+    title: `--flush ${flush}: ${publishers} publishers, ${subscribers} subscribers`,
+    note: `${FLUSH_NOTES[flush]} One line per write, a window of ${window} lines, the ${driver === 'c' ? 'C' : 'Node'} driver. Verdicts come from a separate run with cut writes.`,
+    xLabel: 'line size (bytes)',
+    columns: ['linesPerSecond', 'megabytesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'driverCpu'],
+    graphs: [
+      { metric: 'linesPerSecond', ceiling: ceiling(size => GIGABIT / size / subscribers) },
+      { metric: 'megabytesPerSecond', ceiling: ceiling(() => GIGABIT / 1e6) }
+    ],
+    rows
+  }
+}
+
+/**
+ * @param {number} blockSize
+ * @param {{ splitters: string[], sizes: number[], aloneDuration: number }} options
+ * @returns {Section}
+ */
+function aloneSection (blockSize, { splitters, sizes, aloneDuration: duration }) {
+  return {
+    id: `alone-${blockSize}`,
+    title: `The splitters alone, on blocks of ${blockSize.toLocaleString('en-US')} bytes`,
+    note: 'No sockets, and deliveries are only counted.',
+    xLabel: 'line size (bytes)',
+    columns: ['nanosecondsPerLine', 'megabytesPerSecond'],
+    graphs: [{ metric: 'nanosecondsPerLine' }],
+    rows: sizes.flatMap(size => splitters.map(splitter => ({
+      series: splitter,
+      x: size,
+      runs: [],
+      measure: () => timeAlone({ splitter, size, blockSize, duration })
+    })))
+  }
+}

@@ -1,0 +1,106 @@
+import { readLines } from '../driver/file.js'
+import { chooseDriver } from '../drivers.js'
+import { UsageError } from '../errors.js'
+import { CORRECT, verdictOf } from '../figures.js'
+import {
+  atLeast, count, defineCommand, DRIVER_OPTIONS, driverOption, oneOf, option, OUTPUT_OPTIONS, serverFlags, size, timingOptions
+} from '../options.js'
+import { report } from '../report/index.js'
+import { formatNumber, LATENCY, THROUGHPUT } from '../report/metrics.js'
+import { showProgress } from '../report/progress.js'
+import { loadCase, runRounds } from '../rounds.js'
+import { SERVERS } from '../servers/index.js'
+import { pubsub } from '../servers/pubsub.js'
+import { endpointOf, remote } from '../servers/remote.js'
+import { describeWorkload, WORKLOADS } from '../workloads.js'
+
+/** @import { Sample } from '../drivers.js' */
+
+export default defineCommand({
+  usage: 'load',
+  describe: 'load one server; flags after -- go to pubsub',
+  takesServerFlags: true,
+  options: {
+    workload: option('workload', oneOf(Object.keys(WORKLOADS)), 'gives the next five their defaults', 'classic'),
+    publishers: option('publishers', count, 'how many'),
+    subscribers: option('subscribers', atLeast(0), 'how many'),
+    size: option('size', size, 'of a line, with its delimiter'),
+    'lines-per-write': option('lines-per-write', count, 'how many'),
+    window: option('window', count, 'most lines on their way to the slowest subscriber'),
+    file: option('file', String, "publish this file's lines, over and over"),
+    rate: option('rate', count, 'publish this many lines a second, and measure latency'),
+    verify: { type: 'boolean', describe: 'cut the writes, and account for every line' },
+    seed: option('seed', atLeast(0), 'decides where --verify cuts', '1'),
+    server: option('server', oneOf(Object.keys(SERVERS)), 'the server to start [default: pubsub]'),
+    pub: option('pub', endpointOf, 'drive a running server: where publishers connect'),
+    sub: option('sub', endpointOf, 'and where subscribers connect'),
+    pid: option('pid', count, "that server's process, for its CPU and memory"),
+    driver: driverOption,
+    threads: option('threads', count, 'spread the subscribers over this many threads', '1'),
+    ...timingOptions({ rounds: '1', duration: '5s', warmup: '1s' }),
+    ...DRIVER_OPTIONS,
+    ...OUTPUT_OPTIONS
+  },
+
+  async run (options) {
+    const named = WORKLOADS[options.workload]
+    const { file, rate, verify, seed } = options
+    const workload = {
+      publishers: options.publishers ?? named.publishers,
+      subscribers: options.subscribers ?? named.subscribers,
+      size: options.size ?? named.size,
+      linesPerWrite: options.linesPerWrite ?? named.linesPerWrite,
+      window: options.window ?? named.window,
+      ...{ file, rate, verify, seed }
+    }
+    if (file && options.size) throw new UsageError('--file decides the size of the lines: leave out --size')
+    // The driver reads it too, but only after a server has been started for nothing.
+    if (file) readLines(file)
+
+    const server = chooseServer(options)
+    if (verify && server.protocol !== 'lines') throw new UsageError(`--verify reads plain lines, which ${server.name} does not speak`)
+    // The C driver's probes are too plain for a server with other users or a --replay history.
+    const wanted = options.pub && options.driver === 'auto' ? 'node' : options.driver
+    const driver = chooseDriver(wanted, workload, options.threads)
+
+    const row = loadCase(server, options.workload, workload, { ...options, driver, onSample: showRate })
+    await runRounds([row], options.rounds)
+    if (verify) {
+      const verdicts = row.runs.map(verdictOf)
+      row.verdict = verdicts.find(verdict => verdict !== CORRECT) ?? CORRECT
+      if (row.verdict !== CORRECT) process.exitCode = 1
+    }
+
+    const section = {
+      id: 'load',
+      title: describeWorkload(workload),
+      note: `Driven by the ${driver === 'c' ? 'C' : 'Node'} driver.`,
+      xLabel: 'based on',
+      columns: rate ? [...LATENCY, 'deliveriesPerSecond', 'megabytesPerSecond', 'driverCpu'] : THROUGHPUT,
+      graphs: [],
+      rows: [row]
+    }
+    await report({ title: 'Load', sections: [section], servers: [server] }, options)
+  }
+})
+
+/** @param {{ server?: string, pid?: number } & Partial<Record<'pub' | 'sub', import('../servers/server.js').Endpoint>>} options */
+function chooseServer (options) {
+  const { server = 'pubsub', pub, sub, pid } = options
+  const flags = serverFlags(options)
+  if (pub || sub || pid) {
+    if (!pub || !sub) throw new UsageError('to drive a running server, give both --pub and --sub')
+    if (options.server || flags.length > 0) throw new UsageError('--pub and --sub name a running server: leave out --server and the flags after --')
+    return remote({ pub, sub, pid })
+  }
+  if (server === 'pubsub') return pubsub({ flags })
+  if (flags.length > 0) throw new UsageError(`flags after -- are for pubsub, not for ${server}`)
+  return SERVERS[server]()
+}
+
+/** @type {(sample: Sample, previous: Sample) => void} */
+function showRate (sample, previous) {
+  const rate = (/** @type {'published' | 'deliveries'} */ key) =>
+    formatNumber((sample[key] - previous[key]) / (sample.seconds - previous.seconds))
+  showProgress(`${sample.seconds.toFixed(0)} s: ${rate('published')} lines/s in, ${rate('deliveries')} deliveries/s`)
+}

@@ -1,0 +1,109 @@
+// What the operating system knows about this machine and its processes.
+import { execFileSync, spawnSync } from 'node:child_process'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import os from 'node:os'
+import { sum } from 'simple-statistics'
+import { BenchError } from './errors.js'
+import { findTool, ROOT } from './tools.js'
+
+const HAS_PROC = existsSync('/proc/self/schedstat')
+
+// Standard streams, listeners and the runtime's own.
+const SPARE_DESCRIPTORS = 40
+
+export function describeMachine () {
+  const git = spawnSync('git', ['describe', '--always', '--dirty'], { cwd: ROOT, encoding: 'utf8' })
+  return {
+    cpu: os.cpus()[0]?.model ?? 'unknown',
+    cores: os.availableParallelism(),
+    memory: os.totalmem(),
+    system: `${os.type()} ${os.release()} ${os.arch()}`,
+    node: process.version,
+    commit: git.stdout?.trim() || 'unknown'
+  }
+}
+
+/**
+ * One core for the server and the others for the driver, where that can be arranged.
+ * @returns {{ server?: number[], driver?: number[] }}
+ */
+export function divideCores () {
+  if (!HAS_PROC || !findTool('taskset')) return {}
+  const ranges = statusField('self', 'Cpus_allowed_list').split(',')
+  const [server, ...driver] = ranges.flatMap(range => {
+    const [first, last = first] = range.split('-').map(Number)
+    return Array.from({ length: last - first + 1 }, (_, offset) => first + offset)
+  })
+  return driver.length > 0 ? { server: [server], driver } : {}
+}
+
+/** @param {number} connections */
+export function requireDescriptors (connections) {
+  const limit = Number(execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' }))
+  const needed = connections + SPARE_DESCRIPTORS
+  if (needed > limit) {
+    throw new BenchError(`${connections} connections need ${needed} descriptors, over the limit of ${limit}: raise it with ulimit -n, or use fewer clients`)
+  }
+}
+
+/**
+ * @typedef {object} Usage
+ * @property {number} cpu seconds so far
+ * @property {Map<string, number>} threads the same for each thread
+ * @property {number} memory resident bytes
+ */
+
+/**
+ * @param {number} pid
+ * @returns {Usage}
+ */
+export function usageOf (pid) {
+  try {
+    return HAS_PROC ? usageFromProc(pid) : usageFromPs(pid)
+  } catch (cause) {
+    throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
+  }
+}
+
+/** @param {number} pid */
+export function descriptorsOf (pid) {
+  if (!HAS_PROC) throw new BenchError("counting a server's connections needs Linux's /proc")
+  try {
+    return readdirSync(`/proc/${pid}/fd`).length
+  } catch (cause) {
+    throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
+  }
+}
+
+/**
+ * schedstat counts nanoseconds, where stat counts steps of 10 ms.
+ * @param {number} pid
+ */
+function usageFromProc (pid) {
+  const threads = new Map()
+  for (const thread of readdirSync(`/proc/${pid}/task`)) {
+    try {
+      threads.set(thread, parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8')) / 1e9)
+    } catch {
+      // The thread ended after it was listed.
+    }
+  }
+  return { cpu: sum([...threads.values()]), threads, memory: parseInt(statusField(pid, 'VmRSS')) * 1024 }
+}
+
+/** @param {number} pid */
+function usageFromPs (pid) {
+  const output = execFileSync('ps', ['-o', 'rss=', '-o', 'time=', '-p', String(pid)], { encoding: 'utf8' })
+  const [kibibytes, clock] = output.trim().split(/\s+/)
+  const cpu = clock.split(':').reduce((total, part) => total * 60 + Number(part), 0)
+  return { cpu, threads: new Map([['all', cpu]]), memory: Number(kibibytes) * 1024 }
+}
+
+/**
+ * @param {number | 'self'} pid
+ * @param {string} name
+ */
+function statusField (pid, name) {
+  const [, rest] = readFileSync(`/proc/${pid}/status`, 'utf8').split(`\n${name}:`)
+  return rest.split('\n')[0].trim()
+}

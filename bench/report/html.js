@@ -1,0 +1,70 @@
+import { parseHTML } from 'linkedom'
+import { drawGraph } from './graphs.js'
+import { absences, describeRun, LEGEND, sectionTable, targetTable } from './tables.js'
+
+const PAGE = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>pubsub benchmark</title>
+<style>
+  body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: white; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+  h2 { margin-top: 3rem; border-bottom: 1px solid #d1d9e0 }
+  figure { margin: 1.5rem 0 }
+  table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; display: block; overflow-x: auto }
+  th, td { padding: 2px 10px; text-align: left; border-bottom: 1px solid #eaeef2 }
+  .number { text-align: right; white-space: nowrap }
+</style>
+</head>
+<body></body>
+</html>`
+
+/**
+ * One page that needs no other file. All text goes in as text nodes, so a name cannot become markup.
+ * @param {import('./result.js').Result} result
+ */
+export function renderHtml (result) {
+  const { document } = parseHTML(PAGE)
+
+  /** @type {(tag: string, text?: string, parent?: any) => any} */
+  function add (tag, text = '', parent = document.body) {
+    const element = parent.appendChild(document.createElement(tag))
+    element.textContent = text
+    return element
+  }
+
+  /** @param {import('./tables.js').Table} table */
+  function addTable ({ head, body, numeric }) {
+    const table = add('table')
+    for (const row of [head, ...body]) {
+      const line = add('tr', '', table)
+      for (const [column, text] of row.entries()) {
+        const cell = add(row === head ? 'th' : 'td', text, line)
+        if (numeric[column]) cell.className = 'number'
+      }
+    }
+  }
+
+  add('h1', result.title)
+  const facts = add('ul')
+  for (const fact of describeRun(result)) add('li', fact, facts)
+  add('p', `${LEGEND} In the graphs a thin line spans the rounds.`)
+  if (result.targets.length > 0) {
+    add('h2', 'Targets')
+    addTable(targetTable(result.targets))
+  }
+  for (const section of result.sections) {
+    add('h2', section.title)
+    if (section.note) add('p', section.note)
+    for (const graph of section.graphs) {
+      const svg = drawGraph(section, graph)
+      if (svg) add('figure').innerHTML = svg
+    }
+    addTable(sectionTable(section))
+    for (const reason of absences(section)) add('p', reason)
+  }
+  return document.toString()
+}

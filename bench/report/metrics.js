@@ -1,0 +1,67 @@
+/**
+ * @typedef {object} Metric
+ * @property {string} label with its unit
+ * @property {'higher' | 'lower'} [better] absent for a figure that only explains the others
+ */
+
+/** @type {(label: string) => Metric} */
+const higher = label => ({ label, better: 'higher' })
+/** @type {(label: string) => Metric} */
+const lower = label => ({ label, better: 'lower' })
+
+/**
+ * The keys are part of the saved format: add to them, but never rename one or change its unit.
+ * @type {Record<string, Metric>}
+ */
+const METRICS = {
+  linesPerSecond: higher('lines/s in'),
+  deliveriesPerSecond: higher('deliveries/s'),
+  megabytesPerSecond: higher('MB/s out'),
+  messagesPerSecond: higher('in + out, msg/s'),
+  deliveriesPerCpuSecond: higher('deliveries/CPU s'),
+  cpuPerDelivery: lower('CPU ns/delivery'),
+  nanosecondsPerLine: lower('ns/line'),
+  serverCpu: { label: 'server CPU %' },
+  driverCpu: { label: 'driver CPU %' },
+  serverMemory: lower('resident MB'),
+  p50: lower('p50 ms'),
+  p90: lower('p90 ms'),
+  p99: lower('p99 ms'),
+  p999: lower('p99.9 ms'),
+  maxLatency: { label: 'max ms' },
+  sendDelayP99: { label: 'sent late, p99 ms' },
+  publisherRate: higher('group lines/s'),
+  publisherMin: { label: 'min lines/s' },
+  publisherMean: { label: 'mean lines/s' },
+  publisherMax: { label: 'max lines/s' },
+  publisherDeviation: { label: 'deviation' },
+  subscriberRate: higher('group lines/s'),
+  subscriberMin: { label: 'min lines/s' },
+  subscriberMean: { label: 'mean lines/s' },
+  subscriberMax: { label: 'max lines/s' },
+  subscriberDeviation: { label: 'deviation' },
+  startTime: lower('start-up ms'),
+  memoryPerSubscriber: lower('KiB/subscriber'),
+  joinCpu: lower('CPU µs/join'),
+  leaveCpu: lower('CPU µs/leave')
+}
+
+/**
+ * A key from a later release is shown as it is.
+ * @param {string} key
+ */
+export function metric (key) {
+  return Object.hasOwn(METRICS, key) ? METRICS[key] : { label: key }
+}
+
+export const THROUGHPUT = [
+  'deliveriesPerSecond', 'linesPerSecond', 'megabytesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'
+]
+export const LATENCY = ['p50', 'p90', 'p99', 'p999', 'maxLatency', 'sendDelayP99', 'linesPerSecond', 'serverCpu', 'serverMemory']
+
+const threeDigits = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 })
+
+/** @param {number} value */
+export function formatNumber (value) {
+  return threeDigits.format(value)
+}

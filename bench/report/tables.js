@@ -1,0 +1,105 @@
+// A result as tables of text, for the terminal and the HTML report alike.
+import { formatNumber, metric } from './metrics.js'
+import { isDriverBound, summarize } from './result.js'
+
+/** @import { Result, Row, Section, Target } from './result.js' */
+/** @typedef {{ head: string[], body: string[][], numeric: boolean[] }} Table */
+
+export const LEGEND = [
+  'Figures are medians; ± is half the range of the rounds.',
+  '"driver-bound": the driver, not the server, may have set the pace.',
+  '"with warm-up": few windows got through, so the run was timed from its first write.'
+].join('\n')
+
+/** @param {Result} result */
+export function describeRun ({ command, date, machine, versions }) {
+  const software = Object.entries({ Node: machine.node, pubsub: machine.commit, ...versions })
+  return [
+    `${command} (${date})`,
+    `${machine.cpu}, ${machine.cores} cores, ${Math.round(machine.memory / 2 ** 30)} GiB, ${machine.system}`,
+    software.map(pair => pair.join(' ')).join(', ')
+  ]
+}
+
+/**
+ * @param {Section} section
+ * @returns {Table}
+ */
+export function sectionTable ({ rows, columns, xLabel }) {
+  const shown = columns.filter(key => rows.some(row => summarize(row, key)))
+  return {
+    head: [xLabel, '', ...shown.map(key => metric(key).label), ''],
+    body: rows.map(row => [row.x.toLocaleString('en-US'), row.series, ...shown.map(key => cell(row, key, key === shown[0])), remarks(row)]),
+    numeric: [false, false, ...shown.map(() => true), false]
+  }
+}
+
+/**
+ * @param {Target[]} targets
+ * @returns {Table}
+ */
+export function targetTable (targets) {
+  return {
+    head: ['', '', 'measured', 'target', '', ''],
+    body: targets.map(target => [
+      target.name,
+      target.series,
+      Number.isFinite(target.value) ? formatNumber(Number(target.value)) : '',
+      target.atLeast === undefined ? `≤ ${target.atMost}` : `≥ ${target.atLeast}`,
+      outcome(target),
+      target.note ?? ''
+    ]),
+    numeric: [false, false, true, true, false, false]
+  }
+}
+
+/**
+ * Markdown, so that it reads well on a terminal and can be pasted into a page.
+ * @param {Table} table
+ */
+export function toMarkdown ({ head, body, numeric }) {
+  const widths = head.map((title, column) => Math.max(3, title.length, ...body.map(row => String(row[column]).length)))
+  const rule = widths.map((width, column) => numeric[column] ? '-'.repeat(width - 1) + ':' : '-'.repeat(width))
+  const pad = (/** @type {string} */ text, /** @type {number} */ column) =>
+    numeric[column] ? text.padStart(widths[column]) : text.padEnd(widths[column])
+  return [head, rule, ...body].map(row => `| ${row.map(String).map(pad).join(' | ')} |`).join('\n')
+}
+
+/**
+ * @param {Row} row
+ * @param {string} key
+ * @param {boolean} isMain
+ */
+function cell (row, key, isMain) {
+  const summary = summarize(row, key)
+  if (!summary) return ''
+  const { median, min, max, count } = summary
+  const hasSpread = (isMain || key === 'p99') && count > 1 && median !== 0
+  return formatNumber(median) + (hasSpread ? ` ±${Math.round(50 * (max - min) / Math.abs(median))}%` : '')
+}
+
+/** @param {Row} row */
+function remarks (row) {
+  const isTimedWhole = summarize(row, 'timedWhole')
+  const all = [row.verdict, isDriverBound(row) && 'driver-bound', isTimedWhole && 'with warm-up', row.skipped && 'skipped', row.error && 'FAILED']
+  return all.filter(Boolean).join('; ')
+}
+
+/** @param {Target} target */
+function outcome ({ value, atLeast = -Infinity, atMost = Infinity, driverBound }) {
+  if (typeof value !== 'number') return 'not measured'
+  if (value < atLeast || value > atMost) return driverBound ? 'MISSED, driver-bound' : 'MISSED'
+  return driverBound ? 'unproven: driver-bound' : 'met'
+}
+
+/**
+ * Why rows have no figures, each reason once.
+ * @param {Section} section
+ */
+export function absences ({ rows }) {
+  const reasons = rows.flatMap(({ series, x, skipped, error }) => {
+    if (error) return [`${series} (${x}) failed: ${error}`]
+    return skipped ? [`${series} skipped: ${skipped}`] : []
+  })
+  return [...new Set(reasons)]
+}

@@ -1,0 +1,61 @@
+// What every server under test has in common.
+import { once } from 'node:events'
+import net from 'node:net'
+
+/** @typedef {{ host: string, port: number } | { path: string }} Endpoint */
+
+/**
+ * @typedef {object} Server
+ * @property {string} name
+ * @property {'ours' | 'broker' | 'yardstick' | 'other'} role which targets it counts for
+ * @property {import('../protocols/index.js').ProtocolName} protocol
+ * @property {(cores?: number[]) => Promise<RunningServer>} start
+ * @property {string} [missing] why it cannot be started on this machine
+ * @property {string} [version]
+ * @property {(workload: import('../workloads.js').Workload) => string | undefined} [whyNot] why it cannot run a workload
+ */
+
+/**
+ * @typedef {object} RunningServer
+ * @property {Endpoint} pub
+ * @property {Endpoint} sub
+ * @property {() => Promise<void>} stop
+ * @property {number} [pid] absent when it is not ours to measure
+ * @property {Promise<string>} [ended] how it ended
+ */
+
+export const LOOPBACK = '127.0.0.1'
+export const START_TIMEOUT = 30_000
+
+/**
+ * Waits for a child to say that it listens. Ports in the groups `pub` and `sub` of the pattern override `port`.
+ * @param {import('../child.js').Child} child
+ * @param {RegExp} pattern
+ * @param {number} [port]
+ * @returns {Promise<RunningServer>}
+ */
+export async function whenListening (child, pattern, port) {
+  try {
+    const { groups } = await child.waitFor(pattern, START_TIMEOUT)
+    const pubPort = Number(groups?.pub ?? port)
+    return {
+      pub: { host: LOOPBACK, port: pubPort },
+      sub: { host: LOOPBACK, port: Number(groups?.sub ?? pubPort) },
+      pid: child.pid,
+      ended: child.ended,
+      stop: () => child.stop()
+    }
+  } catch (error) {
+    await child.stop()
+    throw error
+  }
+}
+
+/** For servers that cannot pick one themselves. */
+export async function freePort () {
+  const listener = net.createServer().listen(0, LOOPBACK)
+  await once(listener, 'listening')
+  const { port } = /** @type {net.AddressInfo} */ (listener.address())
+  await once(listener.close(), 'close')
+  return port
+}

@@ -1,0 +1,33 @@
+import { Child } from '../child.js'
+import { findTool, versionOf } from '../tools.js'
+import { freePort, LOOPBACK, whenListening } from './server.js'
+
+// Nothing on disk, and no limit that would cut a run short.
+const SETTINGS = [
+  ['--bind', LOOPBACK],
+  ['--save', ''],
+  ['--maxclients', '65536'],
+  ['--tcp-backlog', '4096'],
+  ['--client-output-buffer-limit', 'pubsub', '0', '0', '0']
+].flat()
+
+/**
+ * Valkey, or else Redis.
+ * @returns {import('./server.js').Server}
+ */
+export function valkey () {
+  const program = findTool('valkey-server') ?? findTool('redis-server') ?? ''
+  const name = program.endsWith('redis-server') ? 'Redis' : 'Valkey'
+  return {
+    name,
+    role: 'broker',
+    protocol: 'resp',
+    missing: program ? undefined : 'neither valkey-server nor redis-server is installed: run bench/get-peers',
+    version: program && versionOf(program),
+    async start (cores) {
+      const port = await freePort()
+      const child = new Child(name, [program, '--port', String(port), ...SETTINGS], { cores })
+      return whenListening(child, /Ready to accept connections/, port)
+    }
+  }
+}

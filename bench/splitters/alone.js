@@ -1,0 +1,59 @@
+// Times a splitter with no sockets. Each run has a thread of its own, so that
+// what V8 learned from one splitter cannot speed up or slow down the next.
+import { once } from 'node:events'
+import { parentPort, Worker, workerData } from 'node:worker_threads'
+import { BenchError, messageOf } from '../errors.js'
+import { FILLER } from '../workloads.js'
+import { requireSplitter } from './load.js'
+
+const STREAM_SIZE = 512 * 1024
+const PATIENCE_MS = 20_000
+
+/** @typedef {{ splitter: string, size: number, blockSize: number, duration: number }} Trial */
+
+/**
+ * @param {Trial} trial
+ * @returns {Promise<import('../report/result.js').Figures>}
+ */
+export async function timeAlone (trial) {
+  const worker = new Worker(import.meta.filename, { workerData: trial })
+  const signal = AbortSignal.timeout(Math.ceil(2 * trial.duration) + PATIENCE_MS)
+  try {
+    const [figures] = await once(worker, 'message', { signal })
+    return figures
+  } catch (error) {
+    throw new BenchError(`${trial.splitter} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
+  } finally {
+    await worker.terminate()
+  }
+}
+
+/** @param {Trial} trial */
+async function measure ({ splitter, size, blockSize, duration }) {
+  const lines = Math.ceil(STREAM_SIZE / size)
+  const stream = Buffer.alloc(lines * size, ''.padEnd(size - 1, FILLER) + '\n')
+  const blocks = Array.from({ length: Math.ceil(stream.length / blockSize) }, (_, index) => stream.subarray(index * blockSize, (index + 1) * blockSize))
+  const split = (await requireSplitter(splitter))({ delimiter: '\n'.charCodeAt(0) })
+
+  // Using each delivery keeps the compiler from leaving it out.
+  let delivered = 0
+  const deliver = (/** @type {Buffer} */ buffer) => { delivered += buffer.length }
+
+  /** @param {number} milliseconds */
+  function splitFor (milliseconds) {
+    const start = performance.now()
+    let passes = 0
+    delivered = 0
+    do {
+      for (const block of blocks) split(block, deliver)
+      passes++
+    } while (performance.now() - start < milliseconds)
+    const seconds = (performance.now() - start) / 1000
+    return { nanosecondsPerLine: 1e9 * seconds / (passes * lines), megabytesPerSecond: delivered / 1e6 / seconds }
+  }
+
+  splitFor(duration / 2)
+  return splitFor(duration)
+}
+
+if (parentPort) parentPort.postMessage(await measure(workerData))
