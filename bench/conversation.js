@@ -11,7 +11,7 @@ const STEADY_STEPS = 4
 const STEADY_SECONDS = 1
 
 /** The runner's side of the commands described in drivers.js. It also notices a stall. */
-class Conversation {
+export class Conversation {
   #child
   #stallTimeout
   #lastProgressAt = 0
