@@ -1,0 +1,123 @@
+/// <reference types="node" />
+import type { Logger } from 'pino'
+
+/** Bytes, or text such as `'64MiB'`. */
+export type Size = number | string
+/** Milliseconds, or text such as `'10s'`. */
+export type Duration = number | string
+/** A port, or text such as `'host:7000'`, `'tls://:7000'` or `'unix:/path'`, with settings in its query. */
+export type Address = number | string
+export type Policy = 'disconnect' | 'skip' | 'wait'
+export type Role = 'publisher' | 'subscriber'
+
+/** Synchronous. What one call delivers, joined, is whole lines. */
+export type Splitter = (block: Buffer, deliver: (piece: Buffer) => void) => void
+/** Makes the splitter of one publisher. The delimiter is a byte value. */
+export type CreateSplitter = (settings: { delimiter: number }) => Splitter
+
+/** The command's flags in camelCase, as `pubsub --help` describes them. */
+export interface Options {
+  pub?: Address | Address[]
+  sub?: Address | Address[]
+  host?: string
+  splitter?: string | 1 | 2 | 3 | CreateSplitter
+  flush?: 'turn' | 'each'
+  delimiter?: 'lf' | 'crlf' | 'cr' | 'nul' | '\n' | '\r\n' | '\r' | '\0'
+  maxLine?: Size
+  unfinishedLine?: 'keep' | 'drop'
+  maxLag?: Size
+  slowSubscriber?: Policy
+  stallTimeout?: Duration
+  shutdownTimeout?: Duration
+  logLevel?: 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal' | 'silent'
+  from?: Address | Address[]
+  to?: Address | Address[]
+  replay?: number
+  minSubscribers?: number
+  http?: Address
+  httpSub?: boolean
+  httpPub?: boolean
+  httpOrigin?: string | string[]
+  tlsCert?: string
+  tlsKey?: string
+  tlsCa?: string
+  pubTokenFile?: string
+  subTokenFile?: string
+  pubAllow?: string | string[]
+  subAllow?: string | string[]
+  maxConnections?: number
+  handshakeTimeout?: Duration
+  cluster?: string | string[]
+  clusterSubject?: string
+  /** Without one the server is silent. */
+  logger?: Logger
+}
+
+/** URLs with the real ports. */
+export interface Addresses {
+  pub: string[]
+  sub: string[]
+  http?: string
+}
+
+export type DropReason =
+  | 'line-too-long' | 'unfinished-line' | 'unfinished-budget' | 'refused' | 'overrun' | 'not-allowed'
+  | 'no-subscriber' | 'skipped' | 'too-old' | 'undelivered' | 'datagram-failed'
+  | 'cluster-down' | 'cluster-gap' | 'cluster-foreign'
+
+export type CloseReason =
+  | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'
+  | 'splitter-error' | 'http-request' | 'unfinished-budget' | 'max-connections' | 'not-allowed' | 'bad-token'
+  | 'handshake-timeout' | 'tls-failed' | 'foreign-site' | 'bad-request' | 'message-too-long'
+
+export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT'
+
+/** The state of a `from`, a `to` or the cluster. */
+export interface Link {
+  role: 'from' | 'to' | 'cluster'
+  address: string
+  connected: boolean
+  /** How many times it has connected. */
+  connects: number
+  /** Why it is not connected. */
+  cause?: string
+}
+
+export interface Stats {
+  /** Connected now. */
+  publishers: number
+  subscribers: number
+  pausedPublishers: number
+  /** Connected since the start. */
+  opened: Record<Role, number>
+  /** Read from publishers. */
+  bytesIn: number
+  /** Of whole lines that entered the feed. */
+  bytesPublished: number
+  /** Handed to the operating system, summed over subscribers. */
+  bytesOut: number
+  /** Kept for lagging subscribers and the replay. */
+  backlogBytes: number
+  unfinishedBytes: number
+  /** Last lines that were kept by adding their delimiter. */
+  delimitersAdded: number
+  drops: Record<DropReason, { count: number, bytes: number }>
+  closes: Record<CloseReason, number>
+  links: Link[]
+}
+
+export interface Server {
+  /** Binds every address, or none. */
+  listen (): Promise<Addresses>
+  /** Publishes one or more lines, adding a missing last delimiter. Resolves when there is room for more. */
+  publish (lines: string | Uint8Array): Promise<void>
+  /** Joins the feed now. Yields each line without its delimiter, and leaves when the loop does. */
+  subscribe (options?: { slowSubscriber?: Policy }): AsyncIterableIterator<Buffer>
+  stats (): Stats
+  /** Reads certificates and tokens again. A broken file is logged, and leaves the old ones in force. */
+  reload (): void
+  /** Delivers what was read, and ends every connection. */
+  close (): Promise<void>
+}
+
+export function createServer (options?: Options): Server
