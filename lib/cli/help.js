@@ -1,0 +1,53 @@
+/** @import { Option } from '../options/table.js' */
+import { SETTINGS } from '../options/endpoint.js'
+import { flagOf, GROUPS } from '../options/table.js'
+
+const WIDTH = 100
+const INDENT = 32
+
+const INTRODUCTION = `Usage: pubsub [options]
+
+Fans lines out over TCP: every line from every publisher goes to every subscriber.
+
+  pubsub --pub 7000 --sub 7001    start the server
+  nc localhost 7001               subscribe
+  nc -N localhost 7000 < file     publish
+
+An ADDRESS is 7000, host:7000, [::1]:7000, tls://..., udp://..., unix:/path, or - for standard
+input or output. Each option is also a variable (PUBSUB_MAX_LAG) and a key of the --config file.`
+
+const EXAMPLES = `Examples:
+  pubsub --host 0.0.0.0                                   open both ports to the network
+  pubsub --from receiver.local:30003 --sub 7001           share a receiver's feed
+  tail -F app.log | pubsub --pub - --replay 100           a log that anyone can join
+  pubsub --sub 7001 --sub 'tcp://:7002?match=^MSG,3'      a second port with part of the feed
+  pubsub --http 7080 --http-sub                           metrics and a live page`
+
+export function renderHelp () {
+  const groups = Object.entries(GROUPS).map(([title, options]) => {
+    return [`${title}:`, ...Object.entries(options).map(renderOption)].join('\n')
+  })
+  const general = [
+    row('--config FILE', 'read options from this JSON file'),
+    row('--version', 'print the version'),
+    row('--help', 'print this help')
+  ]
+  const settings = `Settings for one address:\n${row('ADDRESS?key=value&key=value', [...SETTINGS.keys()].join(', '))}`
+  return [INTRODUCTION, [groups.join('\n\n'), ...general].join('\n'), settings, EXAMPLES].join('\n\n')
+}
+
+/** @param {[string, Option<unknown>]} entry */
+function renderOption ([name, option]) {
+  const fallback = option.value && (option.default ?? option.otherwise)
+  const notes = [option.isRepeatable && 'repeatable', fallback && `default: ${fallback}`].filter(Boolean)
+  return row(`--${flagOf(name)} ${option.value ?? ''}`, option.describe + (notes.length > 0 ? ` (${notes.join('; ')})` : ''))
+}
+
+/**
+ * @param {string} term
+ * @param {string} description
+ */
+function row (term, description) {
+  const lines = description.match(new RegExp(`\\S.{0,${WIDTH - INDENT - 1}}(?=\\s|$)`, 'g')) ?? []
+  return `  ${term}`.padEnd(INDENT) + lines.join('\n'.padEnd(INDENT + 1))
+}

@@ -1,0 +1,35 @@
+import { isatty } from 'node:tty'
+import { pino } from 'pino'
+import { openStandardStream } from '../standard-stream.js'
+
+// Lines must keep flowing when nobody reads the log, so past this much the log is what gets dropped.
+const LOG_BUFFER = 1024 * 1024
+
+/**
+ * JSON on standard error, or plain text if that is a terminal.
+ * @param {string} level
+ */
+export async function createLogger (level) {
+  const format = isatty(2) ? await loadPrettifier() : String
+  const stream = openStandardStream(2).on('error', () => {})
+  let lost = 0
+
+  const logger = pino({ level }, {
+    write (entry) {
+      if (stream.writableLength > LOG_BUFFER) lost++
+      else stream.write(format(entry))
+    }
+  })
+  stream.on('drain', () => {
+    if (lost > 0) logger.warn({ lost }, `${lost} log lines were dropped while nobody read the log`)
+    lost = 0
+  })
+  return logger
+}
+
+async function loadPrettifier () {
+  const { prettyFactory } = await import('pino-pretty')
+  // A message says all that these fields do.
+  const ignore = 'pid,hostname,reason,role,peer,bytes,cause,policy,address,repeats'
+  return prettyFactory({ colorize: !process.env.NO_COLOR, ignore, translateTime: 'SYS:HH:MM:ss' })
+}

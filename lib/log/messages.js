@@ -1,0 +1,78 @@
+/**
+ * @import { CloseReason, DropReason } from '../public.js'
+ * @import { Incident } from '../feed/ledger.js'
+ * @import { Config } from '../options/table.js'
+ */
+import { formatDuration, formatSize } from '../units.js'
+
+/**
+ * Gives the value, the limit and the way out. Reasons that have none are routine, and are logged at `debug`.
+ * @typedef {(incident: Incident & { who: string, size: string }, config: Config) => string} Warning
+ */
+
+/** @type {Partial<Record<DropReason, Warning>>} */
+export const DROP_WARNINGS = {
+  'line-too-long': ({ who }, { maxLine }) =>
+    `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}; raise that, or check --delimiter`,
+  'unfinished-line': ({ who, size }) =>
+    `dropped ${size} of an unfinished last line of ${who}; end every line, or close cleanly under --unfinished-line keep`,
+  'unfinished-budget': ({ who, size }, { maxLag }) =>
+    `dropped an unfinished line of ${who} at ${size}: all unfinished lines together were over --max-lag ${formatSize(maxLag)}; raise that`,
+  overrun: ({ who, size }) =>
+    `dropped ${size} from ${who}, which cannot be paused: a wait subscriber is far behind, or --min-subscribers is not met; raise --max-lag, or use another --slow-subscriber`,
+  'not-allowed': ({ who }) =>
+    `dropped a datagram of ${who}: not in --pub-allow`,
+  'no-subscriber': ({ size }) =>
+    `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`,
+  skipped: ({ who, size }, { maxLag }) =>
+    `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
+  'too-old': ({ who, size }) =>
+    `${who} skipped ${size}: older than its ?max-age`,
+  'datagram-failed': ({ who, size, cause }) =>
+    `dropped a line of ${size} for ${who}: ${cause}; a datagram holds up to 65507 bytes`,
+  'cluster-down': ({ size }) =>
+    `${size} may not have reached the other servers: NATS is not connected`,
+  'cluster-gap': ({ peer, size }) =>
+    `missed ${size} from ${peer}: its link or ours was down, or NATS dropped messages`,
+  'cluster-foreign': ({ cause }, { clusterSubject }) =>
+    `ignored a message on ${clusterSubject}: ${cause}; give this feed its own --cluster-subject`
+}
+
+/** @type {Partial<Record<CloseReason, Warning>>} */
+export const CLOSE_WARNINGS = {
+  'max-lag': ({ who, size }, { maxLag }) =>
+    `${who} disconnected: ${size} behind, over --max-lag ${formatSize(maxLag)}; --slow-subscriber wait would slow publishers instead`,
+  stalled: ({ who, size }, { stallTimeout }) =>
+    `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
+  'shutdown-timeout': ({ who, size }, { shutdownTimeout }) =>
+    `${who} disconnected: still ${size} behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
+  'idle-timeout': ({ who, cause }) =>
+    `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
+  'splitter-error': ({ who, cause }) =>
+    `${who} disconnected: the splitter threw: ${cause}`,
+  'http-request': ({ who }) =>
+    `${who} refused: it sent an HTTP request to a port for plain lines; use nc, or --http with --http-pub`,
+  'unfinished-budget': ({ who }, { maxLag }) =>
+    `${who} disconnected: all unfinished lines and messages together were over --max-lag ${formatSize(maxLag)}; raise that`,
+  'max-connections': ({ who }, { maxConnections }) =>
+    `${who} refused: --max-connections ${maxConnections} is reached; raise that`,
+  'not-allowed': ({ who, role }) =>
+    `${who} refused: not in --${role === 'publisher' ? 'pub' : 'sub'}-allow`,
+  'bad-token': ({ who, role, cause }) =>
+    `${who} refused: ${cause}; it must present one from --${role === 'publisher' ? 'pub' : 'sub'}-token-file`,
+  'handshake-timeout': ({ who, cause }, { handshakeTimeout }) =>
+    `${who} refused: no ${cause} within --handshake-timeout ${formatDuration(handshakeTimeout)}`,
+  'tls-failed': ({ who, cause }) =>
+    `${who} refused: ${cause}`,
+  'foreign-site': ({ who, cause }) =>
+    `${who} refused: ${cause}; --http-origin lets another site in`,
+  'bad-request': ({ who, cause }) =>
+    `${who} disconnected: ${cause}`,
+  'message-too-long': ({ who, role }, { maxLine }) => role === 'publisher'
+    ? `${who} disconnected: a WebSocket message was over --max-line ${formatSize(maxLine)}; raise that, or send smaller ones`
+    : `${who} disconnected: it sent a large WebSocket message, and /sub takes none`
+}
+
+/** @type {Warning} */
+export const UNDELIMITED_WARNING = ({ who, size }) =>
+  `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, set --delimiter cr or nul`

@@ -1,0 +1,25 @@
+import { networkInterfaces } from 'node:os'
+
+/**
+ * An IPv4 address as itself, also when a dual-stack socket reports it as IPv6.
+ * @param {string} ip
+ */
+export function unmapped (ip) {
+  return ip.replace(/^::ffff:(?=\d+\.)/i, '')
+}
+
+/** @param {string} ip */
+export function isLoopback (ip) {
+  return ip === '::1' || /^127(\.\d+){3}$/.test(unmapped(ip))
+}
+
+/** @param {string} ip */
+export function isWildcard (ip) {
+  return ip === '0.0.0.0' || ip === '::'
+}
+
+/** @param {string} ip */
+export function isThisMachine (ip) {
+  if (isLoopback(ip) || isWildcard(ip)) return true
+  return Object.values(networkInterfaces()).flat().some((own) => own?.address === unmapped(ip))
+}

@@ -1,0 +1,42 @@
+/** @import { Parser } from './values.js' */
+import { decode, parseQuery, splitOnce, withoutSecrets } from '../address.js'
+import { usageError } from '../errors.js'
+import { file, text } from './values.js'
+
+/**
+ * @typedef {object} NatsServer
+ * @property {string} scheme `nats` or `tls`
+ * @property {string} server host and port
+ * @property {{ user?: string, pass?: string, token?: string }} login
+ * @property {{ creds?: string, ca?: string }} files
+ */
+
+const DEFAULT_PORT = 4222
+
+/**
+ * Reads URLs separated by commas, as NATS's own tools do.
+ * @type {Parser<NatsServer[]>}
+ */
+export function natsServers (value, origin) {
+  return text(value).split(',').map((written) => {
+    const [place, search = ''] = splitOnce(written.trim(), '?')
+    const url = URL.parse(place.includes('://') ? place : `nats://${place}`)
+    if (!url?.hostname || !/^(nats|tls):$/.test(url.protocol) || url.pathname.length > 1 || url.hash) {
+      // A stray comma or question mark can cut a password off from its host, so only a plain URL is repeated.
+      const shown = text(value).includes('@') ? 'a value with a login' : `"${withoutSecrets(place)}"`
+      throw usageError(`${shown} is not a NATS URL; write nats://host:4222 or tls://user:password@host:4222`)
+    }
+
+    /** @type {NatsServer['files']} */
+    const files = {}
+    for (const [key, path] of parseQuery(search)) {
+      if (key !== 'creds' && key !== 'ca') throw usageError('a NATS URL takes only the settings creds and ca')
+      if (key === 'ca' && url.protocol !== 'tls:') throw usageError('?ca needs a tls:// URL')
+      files[key] = file(path, origin)
+    }
+
+    const [user, pass] = [url.username, url.password].map(decode)
+    const login = pass ? { user, pass } : { token: user || undefined }
+    return { scheme: url.protocol.slice(0, -1), server: `${url.hostname}:${url.port || DEFAULT_PORT}`, login, files }
+  })
+}
