@@ -1,0 +1,39 @@
+/** @import { Endpoint } from './options/endpoint.js' */
+import { RE2JS } from 're2js'
+import { causeOf, usageError } from './errors.js'
+import { linesOf, textOf } from './feed/lines.js'
+import { nameOf } from './options/endpoint.js'
+
+/**
+ * Keeps the lines that match any `match` and no `exclude`, byte for byte. The engine runs in linear time,
+ * so no line can hang the server.
+ * @param {Endpoint} endpoint
+ * @param {number} delimiter
+ * @returns {(batch: Buffer) => Buffer}
+ */
+export function createFilter (endpoint, delimiter) {
+  const wanted = compile(endpoint, 'match')
+  const unwanted = compile(endpoint, 'exclude')
+
+  return (batch) => {
+    const kept = []
+    for (const line of linesOf(batch, delimiter)) {
+      const text = textOf(line, delimiter)
+      const matches = (/** @type {RE2JS} */ expression) => expression.test(text)
+      if ((wanted.length === 0 || wanted.some(matches)) && !unwanted.some(matches)) kept.push(line)
+    }
+    return Buffer.concat(kept)
+  }
+}
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {'match' | 'exclude'} key
+ */
+function compile (endpoint, key) {
+  try {
+    return (endpoint[key] ?? []).map((source) => RE2JS.compile(source))
+  } catch (error) {
+    throw usageError(`${nameOf(endpoint)}: ?${key}: ${causeOf(error)}; the syntax is RE2's, with no lookaround or back-references`)
+  }
+}

@@ -1,0 +1,8 @@
+import { resolveConfig } from './options/resolve.js'
+import { Server } from './server.js'
+
+/** @type {typeof import('./public.js').createServer} */
+export function createServer ({ logger, ...values } = {}) {
+  const config = resolveConfig([{ values, label: (name) => name, isCode: true }])
+  return new Server(config, values.logLevel ? logger?.child({}, { level: config.logLevel }) : logger)
+}

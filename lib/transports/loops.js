@@ -1,0 +1,69 @@
+/** @import { Endpoint } from '../options/endpoint.js' */
+import { lookup } from 'node:dns/promises'
+import { setTimeout as delay } from 'node:timers/promises'
+import { usageError } from '../errors.js'
+import { isThisMachine, isWildcard, unmapped } from '../network.js'
+import { isDialled, nameOf } from '../options/endpoint.js'
+
+// A name that does not resolve now must not stop the start. Each connection is checked again.
+const LOOKUP_PATIENCE = 1000
+
+/**
+ * Refuses a `--to` that is our own `--pub`, or a `--from` that is our own `--sub`: each line would go round
+ * for ever.
+ * @param {Endpoint[]} endpoints
+ */
+export async function refuseLoops (endpoints) {
+  for (const dialled of endpoints.filter(isDialled)) {
+    for (const listener of counterparts(dialled, endpoints)) {
+      const [targets, bound] = await Promise.all([dialled, listener].map(resolve))
+      if (dialled.path || targets.some((target) => bound.some((ip) => reaches(target, ip)))) {
+        throw usageError(describeLoop(dialled, listener))
+      }
+    }
+  }
+}
+
+/**
+ * @param {Endpoint} dialled
+ * @param {string | undefined} ip that it turned out to be
+ * @param {Endpoint[]} endpoints as bound
+ * @returns {string | undefined} the loop that this connection would close
+ */
+export function findLoop (dialled, ip, endpoints) {
+  const listener = ip && counterparts(dialled, endpoints).find(({ host }) => reaches(ip, String(host)))
+  return listener ? describeLoop(dialled, listener) : undefined
+}
+
+/**
+ * @param {Endpoint} dialled
+ * @param {Endpoint[]} endpoints
+ */
+function counterparts ({ flag, scheme, port, path }, endpoints) {
+  return endpoints.filter((other) => other.flag === (flag === 'to' ? 'pub' : 'sub') &&
+    other.port === port && other.path === path && (other.scheme === 'udp') === (scheme === 'udp'))
+}
+
+/**
+ * @param {string} target
+ * @param {string} bound
+ */
+function reaches (target, bound) {
+  if (isWildcard(bound)) return isThisMachine(target) && (bound === '::' || !unmapped(target).includes(':'))
+  return bound === ({ '0.0.0.0': '127.0.0.1', '::': '::1' }[target] ?? unmapped(target))
+}
+
+/** @param {Endpoint} endpoint */
+async function resolve ({ host }) {
+  if (!host) return []
+  const found = lookup(host, { all: true }).catch(() => [])
+  return (await Promise.race([found, delay(LOOKUP_PATIENCE, [], { ref: false })])).map(({ address }) => address)
+}
+
+/**
+ * @param {Endpoint} dialled
+ * @param {Endpoint} listener
+ */
+function describeLoop (dialled, listener) {
+  return `${nameOf(dialled)} is this server's own ${nameOf(listener)}, so each line would loop for ever; point it elsewhere`
+}

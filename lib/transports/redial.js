@@ -1,0 +1,100 @@
+/**
+ * @import { Link } from '../public.js'
+ * @import { Context } from './index.js'
+ */
+import { setTimeout as delay } from 'node:timers/promises'
+import { causeOf } from '../errors.js'
+
+const SHORTEST_WAIT = 100
+const LONGEST_WAIT = 5000
+
+// A far end that accepts and hangs up is slowed too, but gently: this many brief connections double the wait.
+const BRIEF_CONNECTION = 1000
+const BRIEF_CONNECTIONS_PER_DOUBLING = 25
+
+/** The far end is there and will not do. Unlike its absence, that is worth a log line while already down. */
+export class Rejection extends Error {}
+
+/**
+ * One connection, from dialling to its end.
+ * @callback Attempt
+ * @param {() => void} connected to be called once it is up
+ * @param {AbortSignal} signal
+ * @returns {Promise<string | undefined>} why it ended; rejects if it never came up
+ */
+
+/** Keeps one connection up for ever, and logs each change of its state. */
+export class Redialler {
+  #link
+  #logger
+  #attempt
+  #stopper = new AbortController()
+  /** @type {Set<string>} what has been logged of this outage */
+  #causes = new Set()
+  #running = Promise.resolve()
+
+  /**
+   * @param {Link['role']} role
+   * @param {string} address
+   * @param {Context} context
+   * @param {Attempt} attempt
+   */
+  constructor (role, address, { links, journal }, attempt) {
+    /** @type {Link} */
+    this.#link = { role, address, connected: false, connects: 0 }
+    this.#logger = journal.logger?.child({ role, address })
+    this.#attempt = attempt
+    links.push(this.#link)
+  }
+
+  start () {
+    this.#running = this.#run(this.#stopper.signal)
+  }
+
+  /** Dials no more. Resolves when the last connection has ended. */
+  stop () {
+    this.#stopper.abort()
+    return this.#running
+  }
+
+  /** @param {AbortSignal} signal */
+  async #run (signal) {
+    let failures = 0
+    let briefConnections = 0
+    while (!signal.aborted) {
+      const began = performance.now()
+      try {
+        const cause = await this.#attempt(() => this.#up(), signal)
+        failures = 0
+        briefConnections = performance.now() - began < BRIEF_CONNECTION ? briefConnections + 1 : 0
+        this.#down('lost', cause ?? 'the far end closed the connection', false)
+      } catch (error) {
+        failures++
+        this.#down('cannot connect', causeOf(error), error instanceof Rejection)
+      }
+      const doublings = failures + briefConnections / BRIEF_CONNECTIONS_PER_DOUBLING
+      const wait = Math.min(LONGEST_WAIT, SHORTEST_WAIT * 2 ** doublings)
+      // The jitter keeps many servers from all coming back at one moment.
+      await delay(wait * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {})
+    }
+  }
+
+  #up () {
+    Object.assign(this.#link, { connected: true, connects: this.#link.connects + 1, cause: undefined })
+    this.#causes.clear()
+    this.#logger?.info(`--${this.#link.role} ${this.#link.address} connected`)
+  }
+
+  /**
+   * @param {string} event
+   * @param {string} cause
+   * @param {boolean} isRejection
+   */
+  #down (event, cause, isRejection) {
+    Object.assign(this.#link, { connected: false, cause })
+    const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
+    if (!isNews || this.#stopper.signal.aborted) return
+    this.#causes.add(cause)
+    this.#logger?.warn({ cause }, `--${this.#link.role} ${this.#link.address} ${event}: ${cause}; redialling`)
+  }
+}
