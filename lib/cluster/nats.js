@@ -1,0 +1,75 @@
+/**
+ * @import { ConnectionOptions, NatsConnection } from '@nats-io/transport-node'
+ * @import { NatsServer } from '../options/nats-url.js'
+ * @import { Context } from '../transports/index.js'
+ */
+import { connect, credsAuthenticator, errors } from '@nats-io/transport-node'
+import { causeOf, startError } from '../errors.js'
+import { readTextFile } from '../files.js'
+import { readAuthority } from '../security/certificates.js'
+import { Rejection } from '../transports/redial.js'
+
+/**
+ * Reads the files that the URLs name, so that a fault in one stops the start.
+ * @param {NatsServer[]} servers
+ * @param {Context} context
+ * @returns {(signal: AbortSignal) => Promise<NatsConnection>} tries each server once, in random order
+ */
+export function createNatsDialler (servers, { config, gate }) {
+  const choices = servers.map(({ scheme, server, login, files }) => {
+    const ca = files.ca && readAuthority(files.ca, '?ca')
+    const authenticator = files.creds ? readCredentials(files.creds) : undefined
+    /** @returns {ConnectionOptions} */
+    return () => ({
+      servers: server,
+      name: 'pubsub',
+      ...login,
+      ...authenticator && { authenticator },
+      ...scheme === 'tls' && { tls: { ca, ...gate.certificates?.identity } },
+      timeout: config.handshakeTimeout,
+      noEcho: true,
+      // While the client reconnects by itself it buffers without bound, and then discards the lot.
+      reconnect: false
+    })
+  })
+
+  return async (signal) => {
+    const failures = []
+    for (const left = [...choices]; left.length > 0 && !signal.aborted;) {
+      const [options] = left.splice(Math.floor(Math.random() * left.length), 1)
+      try {
+        return await connect(options())
+      } catch (error) {
+        failures.push(explain(error))
+      }
+    }
+    throw failures.find((failure) => failure instanceof Rejection) ?? failures[0]
+  }
+}
+
+/**
+ * @param {any} error
+ * @returns {Error}
+ */
+export function explain (error) {
+  if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
+    return new Rejection(`NATS refused the credentials (${causeOf(error)}); put user:password@ or token@ in the URL, or add ?creds=FILE`)
+  }
+  if (error instanceof errors.PermissionViolationError) {
+    return new Rejection(`${causeOf(error)}; the NATS user must publish and subscribe to --cluster-subject`)
+  }
+  if (error instanceof errors.TimeoutError) return new Error('no answer within --handshake-timeout')
+  const isAbsent = error.syscall || error.cause?.syscall || error instanceof errors.ConnectionError
+  return isAbsent ? error : new Rejection(causeOf(error))
+}
+
+/** @param {string} path */
+function readCredentials (path) {
+  const authenticator = credsAuthenticator(Buffer.from(readTextFile(path, '?creds')))
+  try {
+    authenticator('nonce')
+  } catch (error) {
+    throw startError(`?creds ${path} is not a NATS credentials file`, error)
+  }
+  return authenticator
+}

@@ -1,0 +1,44 @@
+import { isUtf8 } from 'node:buffer'
+import { linesOf, textOf } from '../feed/lines.js'
+
+/** @typedef {(lines: Buffer, position: number) => Buffer} Encoder */
+
+/**
+ * Clients that keep up are all given the same buffer, one after another, so it is encoded once.
+ * @param {Encoder} encode
+ * @returns {Encoder}
+ */
+export function shared (encode) {
+  /** @type {{ lines?: Buffer, position?: number, encoded: Buffer }} */
+  let last = { encoded: Buffer.alloc(0) }
+  return (lines, position) => {
+    if (lines !== last.lines || position !== last.position) last = { lines, position, encoded: encode(lines, position) }
+    return last.encoded
+  }
+}
+
+/**
+ * A browser closes a WebSocket on a text message that is not valid UTF-8.
+ * @param {Buffer} lines
+ */
+export function asText (lines) {
+  return isUtf8(lines) ? lines : Buffer.from(lines.toString())
+}
+
+/**
+ * Server-sent events, a line an event. The id is the position after the line, which is where to resume.
+ * @param {number} delimiter
+ * @param {string} run tells this server's positions from those of any other
+ * @returns {Encoder}
+ */
+export function asEvents (delimiter, run) {
+  return (lines, position) => {
+    let events = ''
+    for (const line of linesOf(lines, delimiter)) {
+      position += line.length
+      // A CR or LF inside a line would start a field of its own.
+      events += `id: ${run}-${position}\ndata: ${textOf(line, delimiter).replace(/\r\n?|\n/g, '\ndata: ')}\n\n`
+    }
+    return Buffer.from(events)
+  }
+}

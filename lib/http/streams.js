@@ -1,0 +1,87 @@
+/**
+ * @import { IncomingMessage, ServerResponse } from 'node:http'
+ * @import { Tap } from '../feed/tap.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Context } from '../transports/index.js'
+ * @import { Encoder } from './encodings.js'
+ * @import { Handler } from './routes.js'
+ */
+import { randomBytes } from 'node:crypto'
+import { publisherSettings } from '../transports/settings.js'
+import { publishStream } from '../transports/stream-inlet.js'
+import { StreamOutlet } from '../transports/stream-outlet.js'
+import { asEvents, shared } from './encodings.js'
+
+/**
+ * `GET /sub`: the feed's bytes.
+ * @param {Tap} tap
+ * @returns {Handler}
+ */
+export function serveStream (tap) {
+  return (request, response, { peer }) => {
+    if (startStream(request, response, 'text/plain; charset=utf-8')) subscribe(tap, response, peer)
+  }
+}
+
+/**
+ * `GET /events`: server-sent events.
+ * @param {Tap} tap
+ * @returns {Handler}
+ */
+export function serveEvents (tap) {
+  const run = randomBytes(4).toString('hex')
+  const encode = shared(asEvents(tap.hub.limits.delimiter, run))
+
+  return (request, response, { peer }) => {
+    const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
+    const position = lastRun === run && tap.feed.replay?.includes(Number(last)) ? Number(last) : undefined
+    if (startStream(request, response, 'text/event-stream')) subscribe(tap, response, peer, { encode, position })
+  }
+}
+
+/**
+ * `POST /pub`: answered once the whole body is in the feed.
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ * @returns {Handler}
+ */
+export function serveUpload (endpoint, context) {
+  return (request, response, { peer }) => {
+    const publisher = publishStream(request, context.hub, publisherSettings(endpoint, context, peer), {
+      release (reason) {
+        if (reason === 'ended') response.writeHead(204).end()
+        else if (reason === 'reset') response.destroy()
+        else response.writeHead(reason === 'idle-timeout' ? 408 : 503, { connection: 'close' }).end(`${reason}\n`)
+      }
+    })
+    request.on('end', () => publisher.close('ended'))
+    request.on('close', () => publisher.close('reset'))
+  }
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {ServerResponse} response
+ * @param {string} type
+ * @returns {boolean} whether a body is wanted
+ */
+export function startStream (request, response, type) {
+  // The second header stops nginx from holding lines back.
+  response.writeHead(200, { 'content-type': type, 'x-accel-buffering': 'no', connection: 'close' })
+  if (request.method === 'HEAD') response.end()
+  else response.flushHeaders()
+  request.resume()
+  return request.method !== 'HEAD'
+}
+
+/**
+ * @param {Tap} tap
+ * @param {ServerResponse} response
+ * @param {string} peer
+ * @param {{ encode?: Encoder, position?: number }} [options]
+ */
+function subscribe (tap, response, peer, { encode, position } = {}) {
+  const subscriber = tap.join(peer, position)
+  response.on('close', () => subscriber.close('ended'))
+  subscriber.attach(new StreamOutlet(subscriber, response, { encode, end: () => response.end(), close: () => response.destroy() }))
+}
