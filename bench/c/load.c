@@ -243,12 +243,13 @@ static void poll_once(int timeout_ms) {
   }
 }
 
-// Publishes an ordinary line whose last byte is the marker.
+// Publishes an ordinary line whose last byte is the marker. The publisher that
+// connected last sends it, so its arrival also shows that all were accepted.
 static void send_marker(Stage marker) {
   char *last = batch + frame_size - tail_size - 1, original = *last;
   *last = marker;
   for (long sent = 0; sent < frame_size;) {
-    ssize_t length = send(publishers[0].fd, batch + sent, frame_size - sent, MSG_NOSIGNAL);
+    ssize_t length = send(publishers[publisher_count - 1].fd, batch + sent, frame_size - sent, MSG_NOSIGNAL);
     require(length >= 0 || errno == EAGAIN, "the server dropped a publisher");
     if (length > 0) sent += length;
     else poll_once(1);

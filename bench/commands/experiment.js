@@ -94,7 +94,9 @@ async function addVerdicts (rows, servers, settings) {
  */
 function serverSection (flush, rows, sizes, driver) {
   const { publishers, subscribers, window } = WORKLOADS.classic
-  const ceiling = (/** @type {(size: number) => number} */ limit) => ({ label: '1 Gbit/s out', points: sizes.map(x => ({ x, y: limit(x) })) })
+  // Two points make a straight line on log axes, and a single size needs some width to show it.
+  const span = sizes.length > 1 ? [Math.min(...sizes), Math.max(...sizes)] : [sizes[0] / 2, sizes[0] * 2]
+  const ceiling = (/** @type {(size: number) => number} */ limit) => ({ label: '1 Gbit/s out', points: span.map(x => ({ x, y: limit(x) })) })
   return {
     id: `flush-${flush}`,
     title: `--flush ${flush}: ${publishers} publishers, ${subscribers} subscribers`,

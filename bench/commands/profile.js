@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -52,9 +52,19 @@ export default defineCommand({
       console.error(`${formatNumber(deliveriesPerSecond)} deliveries/s under the profiler; clinic is drawing its report`)
       process.kill(running.pid, 'SIGINT')
       const [, url] = await clinic.waitFor(/Generated HTML file is (.*)/, ANALYSIS_TIMEOUT_MS)
-      console.log(fileURLToPath(url))
+      const path = fileURLToPath(url)
+      removeWebFont(path)
+      console.log(path)
     } finally {
       await clinic.stop()
     }
   }
 })
+
+/**
+ * The font is all that clinic's page fetches; without it the report needs no network.
+ * @param {string} path
+ */
+function removeWebFont (path) {
+  writeFileSync(path, readFileSync(path, 'utf8').replaceAll('https://fonts.googleapis.com/css', 'data:text/css,'))
+}

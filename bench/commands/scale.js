@@ -71,5 +71,5 @@ function growth (name, metric, { rows, xLabel }, series) {
   const own = rows.filter(row => row.series === series).sort((a, b) => Number(a.x) - Number(b.x))
   if (own.length < 2) return []
   const [fewest, most] = [own[0], own[own.length - 1]]
-  return [{ name: `${name}, ${most.x} over ${fewest.x} ${xLabel}`, series, value: ratio(metric, most, fewest), atMost: FLAT }]
+  return [{ name: `${name}: ${xLabel} ${most.x} over ${fewest.x}`, series, value: ratio(metric, most, fewest), atMost: FLAT }]
 }

@@ -36,10 +36,11 @@ export class Publishers {
 
   /**
    * Publishes an uncounted line. It starts like the others, so that it passes the same filters.
+   * The publisher that connected last sends it, so its arrival also shows that all were accepted.
    * @param {string} marker
    */
   sendMarker (marker) {
-    this.#sockets[0].write(frame([this.#source.example + marker], this.#protocol).bytes)
+    this.#sockets.at(-1)?.write(frame([this.#source.example + marker], this.#protocol).bytes)
   }
 
   /**

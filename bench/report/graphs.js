@@ -14,7 +14,7 @@ const DASHES = ['none', '7 3', '2 3', '9 3 2 3', '13 4', '4 4', '1 5']
 const SYMBOLS = ['circle', 'square', 'triangle', 'diamond', 'cross', 'star', 'wye']
 
 const WIDTH = 800
-const MARGIN_TOP = 60
+const MARGIN_TOP = 45
 const CHARACTER_WIDTH = 7.5
 const MAX_NAME = 30
 
@@ -36,7 +36,6 @@ export function drawGraph (section, graph) {
     width: WIDTH,
     marginTop: MARGIN_TOP,
     marginBottom: 50,
-    ariaLabel: `${section.title}: ${metric(graph.metric).label}`,
     marks,
     ...options
   })
@@ -83,35 +82,43 @@ function curves (points, section, { metric: key, ceiling }) {
   })
   if (ceiling) {
     const style = { stroke: '#8c959f', strokeWidth: 4, strokeOpacity: 0.5 }
-    entries.unshift(Plot.line(ceiling.points, { x: 'x', y: 'y', ...style }), legendLine(names.length, style), legendText(names.length, ceiling.label))
+    entries.unshift(Plot.line(ceiling.points, { x: 'x', y: 'y', clip: true, ...style }), legendLine(names.length, style), legendText(names.length, ceiling.label))
   }
   if (points.some(point => point.isBound)) entries.push(legendText(names.length + 1, 'hollow: driver-bound', 18))
 
-  const values = [...points.flatMap(point => [point.min, point.max]), ...(ceiling?.points.map(point => point.y) ?? [])]
-  // A log axis over a narrow range would make noise look like a trend.
-  const isWide = Math.max(...values) > 10 * Math.min(...values)
-  const { label } = metric(key)
+  const values = points.flatMap(point => [point.min, point.max])
+  const limits = ceiling?.points.map(point => point.y) ?? values
+  // The ceiling need only enter the frame: showing all of it would squeeze the curves together.
+  const low = Math.min(...values, Math.max(...limits))
+  const high = Math.max(...values, Math.min(...limits))
+  // A log axis over a narrow range would make noise look like a trend, but a ceiling is straight only on one.
+  const isLog = Boolean(ceiling) || high > 10 * low
+  const yTicks = isLog ? logTicks(low, high) : undefined
+  const axis = /** @type {const} */ ({ labelAnchor: 'center', labelArrow: false })
   return {
     height: 420,
-    marginLeft: 60,
+    marginLeft: 75,
     marginRight: 80 + CHARACTER_WIDTH * Math.min(MAX_NAME, Math.max(12, ...names.map(name => name.length))),
-    x: { type: 'log', label: `${section.xLabel}, log scale`, ticks: [...new Set(points.map(point => point.x))], tickFormat: x => x.toLocaleString('en-US'), labelAnchor: 'center', labelArrow: false, inset: 12 },
-    y: isWide
-      ? { type: 'log', label: `${label}, log scale`, ticks: logTicks(values), tickFormat: compact, ...yAxis }
-      : { zero: true, label, tickFormat: compact, ...yAxis },
-    marks: entries
+    x: { type: 'log', inset: 12 },
+    y: { type: isLog ? 'log' : 'linear', domain: [isLog ? low : 0, high], inset: 10 },
+    marks: [
+      Plot.gridY({ ticks: yTicks }),
+      Plot.axisY({ ...axis, ticks: yTicks, text: compact, label: metric(key).label + (isLog ? ', log scale' : '') }),
+      Plot.axisX({ ...axis, ticks: [...new Set(points.map(point => point.x))], text: x => x.toLocaleString('en-US'), label: `${section.xLabel}, log scale` }),
+      ...entries
+    ]
   }
 }
 
-const yAxis = { grid: true, labelArrow: false, inset: 8 }
-
 /**
- * 1, 2, 5, 10, 20…, or only the powers of ten where those would crowd.
- * @param {number[]} values
+ * 1, 2, 5, 10, 20…, with more between them over a narrow range, and only the powers of ten over a vast one.
+ * @param {number} low
+ * @param {number} high
  */
-function logTicks (values) {
-  const [low, high] = [Math.min(...values), Math.max(...values)]
-  const steps = high / low > 1e4 ? [1] : [1, 2, 5]
+function logTicks (low, high) {
+  let steps = [1, 2, 5]
+  if (high / low < 20) steps = [1, 1.5, 2, 3, 4, 5, 7]
+  if (high / low > 1e4) steps = [1]
   const ticks = []
   for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power++) ticks.push(...steps.map(step => step * 10 ** power))
   return ticks.filter(tick => tick >= low && tick <= high)
@@ -147,7 +154,6 @@ function bars (points, graph) {
   const place = { y: 'series', fy: 'x' }
   return {
     height: MARGIN_TOP + 50 + groups.length * (names.length + 1) * 17,
-    marginTop: 45,
     marginLeft: 110 + CHARACTER_WIDTH * Math.max(...names.map(name => name.length)),
     marginRight: 190,
     x: { label: `${metric(graph.metric).label}, as % of the largest in each group`, grid: true, labelAnchor: 'center', labelArrow: false },

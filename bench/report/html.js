@@ -1,6 +1,6 @@
 import { parseHTML } from 'linkedom'
 import { drawGraph } from './graphs.js'
-import { absences, describeRun, LEGEND, sectionTable, targetTable } from './tables.js'
+import { absences, describeRun, legendOf, sectionTable, targetTable } from './tables.js'
 
 const PAGE = `<!doctype html>
 <html lang="en">
@@ -51,7 +51,7 @@ export function renderHtml (result) {
   add('h1', result.title)
   const facts = add('ul')
   for (const fact of describeRun(result)) add('li', fact, facts)
-  add('p', `${LEGEND} In the graphs a thin line spans the rounds.`)
+  add('p', `${legendOf(result)} In the graphs a thin line spans the rounds.`)
   if (result.targets.length > 0) {
     add('h2', 'Targets')
     addTable(targetTable(result.targets))

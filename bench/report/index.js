@@ -5,7 +5,7 @@ import { BenchError, messageOf } from '../errors.js'
 import { describeMachine } from '../machine.js'
 import { ROOT } from '../tools.js'
 import { FORMAT, VERSION } from './result.js'
-import { absences, describeRun, LEGEND, sectionTable, targetTable, toMarkdown } from './tables.js'
+import { absences, describeRun, legendOf, sectionTable, targetTable, toMarkdown } from './tables.js'
 
 /** @import { Result } from './result.js' */
 
@@ -65,7 +65,7 @@ export function renderText (result) {
     blocks.push([`## ${section.title}`, section.note].filter(Boolean).join('\n'), toMarkdown(sectionTable(section)), absences(section).join('\n'))
   }
   if (result.targets.length > 0) blocks.push('## Targets', toMarkdown(targetTable(result.targets)))
-  return [...blocks, LEGEND].filter(Boolean).join('\n\n')
+  return [...blocks, legendOf(result)].filter(Boolean).join('\n\n')
 }
 
 /** @param {string} jsonPath */
@@ -92,7 +92,7 @@ export async function saveGraphs (result, folder) {
   const { drawGraph } = await import('./graphs.js')
   return result.sections.flatMap(section => section.graphs.flatMap(graph => {
     const svg = drawGraph(section, graph)
-    const name = `${section.id}-${graph.metric}`.replace(/[A-Z]/g, '-$&').replace(/\W+/g, '-').toLowerCase()
+    const name = `${section.id}-${graph.metric}`.split(/\W+|(?=[A-Z])/).filter(Boolean).join('-').toLowerCase()
     return svg ? [save(join(folder, `${name}.svg`), `${svg}\n`)] : []
   }))
 }

@@ -5,11 +5,18 @@ import { isDriverBound, summarize } from './result.js'
 /** @import { Result, Row, Section, Target } from './result.js' */
 /** @typedef {{ head: string[], body: string[][], numeric: boolean[] }} Table */
 
-export const LEGEND = [
-  'Figures are medians; ± is half the range of the rounds.',
-  '"driver-bound": the driver, not the server, may have set the pace.',
-  '"with warm-up": few windows got through, so the run was timed from its first write.'
-].join('\n')
+/**
+ * Explains the marks that this result's tables use.
+ * @param {Result} result
+ */
+export function legendOf ({ sections }) {
+  const rows = sections.flatMap(section => section.rows)
+  return [
+    rows.some(row => row.runs.length > 1) ? 'Figures are medians; ± is half the range of the rounds.' : 'Figures are from one round, so their spread is unknown.',
+    rows.some(isDriverBound) && '"driver-bound": the driver, not the server, may have set the pace.',
+    rows.some(isTimedWhole) && '"with warm-up": few windows got through, so the run was timed from its first write.'
+  ].filter(Boolean).join('\n')
+}
 
 /** @param {Result} result */
 export function describeRun ({ command, date, machine, versions }) {
@@ -79,9 +86,13 @@ function cell (row, key, isMain) {
 }
 
 /** @param {Row} row */
+function isTimedWhole (row) {
+  return row.runs.some(run => run.timedWhole)
+}
+
+/** @param {Row} row */
 function remarks (row) {
-  const isTimedWhole = summarize(row, 'timedWhole')
-  const all = [row.verdict, isDriverBound(row) && 'driver-bound', isTimedWhole && 'with warm-up', row.skipped && 'skipped', row.error && 'FAILED']
+  const all = [row.verdict, isDriverBound(row) && 'driver-bound', isTimedWhole(row) && 'with warm-up', row.skipped && 'skipped', row.error && 'FAILED']
   return all.filter(Boolean).join('; ')
 }
 

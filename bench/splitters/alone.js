@@ -31,7 +31,8 @@ export async function timeAlone (trial) {
 /** @param {Trial} trial */
 async function measure ({ splitter, size, blockSize, duration }) {
   const lines = Math.ceil(STREAM_SIZE / size)
-  const stream = Buffer.alloc(lines * size, ''.padEnd(size - 1, FILLER) + '\n')
+  // It starts in mid-line, or round sizes would end every block at a line's end and leave no tail to carry.
+  const stream = Buffer.alloc(lines * size, '\n'.padStart(Math.ceil(size / 2), FILLER).padEnd(size, FILLER))
   const blocks = Array.from({ length: Math.ceil(stream.length / blockSize) }, (_, index) => stream.subarray(index * blockSize, (index + 1) * blockSize))
   const split = (await requireSplitter(splitter))({ delimiter: '\n'.charCodeAt(0) })
 

@@ -1,0 +1,92 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, rmSync } from 'node:fs'
+import net from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { whyNoCompiler } from '../../bench/c/compile.js'
+import { remote } from '../../bench/servers/remote.js'
+import { ROOT } from '../../bench/tools.js'
+
+export const SMALL = { publishers: 3, subscribers: 2, size: 32, linesPerWrite: 2, window: 40 }
+export const BRIEFLY = { warmup: 0, duration: 150, pin: false }
+export const NEEDS_C = { skip: whyNoCompiler() }
+
+export function scratch (t) {
+  const folder = mkdtempSync(join(tmpdir(), 'pubsub-bench-'))
+  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+/** Starts `node bench`; `result` resolves when it has ended. */
+export function startBench (args, { env, shellPrefix = '' } = {}) {
+  const command = ['-c', `${shellPrefix} exec "$@"`, 'sh', process.execPath, 'bench', ...args]
+  // Without tap's NODE_OPTIONS and coverage, which would slow every server and driver too.
+  const child = spawn('/bin/sh', command, { cwd: ROOT, env: { ...process.env, NODE_OPTIONS: '', NODE_V8_COVERAGE: '', ...env } })
+  const result = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)])
+    .then(([[code], stdout, stderr]) => ({ code, stdout, stderr, lastLine: stdout.trimEnd().split('\n').at(-1) }))
+  return { child, result }
+}
+
+export const bench = (...args) => startBench(args).result
+
+/**
+ * A line relay with a fault. `relay(line, send, subscribers)` decides what becomes of each line, which
+ * has its delimiter. The drivers' probes pass untouched.
+ */
+export async function faultyServer (t, relay = (line, send) => send(line)) {
+  const sockets = []
+  const subscribers = []
+  const send = line => subscribers.forEach(subscriber => subscriber.write(line, 'latin1'))
+
+  async function listen (onSocket) {
+    const listener = net.createServer({ noDelay: true }, socket => {
+      sockets.push(socket.on('error', () => {}))
+      onSocket(socket)
+    })
+    await once(listener.listen(0, '127.0.0.1'), 'listening')
+    t.teardown(() => {
+      listener.close()
+      for (const socket of sockets) socket.destroy()
+    })
+    return { host: '127.0.0.1', port: listener.address().port }
+  }
+
+  const sub = await listen(socket => subscribers.push(socket))
+  const pub = await listen(socket => {
+    let tail = ''
+    socket.setEncoding('latin1').on('data', block => {
+      const lines = (tail + block).split('\n')
+      tail = lines.pop()
+      for (const line of lines) {
+        if (line.includes('\x01') || line.includes('\x02')) send(`${line}\n`)
+        else relay(`${line}\n`, send, subscribers)
+      }
+    })
+  })
+  return { ...remote({ pub, sub }), flags: ['--pub', String(pub.port), '--sub', String(sub.port)] }
+}
+
+/** A saved result with one section; `rows` maps a series to its rounds' deliveries per second. */
+export function savedResult (rows) {
+  return {
+    format: 'pubsub-bench',
+    version: 1,
+    title: 'A test',
+    command: 'node bench peers',
+    date: '2026-01-01T00:00:00.000Z',
+    machine: { cpu: 'a CPU', cores: 2, memory: 2 ** 30, system: 'Linux', node: 'v20.19.0', commit: 'abcdef0' },
+    settings: {},
+    versions: {},
+    targets: [],
+    sections: [{
+      id: 'peers',
+      title: 'Peers',
+      xLabel: 'workload',
+      columns: ['deliveriesPerSecond'],
+      graphs: [{ metric: 'deliveriesPerSecond' }],
+      rows: Object.entries(rows).map(([series, rates]) => ({ series, x: 'classic', runs: rates.map(deliveriesPerSecond => ({ deliveriesPerSecond })) }))
+    }]
+  }
+}
