@@ -12,6 +12,7 @@ import { checkWorkload } from './workloads.js'
 /** @import { Workload } from './workloads.js' */
 
 const MIN_WINDOWS = 5
+const DYING_MS = 300
 
 // A broker's pings are counted as if they were parts of lines.
 const SURPLUS_LINES_ALLOWED = 2
@@ -48,13 +49,18 @@ export async function runLoad (server, workload, settings) {
     driver = new Child('the driver', driverCommand(kind, job), { cores: running.ended && cores.driver })
     return await measure(new Conversation(driver, settings.stallTimeout), running.pid, workload, settings)
   } catch (error) {
-    // The driver often notices a server's death first, and its complaint is only the symptom.
-    const death = running.ended && await Promise.race([running.ended, sleep(100)])
+    // An error is often only the symptom of a death: the server's first, or else the driver's.
+    const death = await lastWords(running.ended) ?? await lastWords(driver?.ended)
     throw death ? new BenchError(death) : error
   } finally {
     await driver?.stop()
     await running.stop()
   }
+}
+
+/** @param {Promise<string>} [ended] of a process that may be dying */
+async function lastWords (ended) {
+  return ended && Promise.race([ended, sleep(DYING_MS)])
 }
 
 /**

@@ -53,7 +53,7 @@ export default defineCommand({
       process.kill(running.pid, 'SIGINT')
       const [, url] = await clinic.waitFor(/Generated HTML file is (.*)/, ANALYSIS_TIMEOUT_MS)
       const path = fileURLToPath(url)
-      removeWebFont(path)
+      removeWebFonts(path)
       console.log(path)
     } finally {
       await clinic.stop()
@@ -62,9 +62,9 @@ export default defineCommand({
 })
 
 /**
- * The font is all that clinic's page fetches; without it the report needs no network.
+ * The fonts are all that clinic's page fetches; without them the report needs no network.
  * @param {string} path
  */
-function removeWebFont (path) {
-  writeFileSync(path, readFileSync(path, 'utf8').replaceAll('https://fonts.googleapis.com/css', 'data:text/css,'))
+function removeWebFonts (path) {
+  writeFileSync(path, readFileSync(path, 'utf8').replaceAll('https://clinicjs.org/assets/css/fonts.css', 'data:text/css,'))
 }

@@ -1,0 +1,25 @@
+import { pathToFileURL } from 'node:url'
+import t from 'tap'
+import { bench, scratch } from '../bench/helpers.js'
+import { launchBrowser } from '../helpers/browser.js'
+
+t.setTimeout(600_000)
+
+for (const tool of ['flame', 'doctor', 'heapprofiler']) {
+  t.test(`profile --tool ${tool} ends with the path of a report that renders`, { timeout: 200_000 }, async t => {
+    const { code, stderr, lastLine } = await bench('profile', '--tool', tool, '--splitter', 'naive', '--duration', '2s', '--out', scratch(t))
+    t.equal(code, 0, code === 0 ? 'it succeeds' : stderr)
+    t.match(lastLine, new RegExp(`clinic-${tool}\\.html$`))
+
+    const browser = await launchBrowser(t)
+    if (!browser) return
+    const page = await browser.newPage()
+    const problems = []
+    page.on('console', message => message.type() === 'error' && problems.push(message.text()))
+    page.on('pageerror', error => problems.push(error.message))
+    await page.goto(pathToFileURL(lastLine).href)
+    await page.locator(tool === 'doctor' ? '#graph svg' : 'canvas').first().waitFor({ state: 'attached' })
+    if (tool === 'flame') t.ok((await page.content()).includes('splitters/naive.js'), "it has the splitter's frames")
+    t.strictSame(problems, [])
+  })
+}
