@@ -5,7 +5,7 @@ import { BenchError } from './errors.js'
 
 const SAMPLE_INTERVAL_MS = 250
 const DRAIN_INTERVAL_MS = 20
-const DRIVER_START_MS = 2000
+const DRIVER_START_MS = 10_000
 const CONNECT_MS = 2
 const STEADY_STEPS = 4
 const STEADY_SECONDS = 1

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -44,6 +44,7 @@ export default defineCommand({
     const clinic = new Child(`clinic ${tool}`, command, { env, hasChildren: true })
     try {
       const running = await whenPubsubListens(clinic)
+      process.once('exit', () => removeTickLogs(running.pid))
       /** @type {import('../servers/server.js').Server} */
       const server = { name: 'pubsub', role: 'ours', protocol: 'lines', start: async () => ({ ...running, stop: async () => {} }) }
       console.error(`Loading ${splitter} with the ${workload} workload for ${options.duration / 1000} s`)
@@ -67,4 +68,13 @@ export default defineCommand({
  */
 function removeWebFonts (path) {
   writeFileSync(path, readFileSync(path, 'utf8').replaceAll('https://clinicjs.org/assets/css/fonts.css', 'data:text/css,'))
+}
+
+/**
+ * V8 writes its samples into the working directory, and a run that is cut short leaves them there.
+ * @param {number} pid
+ */
+function removeTickLogs (pid) {
+  const pattern = new RegExp(`^isolate-.*-${pid}-v8\\.log$`)
+  for (const name of readdirSync('.').filter(name => pattern.test(name))) rmSync(name, { force: true })
 }

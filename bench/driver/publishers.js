@@ -57,8 +57,9 @@ export class Publishers {
    * @returns {boolean} whether the window is still open
    */
   fillWindow (received) {
-    const { window, linesPerWrite } = this.#job.workload
-    const limit = this.linesIn(Math.min(received, this.deliveredBytes)) + window - linesPerWrite
+    const { window, linesPerWrite, subscribers } = this.#job.workload
+    const arrived = subscribers > 0 ? this.linesIn(Math.min(received, this.deliveredBytes)) : Infinity
+    const limit = arrived + window - linesPerWrite
     for (let turn = 0; turn < this.#sockets.length && this.lines <= limit; turn++) this.#takeTurn(0)
     return this.lines <= limit && !this.isStopped
   }
