@@ -21,6 +21,7 @@ export class Framer {
   #feed
   #peer
   #createSplitter
+  #onLateDelivery
   /** @type {Splitter | null} */
   #split = null
   /** @type {Buffer[] | null} the deliveries of the call in progress */
@@ -37,12 +38,14 @@ export class Framer {
    * @param {Feed} feed
    * @param {CreateSplitter} createSplitter
    * @param {string} peer
+   * @param {() => void} onLateDelivery
    */
-  constructor (hub, feed, createSplitter, peer) {
+  constructor (hub, feed, createSplitter, peer, onLateDelivery) {
     this.#hub = hub
     this.#feed = feed
     this.#createSplitter = createSplitter
     this.#peer = peer
+    this.#onLateDelivery = onLateDelivery
   }
 
   /**
@@ -114,7 +117,8 @@ export class Framer {
 
   /** @param {Buffer} piece */
   #deliver = (piece) => {
-    if (!this.#pieces) throw new Error('deliver was called after split had returned')
+    // Nobody is there to catch an error now.
+    if (!this.#pieces) return this.#onLateDelivery()
     if (!(piece instanceof Uint8Array)) throw new TypeError(`deliver takes a Buffer, and got a ${typeof piece}`)
     this.#pieces.push(piece)
     this.#piecesLength += piece.length

@@ -55,7 +55,9 @@ export class Publisher {
     this.#hub = hub
     this.#inlet = inlet
     this.#keepsLastLine = unfinishedLine === 'keep'
-    this.#framer = new Framer(hub, origin === 'server' ? hub.feed : hub.intake, createSplitter, peer)
+    this.#framer = new Framer(hub, origin === 'server' ? hub.feed : hub.intake, createSplitter, peer, () => {
+      this.refuse('splitter-error', 'deliver was called after split had returned')
+    })
     hub.addPublisher(this)
   }
 
