@@ -8,6 +8,9 @@ import { splitOnce } from '../address.js'
 import { isLoopback, isWildcard } from '../network.js'
 import { Refusal } from './refusal.js'
 
+// Following a link to these joins nothing, and shows the other site nothing.
+const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
+
 /**
  * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
  * @param {IncomingMessage} request
@@ -69,8 +72,8 @@ function foreignOrigin ({ headers, url }, { scheme }, origins) {
     const isKnown = origins.includes(headers.origin) || headers.origin === URL.parse(`${scheme}://${headers.host}`)?.origin
     return isKnown ? undefined : `the Origin ${quote(headers.origin)} is another site`
   }
-  // An <img>, <script> or <iframe> sends no Origin. A link to the page is fine.
-  const isLink = headers['sec-fetch-dest'] === 'document' && url === '/'
+  // An <img>, <script> or <iframe> sends no Origin.
+  const isLink = headers['sec-fetch-dest'] === 'document' && LINKABLE.test(String(url))
   if (/^(cross|same)-site$/.test(String(headers['sec-fetch-site'])) && !isLink) return 'the request comes from another site'
 }
 

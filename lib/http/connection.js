@@ -1,6 +1,7 @@
 /**
  * @import { ServerResponse } from 'node:http'
  * @import { Socket } from 'node:net'
+ * @import { CloseReason } from '../public.js'
  * @import { Context } from '../transports/index.js'
  */
 import { STATUS_CODES } from 'node:http'
@@ -36,7 +37,7 @@ export class Connection {
   begin (response) {
     // Pipelining would let one connection be any number of subscribers.
     if (this.#isBusy) {
-      this.fail('HPE_PIPELINED', 'a request came before the last was answered')
+      this.#cut('bad-request', 'a request came before the last was answered')
       return false
     }
     clearTimeout(this.#deadline)
@@ -45,13 +46,19 @@ export class Connection {
     return true
   }
 
+  /** The answer is complete, and a client that does not read it must not keep it in memory. */
+  awaitReader () {
+    if (this.#isBusy) this.#setDeadline(() => this.#cut('handshake-timeout', 'reading of the answer'))
+  }
+
   /**
    * Answers with an error, and closes.
    * @param {unknown} error
    * @param {ServerResponse} [response] none once Node has handed the socket over
    */
   refuse (error, response) {
-    const { status, message, reason, role, headers } = error instanceof Refusal ? error : new Refusal(500, causeOf(error), { reason: 'bad-request' })
+    const refusal = error instanceof Refusal ? error : new Refusal(500, causeOf(error), { reason: 'bad-request' })
+    const { status, message, reason, role, headers } = refusal
     if (reason) this.#context.hub.ledger.close(reason, { role: role ?? 'client', peer: this.peer, cause: message })
     const body = `${message}\n`
     const fields = { ...headers, connection: 'close', 'content-type': 'text/plain; charset=utf-8', 'content-length': Buffer.byteLength(body) }
@@ -69,27 +76,37 @@ export class Connection {
 
   /**
    * The socket has failed, or what came on it is not HTTP.
-   * @param {string | undefined} code
-   * @param {string} cause
+   * @param {NodeJS.ErrnoException} error
    */
-  fail (code, cause) {
-    const isMalformed = code?.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE' && this.#socket.writable
-    if (isMalformed && !this.#isBusy) {
-      return this.refuse(new Refusal(400, `not a valid HTTP request (${cause})`, { reason: 'bad-request' }))
-    }
-    if (code === 'HPE_PIPELINED' && isMalformed) this.#context.hub.ledger.close('bad-request', { role: 'client', peer: this.peer, cause })
-    this.#socket.destroy()
+  fail (error) {
+    const isMalformed = error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE'
+    // The publisher or subscriber of a busy connection counts its own end.
+    if (!isMalformed || this.#isBusy || !this.#socket.writable) this.#socket.destroy()
+    else this.refuse(new Refusal(400, `not a valid HTTP request (${causeOf(error)})`, { reason: 'bad-request' }))
   }
 
   #awaitRequest () {
     this.#isBusy = false
-    if (this.#socket.destroyed) return
-    this.#deadline = setTimeout(() => {
+    this.#setDeadline(() => {
       // Browsers open connections in advance and keep them afterwards, so a silent one is no incident.
-      if (!this.#hasAsked && this.#socket.bytesRead > 0) {
-        this.#context.hub.ledger.close('handshake-timeout', { role: 'client', peer: this.peer, cause: 'complete request' })
-      }
-      this.#socket.destroy()
-    }, this.#context.config.handshakeTimeout)
+      if (this.#hasAsked || this.#socket.bytesRead === 0) this.#socket.destroy()
+      else this.#cut('handshake-timeout', 'complete request')
+    })
+  }
+
+  /** @param {() => void} onLate */
+  #setDeadline (onLate) {
+    clearTimeout(this.#deadline)
+    if (!this.#socket.destroyed) this.#deadline = setTimeout(onLate, this.#context.config.handshakeTimeout)
+  }
+
+  /**
+   * @param {CloseReason} reason
+   * @param {string} cause
+   */
+  #cut (reason, cause) {
+    if (this.#socket.destroyed) return
+    this.#context.hub.ledger.close(reason, { role: 'client', peer: this.peer, cause })
+    this.#socket.destroy()
   }
 }

@@ -3,6 +3,8 @@ import { linesOf, textOf } from '../feed/lines.js'
 
 /** @typedef {(lines: Buffer, position: number) => Buffer} Encoder */
 
+const EMPTY_EVENT = Buffer.from('data: \n\n')
+
 /**
  * Clients that keep up are all given the same buffer, one after another, so it is encoded once.
  * @param {Encoder} encode
@@ -27,12 +29,16 @@ export function asText (lines) {
 
 /**
  * Server-sent events, a line an event. The id is the position after the line, which is where to resume.
- * @param {number} delimiter
+ * @param {import('../feed/tap.js').Tap} tap
  * @param {string} run tells this server's positions from those of any other
  * @returns {Encoder}
  */
-export function asEvents (delimiter, run) {
+export function asEvents ({ hub, feed }, run) {
+  const { delimiter } = hub.limits
   return (lines, position) => {
+    // Only a heartbeat lies beyond the feed. It has no place to resume from, and so no id.
+    if (position === feed.backlog.end) return EMPTY_EVENT
+
     let events = ''
     for (const line of linesOf(lines, delimiter)) {
       position += line.length

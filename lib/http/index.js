@@ -3,15 +3,17 @@
  * @import { Socket } from 'node:net'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Context, Transport } from '../transports/index.js'
- * @import { Route } from './routes.js'
+ * @import { Handler, Route } from './routes.js'
  */
 import { createServer } from 'node:http'
-import { causeOf } from '../errors.js'
 import { accept } from '../transports/accept.js'
 import { checkAccess, corsHeaders } from './access.js'
 import { Connection } from './connection.js'
 import { Refusal } from './refusal.js'
+import { Request } from './request.js'
 import { createRoutes } from './routes.js'
+
+const USUAL_HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' }
 
 /**
  * `--http`. Sockets come in through the same gate as all others, so the HTTP server itself never listens.
@@ -21,6 +23,7 @@ import { createRoutes } from './routes.js'
  */
 export async function open (endpoint, context) {
   const routes = await createRoutes(endpoint, context)
+  const paths = [...routes.keys()].filter((path) => !path.includes('.'))
   /** @type {WeakMap<object, Connection>} */
   const connections = new WeakMap()
   const connectionOf = (/** @type {object} */ socket) => /** @type {Connection} */ (connections.get(socket))
@@ -33,7 +36,7 @@ export async function open (endpoint, context) {
     const url = URL.parse(String(request.url), 'http://localhost')
     const route = url ? routes.get(url.pathname) : undefined
     checkAccess(request, request.method === 'OPTIONS' ? undefined : route?.role, endpoint, context)
-    if (!url || !route) throw new Refusal(404, `not found; there are ${[...routes.keys()].filter((path) => !path.includes('.')).join(' ')}`)
+    if (!url || !route) throw new Refusal(404, `not found; there are ${paths.join(' ')}`)
     if (context.hub.pacer.isClosing) throw new Refusal(503, 'the server is shutting down')
     return { route, url }
   }
@@ -45,14 +48,11 @@ export async function open (endpoint, context) {
   async function onRequest (request, response) {
     const connection = connectionOf(request.socket)
     if (!connection.begin(response)) return
-    response.setHeaders(new Map(Object.entries({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff', ...corsHeaders(request, context) })))
+    response.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, context) })))
     try {
       const { route, url } = admit(request)
-      const handle = request.method === 'POST' ? route.post : /^(GET|HEAD)$/.test(String(request.method)) && route.get
-      const allow = route.post ? 'POST' : 'GET, HEAD'
-      if (request.method === 'OPTIONS') response.writeHead(204, { allow }).end()
-      else if (handle) await handle(request, response, { url, peer: connection.peer })
-      else throw new Refusal(405, `${url.pathname} takes ${allow}`, { headers: { allow } })
+      await handlerFor(request.method, route)(request, response, { url, peer: connection.peer })
+      if (response.writableEnded) connection.awaitReader()
     } catch (error) {
       connection.refuse(error, response)
     }
@@ -68,19 +68,32 @@ export async function open (endpoint, context) {
     if (!connection.begin()) return
     try {
       const { route, url } = admit(request)
-      if (!route.upgrade) throw new Refusal(400, `${url.pathname} cannot be upgraded`, { reason: 'bad-request' })
+      if (!route.upgrade) throw new Refusal(400, `${url.pathname} is not a WebSocket`, { reason: 'bad-request' })
       route.upgrade(request, head, { url, peer: connection.peer })
     } catch (error) {
       connection.refuse(error)
     }
   }
 
-  const server = createServer(onRequest)
+  const server = createServer({ IncomingMessage: Request }, onRequest)
     .on('upgrade', /** @type {any} */ (onUpgrade))
-    .on('clientError', (error, socket) => connectionOf(socket).fail(/** @type {NodeJS.ErrnoException} */ (error).code, causeOf(error)))
+    .on('clientError', (error, socket) => connectionOf(socket).fail(error))
 
   return accept(endpoint, 'client', context, (socket, peer) => {
     connections.set(socket, new Connection(socket, peer, context))
     server.emit('connection', socket)
   })
+}
+
+/**
+ * @param {string | undefined} method
+ * @param {Route} route
+ * @returns {Handler}
+ */
+function handlerFor (method, { get, post }) {
+  if (get && (method === 'GET' || method === 'HEAD')) return get
+  if (post && method === 'POST') return post
+  const allow = post ? 'POST' : 'GET, HEAD'
+  if (method === 'OPTIONS') return (_request, response) => response.writeHead(204, { allow }).end()
+  throw new Refusal(405, `this takes ${allow}, not ${method}`, { headers: { allow } })
 }

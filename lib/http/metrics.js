@@ -21,14 +21,14 @@ export const METRICS = [
   ['pubsub_sent_bytes_total', 'Bytes handed to the operating system, summed over subscribers.', [], (stats) => stats.bytesOut],
   ['pubsub_backlog_bytes', 'Bytes kept for lagging subscribers and the replay.', [], (stats) => stats.backlogBytes],
   ['pubsub_unfinished_bytes', 'Bytes of lines whose end has not come.', [], (stats) => stats.unfinishedBytes],
-  ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], (_stats, { hub }) => [...hub.subscribers].reduce((most, { lag }) => Math.max(most, lag), 0)],
+  ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], largestLag],
   ['pubsub_delimiters_added_total', 'Last lines that were kept by adding their delimiter.', [], (stats) => stats.delimitersAdded],
   ['pubsub_drops_total', 'Times that something was dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.count)],
   ['pubsub_dropped_bytes_total', 'Bytes dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.bytes)],
   ['pubsub_closes_total', 'Connections closed or refused.', ['reason'], (stats) => by('reason', stats.closes, Number)],
-  ['pubsub_link_up', 'Whether a --from, a --to or the cluster is connected.', ['role', 'address'], (stats) => stats.links.map(({ role, address, connected }) => [{ role, address }, Number(connected)])],
+  ['pubsub_link_up', 'Whether a --from, a --to or the cluster is connected.', ['role', 'address'], linksUp],
   ['process_resident_memory_bytes', 'Resident memory.', [], () => process.memoryUsage.rss()],
-  ['process_cpu_seconds_total', 'User and system CPU time.', [], () => Object.values(process.cpuUsage()).reduce((sum, time) => sum + time) / 1e6]
+  ['process_cpu_seconds_total', 'User and system CPU time.', [], cpuSeconds]
 ]
 
 /**
@@ -50,6 +50,29 @@ export function serveMetrics (context) {
     const text = await registry.metrics()
     response.setHeader('content-type', registry.contentType).end(text)
   }
+}
+
+/**
+ * @param {Stats} _stats
+ * @param {Context} context
+ */
+function largestLag (_stats, { hub }) {
+  let largest = 0
+  for (const { lag } of hub.subscribers) largest = Math.max(largest, lag)
+  return largest
+}
+
+/**
+ * @param {Stats} stats
+ * @returns {Sample[]}
+ */
+function linksUp ({ links }) {
+  return links.map(({ role, address, connected }) => [{ role, address }, Number(connected)])
+}
+
+function cpuSeconds () {
+  const { user, system } = process.cpuUsage()
+  return (user + system) / 1e6
 }
 
 /**

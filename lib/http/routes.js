@@ -42,7 +42,7 @@ export async function createRoutes (endpoint, context) {
     '/stats': { role: 'subscriber', get: serveStats(context) },
     '/sub': tap ? { role: 'subscriber', get: serveStream(tap), upgrade: subscribeWebSocket(tap) } : off('--http-sub'),
     '/events': tap ? { role: 'subscriber', get: serveEvents(tap) } : off('--http-sub'),
-    '/tail': tap ? { role: 'subscriber', get: serveTail(tap) } : off('--http-sub'),
+    '/tail': tap ? { role: 'subscriber', get: await serveTail(endpoint, context) } : off('--http-sub'),
     '/pub': httpPub
       ? { role: 'publisher', post: serveUpload(endpoint, context), upgrade: publishWebSocket(endpoint, context) }
       : off('--http-pub')

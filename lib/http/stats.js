@@ -1,10 +1,13 @@
 /**
+ * @import { Hub } from '../feed/hub.js'
  * @import { Incident } from '../feed/ledger.js'
  * @import { Context } from '../transports/index.js'
  * @import { Handler } from './routes.js'
  */
 import { CLOSE_WARNINGS } from '../log/messages.js'
 import { Refusal } from './refusal.js'
+
+/** @typedef {{ time: number, reason: string, role: string, address: string, count: number, bytes: number }} Drop */
 
 const RECENT_DROPS = 20
 
@@ -15,7 +18,7 @@ const RECENT_DROPS = 20
  * @returns {Handler}
  */
 export function serveStats ({ hub, config, gate, addresses, stats }) {
-  const started = Date.now()
+  const started = performance.now()
   const recentDrops = recordDrops(hub.ledger)
 
   return (_request, response, { url }) => {
@@ -23,24 +26,49 @@ export function serveStats ({ hub, config, gate, addresses, stats }) {
     if (!(limit >= 0)) throw new Refusal(400, '?limit must be a number of 0 or more')
     const now = Date.now()
 
-    const subscribers = [...hub.subscribers].sort((a, b) => b.lag - a.lag).slice(0, limit)
-      .map(({ peer, since, bytes, lag, policy }) => ({ role: 'subscriber', address: peer, ageMs: now - since, bytes, lag, policy }))
-    const publishers = [...hub.publishers].filter(({ isConnection }) => isConnection).sort((a, b) => b.bytes - a.bytes).slice(0, limit)
-      .map(({ peer, since, bytes, isPaused }) => ({ role: 'publisher', address: peer, ageMs: now - since, bytes, lag: 0, paused: isPaused }))
-
     const { maxLag, httpSub, httpPub } = config
-    const settings = { maxLag, httpSub, httpPub, pubToken: Boolean(gate.tokens.publisher), subToken: Boolean(gate.tokens.subscriber) }
-    const body = { ...stats(), uptimeMs: now - started, addresses, settings, connections: [...subscribers, ...publishers], recentDrops }
+    const body = {
+      ...stats(),
+      uptimeMs: Math.round(performance.now() - started),
+      addresses,
+      settings: { maxLag, httpSub, httpPub, pubToken: Boolean(gate.tokens.publisher), subToken: Boolean(gate.tokens.subscriber) },
+      connections: [...listSubscribers(hub, limit, now), ...listPublishers(hub, limit, now)],
+      recentDrops: recentDrops.map(({ time, ...drop }) => ({ ...drop, ageMs: now - time }))
+    }
     response.setHeader('content-type', 'application/json').end(`${JSON.stringify(body)}\n`)
   }
 }
 
 /**
- * @param {Context['hub']['ledger']} ledger
- * @returns {object[]} kept up to date, newest first, with the repeats of one peer's reason added up
+ * @param {Hub} hub
+ * @param {number} limit
+ * @param {number} now
+ */
+function listSubscribers (hub, limit, now) {
+  const slowestFirst = [...hub.subscribers].filter(({ isLink }) => !isLink).sort((a, b) => b.lag - a.lag)
+  return slowestFirst.slice(0, limit).map(({ peer, since, bytes, lag, policy }) => {
+    return { role: 'subscriber', address: peer, ageMs: now - since, bytes, lag, policy }
+  })
+}
+
+/**
+ * @param {Hub} hub
+ * @param {number} limit
+ * @param {number} now
+ */
+function listPublishers (hub, limit, now) {
+  const busiestFirst = [...hub.publishers].filter(({ isConnection }) => isConnection).sort((a, b) => b.bytes - a.bytes)
+  return busiestFirst.slice(0, limit).map(({ peer, since, bytes, isPaused }) => {
+    return { role: 'publisher', address: peer, ageMs: now - since, bytes, lag: 0, paused: isPaused }
+  })
+}
+
+/**
+ * @param {Hub['ledger']} ledger
+ * @returns {Drop[]} kept up to date, newest first, with the repeats of one peer's reason added up
  */
 function recordDrops (ledger) {
-  /** @type {{ time: number, reason: string, role: string, address: string, count: number, bytes: number }[]} */
+  /** @type {Drop[]} */
   const recent = []
 
   /**

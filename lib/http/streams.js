@@ -1,5 +1,6 @@
 /**
  * @import { IncomingMessage, ServerResponse } from 'node:http'
+ * @import { CloseReason } from '../public.js'
  * @import { Tap } from '../feed/tap.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Context } from '../transports/index.js'
@@ -11,6 +12,9 @@ import { publisherSettings } from '../transports/settings.js'
 import { publishStream } from '../transports/stream-inlet.js'
 import { StreamOutlet } from '../transports/stream-outlet.js'
 import { asEvents, shared } from './encodings.js'
+
+/** @type {Partial<Record<CloseReason, number>>} */
+const UPLOAD_FAILURES = { 'idle-timeout': 408, 'splitter-error': 500 }
 
 /**
  * `GET /sub`: the feed's bytes.
@@ -30,7 +34,7 @@ export function serveStream (tap) {
  */
 export function serveEvents (tap) {
   const run = randomBytes(4).toString('hex')
-  const encode = shared(asEvents(tap.hub.limits.delimiter, run))
+  const encode = shared(asEvents(tap, run))
 
   return (request, response, { peer }) => {
     const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
@@ -47,15 +51,17 @@ export function serveEvents (tap) {
  */
 export function serveUpload (endpoint, context) {
   return (request, response, { peer }) => {
+    // Node aborts a request whose client has left, even one that came whole and is only waiting for room.
+    const onGone = () => publisher.close(request.complete ? 'ended' : 'reset')
+    request.on('end', onGone).on('error', onGone).on('close', onGone)
+
     const publisher = publishStream(request, context.hub, publisherSettings(endpoint, context, peer), {
       release (reason) {
         if (reason === 'ended') response.writeHead(204).end()
         else if (reason === 'reset') response.destroy()
-        else response.writeHead(reason === 'idle-timeout' ? 408 : 503, { connection: 'close' }).end(`${reason}\n`)
+        else response.writeHead(UPLOAD_FAILURES[reason] ?? 503, { connection: 'close' }).end(`${reason}\n`)
       }
     })
-    request.on('end', () => publisher.close('ended'))
-    request.on('close', () => publisher.close('reset'))
   }
 }
 
@@ -82,6 +88,7 @@ export function startStream (request, response, type) {
  */
 function subscribe (tap, response, peer, { encode, position } = {}) {
   const subscriber = tap.join(peer, position)
-  response.on('close', () => subscriber.close('ended'))
+  const { socket } = response.req
+  socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
   subscriber.attach(new StreamOutlet(subscriber, response, { encode, end: () => response.end(), close: () => response.destroy() }))
 }

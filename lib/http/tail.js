@@ -1,6 +1,7 @@
 /**
  * @import { ServerResponse } from 'node:http'
- * @import { Tap } from '../feed/tap.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Context } from '../transports/index.js'
  * @import { Handler } from './routes.js'
  */
 import { linesOf, textOf } from '../feed/lines.js'
@@ -13,14 +14,16 @@ const LONGEST_LINE = 2000
 
 /**
  * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
- * subscriber, so it costs the same at any rate and never slows a publisher.
- * @param {Tap} tap
- * @returns {Handler}
+ * subscriber, so it costs the same at any rate and never slows a publisher. For that reason the address's
+ * filter runs on the sample, and not on the feed.
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ * @returns {Promise<Handler>}
  */
-export function serveTail ({ feed, hub }) {
-  const { delimiter } = hub.limits
-  /** @type {Set<ServerResponse>} */
-  const viewers = new Set()
+export async function serveTail (endpoint, { hub: { feed }, config: { delimiter } }) {
+  const filter = endpoint.match || endpoint.exclude ? (await import('../filter.js')).createFilter(endpoint, delimiter) : null
+  /** @type {Map<ServerResponse, number>} with the bytes that passed while each was too busy for a sample */
+  const viewers = new Map()
   /** @type {Buffer[]} */
   let recent = []
   let recentBytes = 0
@@ -38,13 +41,13 @@ export function serveTail ({ feed, hub }) {
   }
 
   function show () {
-    const bytes = Buffer.concat(recent)
-    const start = bytes.length > MOST_BYTES ? bytes.lastIndexOf(delimiter, bytes.length - MOST_BYTES) + 1 : 0
-    const lines = [...linesOf(bytes.subarray(start), delimiter)].slice(-MOST_LINES)
-    const skippedBytes = seenBytes - lines.reduce((sum, line) => sum + line.length, 0)
-    const sample = JSON.stringify({ lines: lines.map((line) => textOf(line.subarray(0, LONGEST_LINE), delimiter)), skippedBytes })
-    for (const viewer of viewers) {
-      if (viewer.writableLength === 0) viewer.write(`${sample}\n`)
+    const sample = newestLines(Buffer.concat(recent), delimiter)
+    const texts = [...linesOf(filter?.(sample) ?? sample, delimiter)].map((line) => shorten(line, delimiter))
+    const lines = JSON.stringify(texts)
+    for (const [viewer, missed] of viewers) {
+      const isBusy = viewer.writableLength > 0
+      viewers.set(viewer, isBusy ? missed + seenBytes : 0)
+      if (!isBusy) viewer.write(`{"skippedBytes":${missed + seenBytes - sample.length},"lines":${lines}}\n`)
     }
     recent = []
     recentBytes = seenBytes = 0
@@ -52,11 +55,31 @@ export function serveTail ({ feed, hub }) {
 
   return (request, response) => {
     if (!startStream(request, response, 'application/x-ndjson')) return
-    viewers.add(response)
+    viewers.set(response, 0)
     if (viewers.size === 1) feed.watchers.push(watch)
     response.on('close', () => {
       viewers.delete(response)
       if (viewers.size === 0) feed.watchers.splice(feed.watchers.indexOf(watch), 1)
     })
   }
+}
+
+/**
+ * @param {Buffer} lines
+ * @param {number} delimiter
+ */
+function newestLines (lines, delimiter) {
+  let start = lines.length
+  for (let count = 0; count < MOST_LINES && start > 0 && lines.length - start < MOST_BYTES; count++) {
+    start = lines.subarray(0, start - 1).lastIndexOf(delimiter) + 1
+  }
+  return lines.subarray(start)
+}
+
+/**
+ * @param {Buffer} line
+ * @param {number} delimiter
+ */
+function shorten (line, delimiter) {
+  return line.length > LONGEST_LINE + 1 ? `${line.toString('utf8', 0, LONGEST_LINE)}…` : textOf(line, delimiter)
 }

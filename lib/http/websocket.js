@@ -1,7 +1,10 @@
 /**
  * @import { IncomingMessage } from 'node:http'
+ * @import { Socket } from 'node:net'
  * @import { WebSocket } from 'ws'
  * @import { CloseReason } from '../public.js'
+ * @import { Pacer } from '../feed/pacer.js'
+ * @import { Publisher } from '../feed/publisher.js'
  * @import { Tap } from '../feed/tap.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Context } from '../transports/index.js'
@@ -22,8 +25,12 @@ const POLICY_VIOLATION = 1008
 const ABNORMAL = 1006
 
 // A subscriber's messages are discarded, but each must be held until it is complete.
-const LONGEST_IGNORED_MESSAGE = 64 * 1024
+const LONGEST_IGNORED_MESSAGE = 4096
 const CONTROL_FRAME_HEADER = 6
+
+// Each piece of a message costs memory of its own, so their number is capped as well as their sum.
+const SMALLEST_USUAL_PIECE = 512
+const SPARE_PIECES = 64
 
 /**
  * `/sub` as a WebSocket. Each write of the feed is one message.
@@ -38,7 +45,11 @@ export function subscribeWebSocket (tap) {
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     subscriber.attach(new StreamOutlet(subscriber, socket, {
       encode: binary ? (lines) => lines : toText,
-      send: (bytes, callback, fin) => webSocket.send(bytes, { binary, fin }, callback),
+      send (bytes, callback, fin) {
+        // `--flush each` passes on empty deliveries, and a message holds at least a line.
+        if (bytes.length === 0) socket.write(bytes, callback)
+        else webSocket.send(bytes, { binary, fin }, callback)
+      },
       end: () => webSocket.close(GOING_AWAY, 'shutdown'),
       close: (reason) => release(webSocket, socket, reason)
     }))
@@ -57,24 +68,52 @@ export function publishWebSocket (endpoint, context) {
     const publisher = createPublisher(socket, hub, publisherSettings(endpoint, context, peer), {
       pause: () => webSocket.pause(),
       resume: () => webSocket.resume(),
-      // Reading hands what the paused socket has buffered to `ws`.
-      stop () { while (webSocket.readyState === webSocket.OPEN && socket.read() !== null); },
+      stop () {
+        // Reading hands what the paused socket has buffered to `ws`.
+        while (webSocket.readyState === webSocket.OPEN && socket.readableLength > 0) {
+          if (socket.read() === null) break
+        }
+      },
       close: (reason) => release(webSocket, socket, reason)
     })
 
-    // `ws` holds a message until it is complete, which must count against the budget for unfinished lines.
-    let incomplete = 0
-    socket.prependListener('data', (block) => { incomplete += block.length })
-    socket.on('data', () => publisher.reserve(incomplete))
-    for (const control of ['ping', 'pong']) {
-      webSocket.on(control, (data) => { incomplete = Math.max(0, incomplete - data.length - CONTROL_FRAME_HEADER) })
-    }
-    webSocket.on('message', (message) => {
-      incomplete = 0
-      publisher.reserve(0)
-      publisher.write(withDelimiter(/** @type {Buffer} */ (message), config.delimiter))
-    })
+    budgetMessages(webSocket, socket, publisher, hub.pacer)
+    webSocket.on('message', (message) => publisher.write(withDelimiter(/** @type {Buffer} */ (message), config.delimiter)))
     whenOver(webSocket, (reason, cause) => publisher.close(reason, cause))
+  })
+}
+
+/**
+ * `ws` holds a message until it is complete, which must count against the budget for unfinished lines.
+ * The count includes frame headers, and misses the part that shares a read with the previous message.
+ * @param {WebSocket} webSocket
+ * @param {Socket} socket
+ * @param {Publisher} publisher
+ * @param {Pacer} pacer
+ */
+function budgetMessages (webSocket, socket, publisher, pacer) {
+  let incomplete = 0
+
+  function forget () {
+    incomplete = 0
+    publisher.reserve(0)
+  }
+
+  // One listener runs before that of `ws`, and one after.
+  socket.prependListener('data', (block) => { incomplete += block.length })
+  socket.on('data', () => {
+    if (webSocket.readyState !== webSocket.OPEN) return
+    // Once complete, a message waits outside the budget. So none is read on while there is no room for it.
+    if (incomplete > 0 && !pacer.admits(publisher)) publisher.pause()
+    publisher.reserve(incomplete)
+  })
+  for (const control of ['ping', 'pong']) {
+    webSocket.on(control, (data) => { incomplete = Math.max(0, incomplete - data.length - CONTROL_FRAME_HEADER) })
+  }
+  webSocket.on('message', forget)
+  webSocket.on('error', () => {
+    publisher.lose('refused', incomplete, false)
+    forget()
   })
 }
 
@@ -84,20 +123,42 @@ export function publishWebSocket (endpoint, context) {
  * @returns {Upgrader}
  */
 function upgrader (maxPayload, serve) {
-  const server = new WebSocketServer({ noServer: true, clientTracking: false, autoPong: false, maxPayload })
+  const pieces = Math.ceil(maxPayload / SMALLEST_USUAL_PIECE) + SPARE_PIECES
+  const limits = { maxPayload, maxFragments: pieces, maxBufferedChunks: pieces }
+  const server = new WebSocketServer({ noServer: true, clientTracking: false, autoPong: false, ...limits })
   server.on('wsClientError', (error) => {
-    throw new Refusal(400, `not a valid WebSocket handshake (${causeOf(error)})`, { reason: 'bad-request' })
+    const headers = { 'sec-websocket-version': '13' }
+    throw new Refusal(400, `not a valid WebSocket handshake (${causeOf(error)})`, { reason: 'bad-request', headers })
   })
 
   return (request, head, visit) => server.handleUpgrade(request, request.socket, head, (webSocket) => {
-    // One pong at a time, or a client that pings and never reads would fill memory with them.
-    let isAnswering = false
-    webSocket.on('ping', (data) => {
-      if (isAnswering) return
-      isAnswering = true
-      webSocket.pong(data, false, () => { isAnswering = false })
-    })
+    answerPings(webSocket)
     serve(webSocket, request, visit)
+  })
+}
+
+/**
+ * One pong at a time, and then one for the latest ping. Otherwise a client that pings and never reads would
+ * fill memory with them.
+ * @param {WebSocket} webSocket
+ */
+function answerPings (webSocket) {
+  /** @type {Buffer | null} */
+  let unanswered = null
+
+  /** @param {Buffer} ping */
+  function answer (ping) {
+    webSocket.pong(ping, false, () => {
+      if (unanswered === ping) unanswered = null
+      else if (unanswered) answer(unanswered)
+    })
+  }
+
+  webSocket.on('ping', (data) => {
+    const isAnswering = unanswered !== null
+    // A copy, since `data` keeps its whole read alive.
+    unanswered = Buffer.from(data)
+    if (!isAnswering) answer(unanswered)
   })
 }
 
@@ -116,7 +177,7 @@ function whenOver (webSocket, listener) {
 /**
  * Says why, if the socket has room for that, and lets go without waiting for an answer.
  * @param {WebSocket} webSocket
- * @param {import('node:net').Socket} socket
+ * @param {Socket} socket
  * @param {CloseReason} reason
  */
 function release (webSocket, socket, reason) {

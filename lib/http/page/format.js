@@ -1,0 +1,33 @@
+const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']
+
+/** @param {number} bytes */
+export function formatSize (bytes) {
+  let unit = 0
+  for (; bytes >= 1024 && unit < SIZE_UNITS.length - 1; unit++) bytes /= 1024
+  const decimals = unit > 0 && bytes < 100 ? 1 : 0
+  return `${Number(bytes.toFixed(decimals))} ${SIZE_UNITS[unit]}`
+}
+
+/** @param {number} bytesPerSecond */
+export function formatRate (bytesPerSecond) {
+  return `${formatSize(bytesPerSecond)}/s`
+}
+
+/** @param {number} milliseconds */
+export function formatAge (milliseconds) {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000))
+  const minutes = Math.floor(seconds / 60)
+  const hours = Math.floor(minutes / 60)
+  if (minutes === 0) return `${seconds}s`
+  if (hours === 0) return `${minutes}m ${seconds % 60}s`
+  if (hours < 24) return `${hours}h ${minutes % 60}m`
+  return `${Math.floor(hours / 24)}d ${hours % 24}h`
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function formatCount (count, noun) {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+}

@@ -1,0 +1,14 @@
+import { IncomingMessage } from 'node:http'
+
+/**
+ * A request that counts as an upgrade only when it asks for a WebSocket. `curl --http2` and Java's client offer
+ * `h2c` on ordinary requests, and Node would hand their sockets over too. From Node 22.21 on,
+ * `shouldUpgradeCallback` could do this.
+ */
+export class Request extends IncomingMessage {
+  get upgrade () {
+    return this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket'
+  }
+
+  set upgrade (_asParsed) {}
+}
