@@ -1,5 +1,6 @@
 import { isIPv6 } from 'node:net'
 import { usageError } from './errors.js'
+import { quote } from './units.js'
 
 /**
  * @typedef {object} Address
@@ -28,10 +29,10 @@ export function parseAddress (text) {
 
   const parts = NETWORK.exec(place)?.groups
   if (!parts || (parts.ipv6 && !isIPv6(parts.ipv6))) {
-    throw usageError(`"${withoutSecrets(place)}" is not an address; write one like 7000, host:7000, [::1]:7000 or unix:/path`)
+    throw usageError(`${quote(withoutSecrets(text))} is not an address; write one like 7000, host:7000, [::1]:7000 or unix:/path`)
   }
   const port = Number(parts.port)
-  if (port > 65535) throw usageError(`port ${parts.port} is over 65535`)
+  if (port > 65535) throw usageError(`port ${port} is over 65535`)
   return { scheme: parts.scheme?.toLowerCase() ?? 'tcp', host: parts.ipv6 ?? (parts.name || undefined), port, query }
 }
 
@@ -69,7 +70,13 @@ export function formatPeer (host, port) {
  * @param {string} text
  */
 export function withoutSecrets (text) {
-  return text.replace(/^([a-z]+:\/\/)?.*@/is, '$1').replace(/\?.*/s, '')
+  const scheme = /^[a-z]+:\/\//i.exec(text)?.[0] ?? ''
+  // Settings may follow a mistyped `?`, so their other signs end the place too.
+  const [place] = text.split(/[?&=]/, 1)
+  const loginEnd = text.lastIndexOf('@')
+  if (loginEnd === -1) return place
+  // An `@` after the place is in a setting or ends a password with a `?` in it, so neither side is safe.
+  return loginEnd < place.length ? `${scheme}...${place.slice(loginEnd)}` : `${scheme}...`
 }
 
 /**

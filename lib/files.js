@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
+import { getSystemErrorMap } from 'node:util'
 import { causeOf, startError } from './errors.js'
 
 /**
@@ -8,9 +10,13 @@ import { causeOf, startError } from './errors.js'
  * @param {(message: string) => Error} [fail]
  */
 export function readTextFile (path, option, fail = startError) {
+  let bytes
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path))
-  } catch (error) {
-    throw fail(`cannot read ${option} ${path}: ${causeOf(error).replace(/^E[A-Z]+: |, (open|read)\b.*/g, '')}`)
+    bytes = readFileSync(path)
+  } catch (/** @type {any} */ error) {
+    const [, cause = causeOf(error)] = getSystemErrorMap().get(error.errno) ?? []
+    throw fail(`cannot read ${option} ${path}: ${cause}`)
   }
+  if (!isUtf8(bytes) || bytes.includes(0)) throw fail(`${option} ${path} is not UTF-8 text; save it as that`)
+  return new TextDecoder().decode(bytes)
 }

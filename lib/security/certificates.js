@@ -8,6 +8,8 @@ import { causeOf, startError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { Departure } from './departure.js'
 
+const HANDSHAKE_RECORD = 0x16
+
 /** The server's certificate, and its side of TLS handshakes. */
 export class Certificates {
   option = '--tls-cert'
@@ -54,14 +56,25 @@ export class Certificates {
    * @param {Socket} plain
    * @returns {Promise<TLSSocket>}
    */
-  accept (plain) {
+  async accept (plain) {
+    // Until it is in, a client that stops sending has left.
+    plain.allowHalfOpen = false
+    // OpenSSL would wait for more after a short line, and has many names for a long one.
+    if (await peekByte(plain) !== HANDSHAKE_RECORD) {
+      throw new Error('it sent plain text to a TLS port; connect with openssl s_client, or https://')
+    }
+    if (!plain.remoteAddress) throw new Departure()
+
     const key = keyOf(plain)
-    return /** @type {Promise<TLSSocket>} */ (new Promise((resolve, reject) => {
-      if (!plain.remoteAddress) return reject(new Departure())
-      this.#handshakes.set(key, { resolve, reject })
-      plain.on('close', () => reject(new Departure()))
-      this.#server.emit('connection', plain)
-    })).finally(() => this.#handshakes.delete(key))
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#handshakes.set(key, { resolve, reject })
+        plain.on('close', () => reject(new Departure()))
+        this.#server.emit('connection', plain)
+      })
+    } finally {
+      this.#handshakes.delete(key)
+    }
   }
 
   /** @param {TLSSocket} socket */
@@ -74,6 +87,7 @@ export class Certificates {
     } else if (this.#files.ca && !socket.authorized) {
       handshake.reject(new Error(`its certificate is not accepted by --tls-ca: ${socket.authorizationError}`))
     } else {
+      socket.allowHalfOpen = true
       socket.disableRenegotiation()
       handshake.resolve(socket)
     }
@@ -105,7 +119,24 @@ function readPem (path, option, kind, check) {
   return text
 }
 
-/** @param {Socket} socket */
+/**
+ * @param {Socket} socket
+ * @returns {Promise<number>} its first byte, which is left to be read
+ */
+function peekByte (socket) {
+  return new Promise((resolve, reject) => {
+    socket.on('close', () => reject(new Departure()))
+    socket.once('data', (block) => {
+      socket.pause().unshift(block)
+      resolve(block[0])
+    })
+  })
+}
+
+/**
+ * Node offers no other way from a secure socket back to the plain one.
+ * @param {Socket} socket
+ */
 function keyOf ({ localAddress, localPort, remoteAddress, remotePort }) {
   return `${localAddress} ${localPort} ${remoteAddress} ${remotePort}`
 }
@@ -113,8 +144,5 @@ function keyOf ({ localAddress, localPort, remoteAddress, remotePort }) {
 /** @param {NodeJS.ErrnoException} error */
 function explain (error) {
   if (error.code === 'ECONNRESET') return new Departure()
-  if (/WRONG_VERSION_NUMBER|HTTP_REQUEST|PACKET_LENGTH_TOO_LONG/.test(String(error.code))) {
-    return new Error('it sent plain text to a TLS port; connect with openssl s_client, or https://')
-  }
   return new Error(`the TLS handshake failed: ${causeOf(error)}`)
 }

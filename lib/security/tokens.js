@@ -7,6 +7,8 @@ import { Departure } from './departure.js'
 const LONGEST_TOKEN = 1024
 // Room for a BOM, spaces and CRLF around it.
 const LONGEST_LINE = LONGEST_TOKEN + 16
+// A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
+const COMMENT = /(^|\s)#.*/s
 
 /** The tokens of one file, a line each. */
 export class Tokens {
@@ -42,43 +44,64 @@ export class Tokens {
    * @param {number} delimiter ends the line, as LF and the end of the stream do
    * @returns {Promise<void>} rejects unless the line is a token
    */
-  expect (socket, delimiter) {
-    return new Promise((resolve, reject) => {
-      let line = Buffer.alloc(0)
-
-      /** @param {Buffer} block */
-      const onData = (block) => {
-        const room = block.subarray(0, LONGEST_LINE + 1 - line.length)
-        const end = room.findIndex((byte) => byte === 0x0a || byte === delimiter)
-        line = Buffer.concat([line, end === -1 ? room : room.subarray(0, end)])
-        if (end === -1 && line.length <= LONGEST_LINE) return
-        judge()
-        if (end !== -1) socket.unshift(block.subarray(end + 1))
-      }
-
-      const judge = () => {
-        socket.off('data', onData).off('end', judge).off('close', judge).pause()
-        if (line.length > LONGEST_LINE) reject(new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`))
-        else if (this.accepts(line.toString().trim())) resolve()
-        else if (socket.bytesRead === 0) reject(new Departure())
-        else reject(new Error('its first line is not a known token'))
-      }
-
-      socket.on('data', onData).on('end', judge).on('close', judge)
-    })
+  async expect (socket, delimiter) {
+    const line = await takeFirstLine(socket, delimiter)
+    if (!this.accepts(line.toString().trim())) throw new Error('its first line is not a known token')
   }
 
   #read () {
-    const lines = readTextFile(this.#path, this.option).split(/\r\n?|\n/).map((line) => line.trim())
-    const isToken = (/** @type {string} */ line) => line !== '' && !line.startsWith('#')
-    const faulty = lines.findIndex((line) => isToken(line) && (/[^!-~]/.test(line) || line.length > LONGEST_TOKEN))
+    const file = `${this.option} ${this.#path}`
+    const lines = readTextFile(this.#path, this.option).split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim())
+    const faulty = lines.findIndex((line) => /[^!-~]/.test(line) || line.length > LONGEST_TOKEN)
     if (faulty !== -1) {
-      throw startError(`${this.option} ${this.#path}, line ${faulty + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces`)
+      throw startError(`${file}, line ${faulty + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces`)
     }
-    const tokens = lines.filter(isToken)
-    if (tokens.length === 0) throw startError(`${this.option} ${this.#path} holds no token; add one, such as the output of openssl rand -hex 32`)
+    const tokens = lines.filter((line) => line !== '')
+    if (tokens.length === 0) throw startError(`${file} holds no token; add one, such as the output of openssl rand -hex 32`)
     return tokens.map(digest)
   }
+}
+
+/**
+ * @param {Socket} socket
+ * @param {number} delimiter
+ * @returns {Promise<Buffer>}
+ */
+function takeFirstLine (socket, delimiter) {
+  return new Promise((resolve, reject) => {
+    let line = Buffer.alloc(0)
+    socket.on('data', onData).on('end', onEnd).on('close', onClose)
+
+    /** @param {Buffer} block */
+    function onData (block) {
+      const room = block.subarray(0, LONGEST_LINE + 1 - line.length)
+      const end = room.findIndex((byte) => byte === 0x0a || byte === delimiter)
+      line = Buffer.concat([line, end === -1 ? room : room.subarray(0, end)])
+      if (line.length > LONGEST_LINE) {
+        stopReading()
+        reject(new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`))
+      } else if (end !== -1) {
+        stopReading()
+        socket.unshift(block.subarray(end + 1))
+        resolve(line)
+      }
+    }
+
+    function onEnd () {
+      if (line.length === 0) return onClose()
+      stopReading()
+      resolve(line)
+    }
+
+    function onClose () {
+      stopReading()
+      reject(new Departure())
+    }
+
+    function stopReading () {
+      socket.off('data', onData).off('end', onEnd).off('close', onClose).pause()
+    }
+  })
 }
 
 /** @param {string} token */
