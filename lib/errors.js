@@ -40,5 +40,5 @@ export function causeOf (error) {
   if (error instanceof AggregateError) return causeOf(error.errors[0])
   // OpenSSL's `message` is a trace; its `reason` is the readable part.
   const text = error?.library ? error.reason : error?.message ?? error
-  return String(text).replace(/\s*\n\s*/g, ' ').trim()
+  return String(text).split(/[\r\n]/).map((line) => line.trim()).filter(Boolean).join(' ')
 }

@@ -122,9 +122,9 @@ function readSettings (flag, scheme, query, origin) {
   for (const [key, value] of query) {
     const setting = usable.get(key)
     if (!setting && SETTINGS.has(key)) throw usageError(`?${key} means nothing here; ${remedy}`)
-    // After a greeting, an unknown key may be the rest of a password.
+    // An unknown key may be a secret, if it follows a greeting or looks like no word.
     if (!setting && settings.greeting) throw usageError(`unknown setting after ?greeting; write & as %26; ${remedy}`)
-    if (!setting) throw usageError(`unknown setting ?${key}; ${remedy}`)
+    if (!setting) throw usageError(`unknown setting${/^[a-z_-]{1,20}$/.test(key) ? ` ?${key}` : ''}; ${remedy}`)
 
     const { name, parse, isRepeatable } = setting
     if (name in settings && !isRepeatable) throw usageError(`?${key} is given twice`)

@@ -2,7 +2,7 @@ import { isIP } from 'node:net'
 import { resolve } from 'node:path'
 import { usageError } from '../errors.js'
 import { resolveSplitter } from '../splitters/index.js'
-import { formatSize, parseDuration, parseSize } from '../units.js'
+import { formatSize, parseDuration, parseSize, quote } from '../units.js'
 
 /**
  * @typedef {object} Origin where a value was written
@@ -33,7 +33,7 @@ export function text (value) {
 export function choice (...choices) {
   return (value) => {
     const chosen = choices.find((name) => name === text(value).trim().toLowerCase())
-    if (!chosen) throw usageError(`"${value}" is not one of ${choices.join(', ')}`)
+    if (!chosen) throw usageError(`${quote(text(value))} is not one of ${choices.join(', ')}`)
     return chosen
   }
 }
@@ -45,7 +45,7 @@ export const keepOrDrop = choice('keep', 'drop')
 export function boolean (value) {
   if (/^(true|yes|on|1)$/i.test(String(value).trim())) return true
   if (/^(false|no|off|0)$/i.test(String(value).trim())) return false
-  throw usageError(`"${value}" is neither true nor false`)
+  throw usageError(`${quote(String(value))} is neither true nor false`)
 }
 
 /**
@@ -56,7 +56,7 @@ export function count (least) {
   return (value) => {
     const number = /^\s*\d+\s*$/.test(text(value)) ? Number(value) : NaN
     if (!Number.isSafeInteger(number) || number < least) {
-      throw usageError(`"${value}" is not a whole number of ${least} or more`)
+      throw usageError(`${quote(text(value))} is not a whole number of ${least} or more`)
     }
     return number
   }
@@ -95,7 +95,7 @@ export function file (value, { folder = '.' }) {
 /** @type {Parser<string>} */
 export function host (value) {
   const name = text(value).trim().replace(/^\[(.*)\]$/, '$1')
-  if (!isIP(name) && !/^[\w.-]+$/.test(name)) throw usageError(`"${value}" is not a host name or an IP address`)
+  if (!isIP(name) && !/^[\w.-]+$/.test(name)) throw usageError(`${quote(text(value))} is not a host name or an IP address`)
   return name
 }
 
@@ -116,7 +116,7 @@ export function delimiter (value) {
   for (const [byte, spellings] of DELIMITERS) {
     if (spellings.includes(text(value).toLowerCase())) return byte
   }
-  throw usageError(`${JSON.stringify(value)} is not one of lf, cr, nul`)
+  throw usageError(`${quote(text(value))} is not one of lf, cr, nul`)
 }
 
 /** @typedef {{ address: string, prefix: number, family: 'ipv4' | 'ipv6' }} Range */
@@ -127,7 +127,7 @@ export function range (value) {
   const bits = isIP(address) === 4 ? 32 : 128
   const prefix = Number(written ?? bits)
   if (!isIP(address) || prefix > bits) {
-    throw usageError(`"${value}" is not an address range; write one like 10.0.0.0/8, 192.0.2.7 or fd00::/8`)
+    throw usageError(`${quote(text(value))} is not an address range; write one like 10.0.0.0/8, 192.0.2.7 or fd00::/8`)
   }
   return { address, prefix, family: bits === 32 ? 'ipv4' : 'ipv6' }
 }
@@ -136,7 +136,7 @@ export function range (value) {
 export function origin (value) {
   const url = URL.parse(text(value))
   if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
-    throw usageError(`"${value}" is not an origin; write one like https://example.com or http://localhost:3000`)
+    throw usageError(`${quote(text(value))} is not an origin; write one like https://example.com or http://localhost:3000`)
   }
   return url.origin
 }
@@ -144,7 +144,7 @@ export function origin (value) {
 /** @type {Parser<string>} */
 export function subject (value) {
   if (!/^[\w-]+(\.[\w-]+)*$/.test(text(value))) {
-    throw usageError(`"${value}" is not a subject; write letters, digits, - and _, in parts joined by dots`)
+    throw usageError(`${quote(text(value))} is not a subject; write letters, digits, - and _, in parts joined by dots`)
   }
   return text(value)
 }
