@@ -32,7 +32,7 @@ export function readEnvironment (env) {
  */
 export function readConfigFile (path) {
   const text = readTextFile(path, '--config', usageError)
-  const json = parseJson(text, path)
+  const json = text.trim() === '' ? null : parseJson(text, path)
   if (json === null || typeof json !== 'object' || Array.isArray(json)) {
     throw usageError(`${path} must hold one JSON object, such as {"pub": 7000, "max-lag": "64MiB"}`)
   }

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import t from 'tap'
 import { Tokens } from '../../lib/security/tokens.js'
@@ -111,6 +112,19 @@ t.test('leaving without trying a token is no incident, also at shutdown', async 
   await running.publish('')
   await Promise.all([running.server.close(), closed(lingering)])
   t.same(messagesOf(running), [])
+})
+
+t.test('a token that comes after shutdown has begun lets nobody in', async (t) => {
+  const { server, pub, join, stats } = await startServer(t, { pubTokenFile, shutdownTimeout: '1h' })
+  const latecomer = (await connect(t, pub[0])).resume()
+  const lingering = await join(undefined, { allowHalfOpen: true })
+  const closing = server.close()
+  await once(lingering.resume(), 'end')
+  latecomer.write(`${PUB_TOKEN}\nlate\n`)
+  await closed(latecomer)
+  lingering.end()
+  await closing
+  t.match(stats(), { bytesIn: 0, opened: { publisher: 0 } })
 })
 
 t.test('a token file is read as people save it', async (t) => {

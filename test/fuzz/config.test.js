@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict'
+import { writeFileSync } from 'node:fs'
+import fc from 'fast-check'
+import t from 'tap'
+import { readConfigFile, readEnvironment } from '../../lib/cli/sources.js'
+import { resolveConfig } from '../../lib/options/resolve.js'
+import { flagOf, OPTIONS } from '../../lib/options/table.js'
+import { makeFile } from '../security/helpers.js'
+import { attempt, holds, SECRET, soup } from './helpers.js'
+
+const path = makeFile(t, '')
+const SAMPLE = { pub: [7000, 7002], 'max-lag': '32MiB', from: `host:7000?greeting=${SECRET} {"pub": 1}`, 'sub-allow': '10.0.0.0/8' }
+const names = fc.constantFrom(...[...OPTIONS.keys()].map(flagOf), '__proto__', 'constructor', 'config', '')
+
+function load (content) {
+  writeFileSync(path, content)
+  return resolveConfig([readConfigFile(path)])
+}
+
+holds(t, 'any JSON value for any key is accepted or is a usage error', [
+  fc.array(fc.tuple(names, fc.oneof(fc.jsonValue(), soup('7000', '1s', '1MiB', 'true'))), { maxLength: 3 })
+], (entries) => {
+  attempt(() => load(JSON.stringify(Object.fromEntries(entries))))
+})
+
+holds(t, 'any bytes are accepted or are a usage error', [fc.oneof(fc.uint8Array(), fc.json())], (content) => {
+  attempt(() => load(content))
+})
+
+holds(t, 'a file that is not JSON is never quoted', [fc.nat(), fc.nat(3), soup('"', ',', '}', '\\', '//', "'")], (place, removed, inserted) => {
+  const text = JSON.stringify({ from: `host:1?greeting=${SECRET}`, pub: [1] }, null, 1)
+  const at = place % text.length
+  writeFileSync(path, text.slice(0, at) + inserted + text.slice(at + removed))
+  attempt(() => readConfigFile(path))
+})
+
+holds(t, 'a file means the same however it is saved and its keys are spelled', [
+  fc.constantFrom('', '\ufeff'), fc.constantFrom('\n', '\r\n', '\r'), fc.constantFrom(0, 2, '\t'),
+  fc.mixedCase(fc.constantFrom('max-lag', 'max_lag', 'maxlag'))
+], (bom, end, indent, key) => {
+  const text = JSON.stringify(SAMPLE, null, indent).replaceAll('\n', end).replace('max-lag', key)
+  assert.deepEqual(load(bom + text), load(JSON.stringify(SAMPLE)))
+})
+
+holds(t, 'any variable is accepted or is a usage error', [names, soup('7000', '1s', ' ', '::1', 'lf')], (name, value) => {
+  attempt(() => resolveConfig([readEnvironment({ [`PUBSUB_${name.toUpperCase().replaceAll('-', '_')}`]: value })]))
+})
+
+t.test('a key that is given twice is refused, since one of the values would be lost', async (t) => {
+  t.throws(() => load('{"sub-allow": "::1", "pub": 1, "sub-allow" : "127.0.0.1"}'), /has both "sub-allow" and "sub-allow"/)
+  t.throws(() => load('{"max-lag": "8MiB", "maxLag": "9MiB"}'), /has both "max-lag" and "maxLag"/)
+})
+
+t.test('a file with no object says what it should hold', async (t) => {
+  for (const text of ['', '\r\n', '[]', 'null', '7000']) t.throws(() => load(text), /must hold one JSON object/)
+})
+
+t.test('a syntax error names its line', async (t) => {
+  t.throws(() => load('{\r\n"pub": 1,\r\n}'), /is not valid JSON: .* on line 3; .*trailing commas/)
+})
+
+t.test('variables from a file with CRLF line ends work', async (t) => {
+  const { values } = readEnvironment({ PUBSUB_TLS_KEY: 'key.pem\r', PUBSUB_PUB: '1 2\r', PUBSUB_HOST: '\r', PUBSUB_DELIMITER: '\r' })
+  t.same([values.tlsKey, values.pub, values.host, values.delimiter], ['key.pem', ['1', '2'], undefined, '\r'])
+})
