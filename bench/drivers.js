@@ -6,6 +6,7 @@
 //   measure   a Sample; the warm-up is over
 //   stop      a Sample; publish no more
 //   report    a Report
+import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import { compile, whyNoCompiler } from './c/compile.js'
 import { UsageError } from './errors.js'
@@ -16,6 +17,7 @@ import { FILLER } from './workloads.js'
  * @typedef {object} Job
  * @property {import('./workloads.js').Workload} workload
  * @property {import('./protocols/index.js').ProtocolName} protocol
+ * @property {import('./servers/server.js').Transport} [transport]
  * @property {import('./servers/server.js').Endpoint} pub
  * @property {import('./servers/server.js').Endpoint} sub
  * @property {number} threads
@@ -36,6 +38,7 @@ import { FILLER } from './workloads.js'
  * @typedef {object} Report
  * @property {Record<string, number>} [latency] percentiles in milliseconds, at a fixed rate
  * @property {Record<string, number>} [faults] when verifying
+ * @property {number[]} [delays] milliseconds from each line's write until the last subscriber had it, when lines are timed
  * @property {Record<'publishers' | 'subscribers', { lines: number, seconds: number }[]>} [clients] for a fixed number of lines
  */
 
@@ -43,12 +46,16 @@ import { FILLER } from './workloads.js'
  * @param {string} wanted `auto`, `c` or `node`
  * @param {import('./workloads.js').Workload} workload
  * @param {number} threads
+ * @param {Job['transport']} [transport]
  * @returns {'c' | 'node'}
  */
-export function chooseDriver (wanted, { rate, file, verify, lines }, threads) {
-  const needsNode = rate || file || verify || threads > 1
-  const whyNotC = needsNode ? '--rate, --file, --verify and --threads need --driver node' : whyNoCompiler()
-  if (whyNotC && (wanted === 'c' || lines)) throw new UsageError(`cannot use the C driver: ${whyNotC}`)
+export function chooseDriver (wanted, { rate, file, verify, compare, lines }, threads, transport) {
+  const needsNode = rate || file || verify || compare || threads > 1 || transport === 'tls'
+  const whyNotC = needsNode ? '--rate, --file, --verify, --threads and --transport tls need --driver node' : whyNoCompiler()
+  if (transport === 'ws' && (needsNode || wanted === 'node')) {
+    throw new UsageError('only the C driver speaks WebSocket: leave out --rate, --file, --verify, --threads and --driver node')
+  }
+  if (whyNotC && (wanted === 'c' || lines || transport === 'ws')) throw new UsageError(`cannot use the C driver: ${whyNotC}`)
   return whyNotC || wanted === 'node' ? 'node' : 'c'
 }
 
@@ -59,19 +66,48 @@ export function chooseDriver (wanted, { rate, file, verify, lines }, threads) {
 export function driverCommand (driver, job) {
   if (driver === 'node') return [process.execPath, join(import.meta.dirname, 'driver/main.js'), JSON.stringify(job)]
 
-  const { workload, pub, sub } = job
-  if ('path' in pub || 'path' in sub) throw new UsageError('the C driver speaks only TCP: use --driver node')
-  const { envelope, ...greetings } = PROTOCOLS[job.protocol]
+  const { workload, transport = 'tcp' } = job
+  const { envelope, publisherGreeting, subscriberGreeting, markers = '\x01\x02' } = PROTOCOLS[job.protocol]
+  const { publishHead, deliveryHead, tail, deliveryTail = tail } = envelope(workload.size - 1)
   const values = {
     ...workload,
-    ...greetings,
-    ...envelope(workload.size - 1),
+    transport,
     lines: workload.lines ?? 0,
+    timed: Number(workload.timed ?? false),
     filler: FILLER,
-    pubHost: pub.host,
-    pubPort: pub.port,
-    subHost: sub.host,
-    subPort: sub.port
+    publishHead: hex(publishHead),
+    deliveryHead: hex(deliveryHead),
+    tail: hex(tail),
+    deliveryTail: hex(deliveryTail),
+    markers: hex([...markers].filter(byte => !deliveryHead.includes(byte)).join('')),
+    ...valuesOfSide('pub', job.pub, publisherGreeting),
+    ...valuesOfSide('sub', job.sub, subscriberGreeting)
   }
   return [compile('load'), ...Object.entries(values).map(([name, value]) => `${name}=${value}`)]
+}
+
+/**
+ * @param {'pub' | 'sub'} side
+ * @param {import('./servers/server.js').Endpoint} endpoint
+ * @param {string} greeting
+ */
+function valuesOfSide (side, endpoint, greeting) {
+  if ('path' in endpoint) throw new UsageError('the C driver speaks only TCP: use --driver node')
+  const { host, port, secondPort = port, resource = '/' } = endpoint
+  const upgrade = [
+    `GET ${resource} HTTP/1.1`,
+    `Host: ${host}:${port}`,
+    'Connection: Upgrade',
+    'Upgrade: websocket',
+    'Sec-WebSocket-Version: 13',
+    `Sec-WebSocket-Key: ${randomBytes(16).toString('base64')}`,
+    '\r\n'
+  ].join('\r\n')
+  const values = { host, port, secondPort, upgrade, greeting: hex(greeting) }
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [`${side}.${name}`, value]))
+}
+
+/** @param {string} bytes */
+function hex (bytes) {
+  return Buffer.from(bytes, 'latin1').toString('hex')
 }

@@ -1,5 +1,5 @@
 // Turns the counters of a run into the figures named in report/metrics.js.
-import { max, mean, min, standardDeviation, sum } from 'simple-statistics'
+import { max, mean, median, min, quantile, standardDeviation, sum } from 'simple-statistics'
 
 /** @import { Usage } from './machine.js' */
 /** @import { Figures } from './report/result.js' */
@@ -16,7 +16,7 @@ const CLEARLY_BUSIER = 0.03
  * @param {import('./drivers.js').Report} report
  * @returns {Figures}
  */
-export function figuresOf (first, last, { latency, faults, clients }) {
+export function figuresOf (first, last, { latency, faults, clients, delays }) {
   const everyClient = clients ? [...clients.publishers, ...clients.subscribers] : []
   const seconds = clients ? max(everyClient.map(client => client.seconds)) : last.seconds - first.seconds
   const lines = last.published - first.published
@@ -44,6 +44,9 @@ export function figuresOf (first, last, { latency, faults, clients }) {
       figures.deliveriesPerCpuSecond = deliveries / serverCpu
       figures.cpuPerDelivery = 1e9 * serverCpu / deliveries
     }
+  }
+  if (delays) {
+    Object.assign(figures, { p95: quantile(delays, 0.95), minLatency: min(delays), p50: median(delays), maxLatency: max(delays) })
   }
   if (clients) {
     figures.messagesPerSecond = (lines + deliveries) / seconds

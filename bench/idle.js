@@ -7,8 +7,17 @@ import { BenchError } from './errors.js'
 import { descriptorsOf, divideCores, requireDescriptors, usageOf } from './machine.js'
 
 /** @import { Socket } from 'node:net' */
+/** @import { Client } from './driver/connect.js' */
 /** @import { Server } from './servers/server.js' */
 /** @typedef {{ pin: boolean, stallTimeout: number }} Settings */
+
+/**
+ * @typedef {object} IdleServer
+ * @property {number} pid
+ * @property {import('./servers/server.js').Endpoint} pub
+ * @property {(count: number, client?: Client) => Promise<Socket[]>} join adds subscribers, and waits until it holds them
+ * @property {(count: number) => Promise<void>} leave
+ */
 
 const CHURN_BATCH = 50
 const JOIN_BATCH = 500
@@ -64,9 +73,9 @@ export function measureChurn (server, connected, settings) {
  * @param {Server} server
  * @param {number} connections the most at one time
  * @param {Settings} settings
- * @param {(idle: { pid: number, join (count: number): Promise<void>, leave (count: number): Promise<void> }) => Promise<import('./report/result.js').Figures>} measure
+ * @param {(idle: IdleServer) => Promise<import('./report/result.js').Figures>} measure
  */
-async function withIdleServer (server, connections, { pin, stallTimeout }, measure) {
+export async function withIdleServer (server, connections, { pin, stallTimeout }, measure) {
   requireDescriptors(connections)
   const running = await server.start(pin ? divideCores().server : undefined)
   const pid = Number(running.pid)
@@ -83,12 +92,13 @@ async function withIdleServer (server, connections, { pin, stallTimeout }, measu
     }
   }
 
-  /** @param {number} count */
-  async function join (count) {
+  /** @type {IdleServer['join']} */
+  async function join (count, client = {}) {
     for (let left = count; left > 0; left -= JOIN_BATCH) {
-      sockets.push(...await connectAll(running.sub, Array(Math.min(left, JOIN_BATCH)).fill({})))
+      sockets.push(...await connectAll(running.sub, Array(Math.min(left, JOIN_BATCH)).fill(client)))
       await until(held => held >= sockets.length)
     }
+    return sockets.slice(sockets.length - count)
   }
 
   /** @param {number} count */
@@ -100,7 +110,7 @@ async function withIdleServer (server, connections, { pin, stallTimeout }, measu
 
   try {
     ownDescriptors = descriptorsOf(pid)
-    return await measure({ pid, join, leave })
+    return await measure({ pid, pub: running.pub, join, leave })
   } finally {
     for (const socket of sockets) socket.resetAndDestroy()
     await running.stop()

@@ -37,9 +37,22 @@ export function divideCores () {
   return driver.length > 0 ? { server: [server], driver } : {}
 }
 
+function descriptorLimit () {
+  return Number(execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' }))
+}
+
+/** The most connections that one process can make to one port on Linux, and the limit that says so. */
+export function connectionLimit () {
+  const [low, high] = readFileSync('/proc/sys/net/ipv4/ip_local_port_range', 'utf8').split(/\s+/).map(Number)
+  const descriptors = descriptorLimit()
+  return descriptors < high - low
+    ? { connections: descriptors - SPARE_DESCRIPTORS, name: `the limit of ${descriptors} descriptors (ulimit -n)` }
+    : { connections: high - low, name: `the limit of ${high - low} source ports (net.ipv4.ip_local_port_range)` }
+}
+
 /** @param {number} connections */
 export function requireDescriptors (connections) {
-  const limit = Number(execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' }))
+  const limit = descriptorLimit()
   const needed = connections + SPARE_DESCRIPTORS
   if (needed > limit) {
     throw new BenchError(`${connections} connections need ${needed} descriptors, over the limit of ${limit}: raise it with ulimit -n, or use fewer clients`)
@@ -63,6 +76,27 @@ export function usageOf (pid) {
   } catch (cause) {
     throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
   }
+}
+
+/**
+ * @param {number[]} pids
+ * @returns {Usage}
+ */
+export function totalUsageOf (pids) {
+  const usages = pids.map(usageOf)
+  return {
+    cpu: sum(usages.map(usage => usage.cpu)),
+    threads: new Map(usages.flatMap(usage => [...usage.threads])),
+    memory: sum(usages.map(usage => usage.memory))
+  }
+}
+
+/**
+ * The most bytes that were ever resident, by the kernel's own record, which misses no peak. Linux only.
+ * @param {number} pid
+ */
+export function peakMemoryOf (pid) {
+  return parseInt(statusField(pid, 'VmHWM')) * 1024
 }
 
 /** @param {number} pid */

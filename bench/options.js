@@ -1,7 +1,7 @@
 // Options that several commands share, and the parsers of their values.
 import { parseDuration, parseSize } from '../lib/units.js'
 import { messageOf, UsageError } from './errors.js'
-import { SERVERS } from './servers/index.js'
+import { SERVER_NAMES } from './servers/index.js'
 
 /**
  * An option with one value. Repeated, the last one counts.
@@ -83,11 +83,16 @@ export function timingOptions (defaults) {
   }
 }
 
-/** @param {string} fallback */
+/** @param {import('./servers/server.js').Transport[]} choices */
+export function transportOption (...choices) {
+  const parse = (/** @type {string} */ text) => /** @type {typeof choices[number]} */ (oneOf(choices)(text))
+  return option('transport', parse, `how clients connect: ${choices.join(', ')}`, choices[0])
+}
+
+/** @param {string} [fallback] */
 export function serverOptions (fallback) {
-  const names = Object.keys(SERVERS)
   return {
-    servers: option('servers', listOf(oneOf(names)), `any of ${names.join(',')}`, fallback),
+    servers: option('servers', listOf(oneOf(SERVER_NAMES)), `any of ${SERVER_NAMES.join(',')}`, fallback),
     variant: /** @type {const} */ ({
       type: 'string',
       array: true,
@@ -124,7 +129,7 @@ export function defineCommand ({ usage, describe, options, takesServerFlags, run
     builder: options,
     async handler (/** @type {any} */ values) {
       if (!takesServerFlags && serverFlags(values).length > 0) {
-        throw new UsageError('only load and profile take server flags after --; elsewhere use --variant "NAME=FLAGS"')
+        throw new UsageError('only load, soak and profile take server flags after --; elsewhere use --variant "NAME=FLAGS"')
       }
       await run(values)
     }

@@ -5,7 +5,7 @@ import { Conversation } from './conversation.js'
 import { chooseDriver, driverCommand } from './drivers.js'
 import { BenchError } from './errors.js'
 import { figuresOf } from './figures.js'
-import { divideCores, requireDescriptors, usageOf } from './machine.js'
+import { divideCores, requireDescriptors, totalUsageOf, usageOf } from './machine.js'
 import { checkWorkload } from './workloads.js'
 
 /** @import { Sample } from './drivers.js' */
@@ -38,16 +38,16 @@ export async function runLoad (server, workload, settings) {
   const { threads = 1, pin = true } = settings
   checkWorkload(workload)
   requireDescriptors(workload.publishers + workload.subscribers)
-  const kind = chooseDriver(settings.driver ?? 'auto', workload, threads)
+  const kind = chooseDriver(settings.driver ?? 'auto', workload, threads, server.transport)
   const cores = pin ? divideCores() : {}
 
   const running = await server.start(cores.server)
   let driver
   try {
-    const job = { workload, protocol: server.protocol, pub: running.pub, sub: running.sub, threads }
+    const job = { workload, protocol: server.protocol, transport: server.transport, pub: running.pub, sub: running.sub, threads }
     // A server that was started elsewhere has no core of ours to keep clear.
     driver = new Child('the driver', driverCommand(kind, job), { cores: running.ended && cores.driver })
-    return await measure(new Conversation(driver, settings.stallTimeout), running.pid, workload, settings)
+    return await measure(new Conversation(driver, settings.stallTimeout), running, workload, settings)
   } catch (error) {
     // An error is often only the symptom of a death: the server's first, or else the driver's.
     const death = await lastWords(running.ended) ?? await lastWords(driver?.ended)
@@ -59,26 +59,27 @@ export async function runLoad (server, workload, settings) {
 }
 
 /** @param {Promise<string>} [ended] of a process that may be dying */
-async function lastWords (ended) {
+export async function lastWords (ended) {
   return ended && Promise.race([ended, sleep(DYING_MS)])
 }
 
 /**
  * @param {Conversation} driver
- * @param {number | undefined} serverPid
+ * @param {import('./servers/server.js').RunningServer} server
  * @param {Workload} workload
  * @param {RunSettings} settings
  */
-async function measure (driver, serverPid, workload, { warmup, duration, onSample }) {
+async function measure (driver, { pid, otherPids = [] }, workload, { warmup, duration, onSample }) {
   const snapshot = (/** @type {Sample} */ sample) => ({
     ...sample,
-    server: serverPid === undefined ? undefined : usageOf(serverPid),
+    server: pid === undefined ? undefined : totalUsageOf([pid, ...otherPids]),
     driver: usageOf(driver.pid)
   })
 
   const start = snapshot(await driver.ready(workload.publishers + workload.subscribers))
   if (workload.lines) {
     const end = snapshot(await driver.drain())
+    refuseSurplus(end, workload)
     return figuresOf(start, end, await driver.ask('report'))
   }
 
@@ -91,9 +92,7 @@ async function measure (driver, serverPid, workload, { warmup, duration, onSampl
   const report = await driver.ask('report')
   if (workload.verify) return figuresOf(first, last, report)
 
-  if (workload.subscribers > 0 && end.deliveries > (end.published + SURPLUS_LINES_ALLOWED) * workload.subscribers) {
-    throw new BenchError('subscribers received more than was published: lines are repeated or rewritten, or someone else is publishing')
-  }
+  refuseSurplus(end, workload)
   if (workload.rate) {
     if (last.published === first.published) throw new BenchError(`no line was due in the ${duration} ms measured: raise --rate or --duration`)
     return figuresOf(first, last, report)
@@ -101,4 +100,11 @@ async function measure (driver, serverPid, workload, { warmup, duration, onSampl
   // Some servers read a whole window and only then write. A slice of so few such cycles could show anything.
   const isTooShort = last.slowest - first.slowest < MIN_WINDOWS * workload.window
   return isTooShort ? { ...figuresOf(start, end, report), timedWhole: 1 } : figuresOf(first, last, report)
+}
+
+/** @type {(end: Sample, workload: Workload) => void} */
+function refuseSurplus ({ deliveries, published }, { subscribers }) {
+  if (deliveries > (published + SURPLUS_LINES_ALLOWED) * subscribers) {
+    throw new BenchError('subscribers received more than was published: lines are repeated or rewritten, or someone else is publishing')
+  }
 }

@@ -6,10 +6,12 @@ import { isDriverBound, summarize } from './report/result.js'
 /** @import { Server } from './servers/server.js' */
 
 /**
- * Deliveries per second, as a multiple of the faster broker's and of the C yardstick's.
- * @type {Record<string, { broker: number, yardstick: number }>}
+ * For each workload, our deliveries per second as a multiple of those of the best server with each role.
+ * @typedef {Record<string, Partial<Record<Server['role'], number>>>} Multiples
  */
-const THROUGHPUT = {
+
+/** @type {Multiples} */
+const OVER_TCP = {
   classic: { broker: 1.5, yardstick: 0.8 },
   tiny: { broker: 30, yardstick: 0.9 },
   stream: { broker: 10, yardstick: 0.9 },
@@ -21,6 +23,8 @@ const THROUGHPUT = {
   ping: { broker: 1, yardstick: 0.8 }
 }
 
+export const THROUGHPUT_TARGETS = { tcp: OVER_TCP, tls: { stream: { broker: 3 } }, ws: {} }
+
 /** In lines per second into `classic`, where our p99 should be no higher than the better broker's. */
 export const LATENCY_TARGET_RATE = 10_000
 
@@ -29,11 +33,12 @@ export const BROKER_NOTE = 'The brokers also route by subject and frame every me
 /**
  * @param {Row[]} rows whose x is a workload's name
  * @param {Server[]} servers
+ * @param {Multiples} [multiples]
  * @returns {Target[]}
  */
-export function throughputTargets (rows, servers) {
+export function throughputTargets (rows, servers, multiples = OVER_TCP) {
   const metric = 'deliveriesPerSecond'
-  return withRole('ours', rows, servers).flatMap(ours => Object.entries(THROUGHPUT[ours.x]).flatMap(([role, atLeast]) => {
+  return withRole('ours', rows, servers).flatMap(ours => Object.entries(multiples[ours.x] ?? {}).flatMap(([role, atLeast]) => {
     const rivals = withRole(role, rows, servers).filter(row => row.x === ours.x)
     if (rivals.length === 0) return []
     const best = sortBy(metric, rivals).at(-1)

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { existsSync, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { delimiter, join, resolve } from 'node:path'
 
 export const ROOT = resolve(import.meta.dirname, '..')
@@ -17,9 +18,17 @@ export function findTool (name) {
 
 /**
  * @param {string} program
- * @returns {string} the first version number that it prints
+ * @param {string[]} [args]
+ * @param {RegExp} [pattern] whose first group is the version
  */
-export function versionOf (program) {
-  const { stdout, stderr } = spawnSync(program, ['--version'], { encoding: 'utf8' })
-  return `${stdout}${stderr}`.match(/\d+\.\d+(\.\d+)?/)?.[0] ?? 'unknown'
+export function versionOf (program, args = ['--version'], pattern = /(\d+\.\d+(\.\d+)?)/) {
+  const { stdout, stderr } = spawnSync(program, args, { encoding: 'utf8' })
+  return `${stdout}${stderr}`.match(pattern)?.[1] ?? 'unknown'
+}
+
+/** A new folder that lasts as long as this process. */
+export function scratchFolder () {
+  const folder = mkdtempSync(join(tmpdir(), 'pubsub-bench-'))
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
+  return folder
 }

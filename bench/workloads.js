@@ -8,6 +8,8 @@ import { UsageError } from './errors.js'
  * @property {number} linesPerWrite
  * @property {number} window most lines published and not yet received by the slowest subscriber
  * @property {number} [lines] publish this many and end, whatever the duration
+ * @property {boolean} [timed] time each of those lines to its last subscriber
+ * @property {boolean} [compare] check each byte received against what was published
  * @property {number} [rate] lines per second, in place of the window; measures latency
  * @property {string} [file] publish this file's lines, over and over
  * @property {boolean} [verify] cut the writes, and account for every line

@@ -4,6 +4,8 @@ import { causeOf, usageError } from './errors.js'
 import { linesOf, textOf } from './feed/lines.js'
 import { nameOf } from './options/endpoint.js'
 
+const BOM = '\uFEFF'
+
 /**
  * Keeps the lines that match any `match` and no `exclude`, byte for byte. The engine runs in linear time,
  * so no line can hang the server.
@@ -15,12 +17,18 @@ export function createFilter (endpoint, delimiter) {
   const wanted = compile(endpoint, 'match')
   const unwanted = compile(endpoint, 'exclude')
 
+  /** @param {string} text */
+  function isKept (text) {
+    const matches = (/** @type {RE2JS} */ expression) => expression.test(text)
+    return (wanted.length === 0 || wanted.some(matches)) && !unwanted.some(matches)
+  }
+
   return (batch) => {
     const kept = []
     for (const line of linesOf(batch, delimiter)) {
       const text = textOf(line, delimiter)
-      const matches = (/** @type {RE2JS} */ expression) => expression.test(text)
-      if ((wanted.length === 0 || wanted.some(matches)) && !unwanted.some(matches)) kept.push(line)
+      // `^` matches after the BOM that begins some files.
+      if (isKept(text.startsWith(BOM) ? text.slice(BOM.length) : text)) kept.push(line)
     }
     return Buffer.concat(kept)
   }

@@ -1,38 +1,47 @@
 // After the method of Centrifuge's throughput benchmark.
-import { atLeast, count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, roundsOption, serverOptions } from '../options.js'
+import {
+  atLeast, count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, roundsOption, serverOptions, transportOption
+} from '../options.js'
 import { report } from '../report/index.js'
 import { loadCase, runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE } from '../targets.js'
+import { BROKER_NOTE, throughputTargets } from '../targets.js'
 import { WORKLOADS } from '../workloads.js'
 
 const PUBLISHERS = 4
 const PUBLISHERS_ALONE = 32
-const DELIVERIES = 10_000_000
 const LINES_ALONE = 200_000
+
+const DEFAULTS = {
+  tcp: { servers: ['pubsub', 'c', 'nats', 'valkey'], subscribers: [100, 1000, 10_000, 0], deliveries: 10_000_000, targets: {} },
+  // Fewer cases and lines, as some of these peers make a system call for each delivery.
+  ws: { servers: undefined, subscribers: [1000], deliveries: 4_000_000, targets: { '4 × 1000': { broker: 5 } } }
+}
 
 export default defineCommand({
   usage: 'fanout',
   describe: 'a fixed number of 128-byte lines from 4 publishers to many subscribers, and from 32 to none',
   options: {
-    subscribers: option('subscribers', listOf(atLeast(0)), 'how many in each run', '100,1000,10000,0'),
-    lines: option('lines', count, `lines in each run [default: ${DELIVERIES} over the subscribers; ${LINES_ALONE} with none]`),
+    subscribers: option('subscribers', listOf(atLeast(0)), `how many in each run [default: ${DEFAULTS.tcp.subscribers}; over ws ${DEFAULTS.ws.subscribers}]`),
+    lines: option('lines', count, `lines in each run [default: ${DEFAULTS.tcp.deliveries} over the subscribers, or ${DEFAULTS.ws.deliveries} for ws; ${LINES_ALONE} with none]`),
     'lines-per-write': option('lines-per-write', count, 'how many', '1'),
-    ...serverOptions('pubsub,c,nats,valkey'),
+    transport: transportOption('tcp', 'ws'),
+    ...serverOptions(),
     rounds: roundsOption('3'),
     ...DRIVER_OPTIONS,
     ...OUTPUT_OPTIONS
   },
 
   async run (options) {
-    const servers = chooseServers(options)
-    const rows = options.subscribers.flatMap(subscribers => {
+    const defaults = options.transport === 'ws' ? DEFAULTS.ws : DEFAULTS.tcp
+    const servers = chooseServers({ ...options, servers: options.servers ?? defaults.servers })
+    const rows = (options.subscribers ?? defaults.subscribers).flatMap(subscribers => {
       const workload = {
         ...WORKLOADS.crowd,
         publishers: subscribers > 0 ? PUBLISHERS : PUBLISHERS_ALONE,
         subscribers,
         linesPerWrite: options.linesPerWrite,
-        lines: options.lines ?? (subscribers > 0 ? Math.ceil(DELIVERIES / subscribers) : LINES_ALONE)
+        lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
       }
       const name = `${workload.publishers} × ${subscribers}`
       return servers.map(server => loadCase(server, name, workload, { ...options, warmup: 0, duration: 0 }))
@@ -52,13 +61,14 @@ export default defineCommand({
     const headline = {
       id: 'fanout',
       title: 'Lines published plus lines delivered',
-      note: `Timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
+      note: `Over ${options.transport}, timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
       xLabel,
       columns: ['messagesPerSecond', 'deliveriesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'],
       graphs: [{ metric: 'messagesPerSecond' }],
       rows
     }
     const groups = [groupSection('publisher', 'The publishers'), groupSection('subscriber', 'The subscribers')]
-    await report({ title: 'Fan-out', sections: [headline, ...groups.filter(group => group.rows.length > 0)], servers }, options)
+    const sections = [headline, ...groups.filter(group => group.rows.length > 0)]
+    await report({ title: 'Fan-out', sections, targets: throughputTargets(rows, servers, defaults.targets), servers }, options)
   }
 })

@@ -3,18 +3,20 @@ import { chooseDriver } from '../drivers.js'
 import { UsageError } from '../errors.js'
 import { CORRECT, verdictOf } from '../figures.js'
 import {
-  atLeast, count, defineCommand, DRIVER_OPTIONS, driverOption, oneOf, option, OUTPUT_OPTIONS, serverFlags, size, timingOptions
+  atLeast, count, defineCommand, DRIVER_OPTIONS, driverOption, oneOf, option, OUTPUT_OPTIONS, serverFlags, size, timingOptions,
+  transportOption
 } from '../options.js'
 import { report } from '../report/index.js'
 import { formatNumber, LATENCY, THROUGHPUT } from '../report/metrics.js'
 import { showProgress } from '../report/progress.js'
 import { loadCase, runRounds } from '../rounds.js'
-import { SERVERS } from '../servers/index.js'
+import { chooseServers, SERVER_NAMES } from '../servers/index.js'
 import { pubsub } from '../servers/pubsub.js'
 import { endpointOf, remote } from '../servers/remote.js'
 import { describeWorkload, WORKLOADS } from '../workloads.js'
 
 /** @import { Sample } from '../drivers.js' */
+/** @import { Endpoint, Transport } from '../servers/server.js' */
 
 export default defineCommand({
   usage: 'load',
@@ -31,7 +33,8 @@ export default defineCommand({
     rate: option('rate', count, 'publish this many lines a second, and measure latency'),
     verify: { type: 'boolean', describe: 'cut the writes, and account for every line' },
     seed: option('seed', atLeast(0), 'decides where --verify cuts', '1'),
-    server: option('server', oneOf(Object.keys(SERVERS)), 'the server to start [default: pubsub]'),
+    server: option('server', oneOf(SERVER_NAMES), 'the server to start [default: pubsub]'),
+    transport: transportOption('tcp', 'tls', 'ws'),
     pub: option('pub', endpointOf, 'drive a running server: where publishers connect'),
     sub: option('sub', endpointOf, 'and where subscribers connect'),
     pid: option('pid', count, "that server's process, for its CPU and memory"),
@@ -61,7 +64,7 @@ export default defineCommand({
     if (verify && server.protocol !== 'lines') throw new UsageError(`--verify reads plain lines, which ${server.name} does not speak`)
     // The C driver's probes are too plain for a server with other users or a --replay history.
     const wanted = options.pub && options.driver === 'auto' ? 'node' : options.driver
-    const driver = chooseDriver(wanted, workload, options.threads)
+    const driver = chooseDriver(wanted, workload, options.threads, options.transport)
 
     const row = loadCase(server, options.workload, workload, { ...options, driver, onSample: showRate })
     await runRounds([row], options.rounds)
@@ -74,7 +77,7 @@ export default defineCommand({
     const section = {
       id: 'load',
       title: describeWorkload(workload),
-      note: `Driven by the ${driver === 'c' ? 'C' : 'Node'} driver.`,
+      note: `Driven by the ${driver === 'c' ? 'C' : 'Node'} driver, over ${options.transport}.`,
       xLabel: 'based on',
       columns: rate ? [...LATENCY, 'deliveriesPerSecond', 'megabytesPerSecond', 'driverCpu'] : THROUGHPUT,
       graphs: [],
@@ -84,18 +87,19 @@ export default defineCommand({
   }
 })
 
-/** @param {{ server?: string, pid?: number } & Partial<Record<'pub' | 'sub', import('../servers/server.js').Endpoint>>} options */
+/** @param {{ server?: string, pid?: number, transport: Transport } & Partial<Record<'pub' | 'sub', Endpoint>>} options */
 function chooseServer (options) {
-  const { server = 'pubsub', pub, sub, pid } = options
+  const { server = 'pubsub', pub, sub, pid, transport } = options
   const flags = serverFlags(options)
   if (pub || sub || pid) {
     if (!pub || !sub) throw new UsageError('to drive a running server, give both --pub and --sub')
     if (options.server || flags.length > 0) throw new UsageError('--pub and --sub name a running server: leave out --server and the flags after --')
+    if (transport !== 'tcp') throw new UsageError('a running server is driven over plain TCP: leave out --transport')
     return remote({ pub, sub, pid })
   }
-  if (server === 'pubsub') return pubsub({ flags })
+  if (server === 'pubsub') return pubsub({ flags, transport })
   if (flags.length > 0) throw new UsageError(`flags after -- are for pubsub, not for ${server}`)
-  return SERVERS[server]()
+  return chooseServers({ servers: [server], transport })[0]
 }
 
 /** @type {(sample: Sample, previous: Sample) => void} */

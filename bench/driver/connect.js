@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import net from 'node:net'
+import tls from 'node:tls'
 import { BenchError } from '../errors.js'
 
 // Well under a listener's backlog, where an overflow costs a second.
@@ -32,9 +33,17 @@ export async function connectAll (endpoint, clients, greeting) {
   const sockets = []
   for (let first = 0; first < clients.length; first += CONNECTS_AT_ONCE) {
     const batch = clients.slice(first, first + CONNECTS_AT_ONCE)
-    sockets.push(...await Promise.all(batch.map(client => connect(endpoint, client, greeting))))
+    sockets.push(...await Promise.all(batch.map((client, index) => connect(inTurn(endpoint, index), client, greeting))))
   }
   return sockets
+}
+
+/**
+ * @param {import('../servers/server.js').Endpoint} endpoint
+ * @param {number} turn
+ */
+function inTurn (endpoint, turn) {
+  return 'port' in endpoint && endpoint.secondPort && turn % 2 === 1 ? { ...endpoint, port: endpoint.secondPort } : endpoint
 }
 
 /**
@@ -49,9 +58,11 @@ async function connect (endpoint, client, greeting) {
     return true
   }
 
-  const socket = net.connect({ ...endpoint, noDelay: true, onread: { buffer: readBuffer, callback } })
+  const options = { ...endpoint, onread: { buffer: readBuffer, callback } }
+  const isSecure = 'ca' in endpoint
+  const socket = (isSecure ? tls.connect(options) : net.connect(options)).setNoDelay()
   try {
-    await once(socket, 'connect')
+    await once(socket, isSecure ? 'secureConnect' : 'connect')
   } catch (error) {
     const { code = '', message } = /** @type {NodeJS.ErrnoException} */ (error)
     const address = 'path' in endpoint ? endpoint.path : `${endpoint.host}:${endpoint.port}`

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { sum } from 'simple-statistics'
 
 /**
  * A line that repeats its own label, so that no piece of it, and no mix of two, looks whole.
@@ -9,6 +10,20 @@ import { createHash } from 'node:crypto'
 export function numberedLine (publisher, sequence, size) {
   const label = `${publisher}:${sequence};`
   return label.padEnd(size - 1, label)
+}
+
+/**
+ * @param {ReturnType<Ledger['close']>[]} ledgers
+ * @param {number} published lines
+ */
+export function faultsOf (ledgers, published) {
+  return {
+    lost: sum(ledgers.map(ledger => published - ledger.intact)),
+    duplicated: sum(ledgers.map(ledger => ledger.duplicated)),
+    reordered: sum(ledgers.map(ledger => ledger.reordered)),
+    torn: sum(ledgers.map(ledger => ledger.torn)),
+    disagreeing: ledgers.filter(ledger => ledger.order !== ledgers[0].order).length
+  }
 }
 
 /** One subscriber's account of the numbered lines. */

@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import hdr from 'hdr-histogram-js'
 import { sum } from 'simple-statistics'
+import { faultsOf } from './ledger.js'
 import { Publishers } from './publishers.js'
 import { createHistogram } from './stamps.js'
 import { noProgress, SubscriberGroup } from './subscribers.js'
@@ -101,7 +102,7 @@ export class Run {
   async report () {
     const reports = await Promise.all(this.#groups.map(group => group.report()))
     if (this.#workload.rate) return { latency: this.#latency(reports.map(report => report.latency)) }
-    if (this.#workload.verify) return { faults: this.#faults(reports.flatMap(report => report.ledgers)) }
+    if (this.#workload.verify) return { faults: faultsOf(reports.flatMap(report => report.ledgers), this.#publishers.lines) }
     return {}
   }
 
@@ -117,17 +118,6 @@ export class Run {
       p999: percentile(99.9),
       maxLatency: percentile(100),
       sendDelayP99: this.#publishers.lateness.getValueAtPercentile(99) / 1000
-    }
-  }
-
-  /** @param {ReturnType<import('./ledger.js').Ledger['close']>[]} ledgers */
-  #faults (ledgers) {
-    return {
-      lost: sum(ledgers.map(ledger => this.#publishers.lines - ledger.intact)),
-      duplicated: sum(ledgers.map(ledger => ledger.duplicated)),
-      reordered: sum(ledgers.map(ledger => ledger.reordered)),
-      torn: sum(ledgers.map(ledger => ledger.torn)),
-      disagreeing: ledgers.filter(ledger => ledger.order !== ledgers[0].order).length
     }
   }
 

@@ -1,5 +1,6 @@
 import hdr from 'hdr-histogram-js'
 import { PROTOCOLS } from '../protocols/index.js'
+import { createComparer } from './compare.js'
 import { connectAll, failOnClose } from './connect.js'
 import { Ledger } from './ledger.js'
 import { createHistogram, createStampReader } from './stamps.js'
@@ -47,6 +48,7 @@ export class SubscriberGroup {
       isStarted: false,
       bytes: 0,
       ledger: workload.verify ? new Ledger(workload.size) : undefined,
+      compare: workload.compare ? createComparer(workload.size) : undefined,
       readStamps: workload.rate ? createStampReader(this.#latency) : undefined
     }))
   }
@@ -61,6 +63,7 @@ export class SubscriberGroup {
         if (subscriber.isStarted) {
           subscriber.bytes += length
           subscriber.ledger?.read(bytes.subarray(0, length))
+          subscriber.compare?.(bytes.subarray(0, length))
           subscriber.readStamps?.(bytes.subarray(0, length))
         } else {
           // A marker can straddle two reads. No line follows the start marker until all have it.

@@ -26,8 +26,10 @@ const METRICS = {
   serverMemory: lower('resident MB'),
   p50: lower('p50 ms'),
   p90: lower('p90 ms'),
+  p95: lower('p95 ms'),
   p99: lower('p99 ms'),
   p999: lower('p99.9 ms'),
+  minLatency: { label: 'min ms' },
   maxLatency: { label: 'max ms' },
   sendDelayP99: { label: 'sent late, p99 ms' },
   publisherRate: higher('group lines/s'),
@@ -43,7 +45,12 @@ const METRICS = {
   startTime: lower('start-up ms'),
   memoryPerSubscriber: lower('KiB/subscriber'),
   joinCpu: lower('CPU µs/join'),
-  leaveCpu: lower('CPU µs/leave')
+  leaveCpu: lower('CPU µs/leave'),
+  nanosecondsPerRoundTrip: lower('ns/op'),
+  megabytesBothWays: higher('MB/s both ways'),
+  peakMemory: lower('peak resident MB'),
+  count: { label: 'count' },
+  descriptors: { label: 'descriptors' }
 }
 
 /**

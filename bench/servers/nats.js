@@ -1,20 +1,32 @@
 import { join } from 'node:path'
+import { certificate } from '../certificate.js'
 import { Child } from '../child.js'
 import { findTool, versionOf } from '../tools.js'
-import { whenListening } from './server.js'
+import { reachedWith, whenListening } from './server.js'
 
-/** @returns {import('./server.js').Server} */
-export function nats () {
+const CONFIGS = { tcp: 'nats.conf', tls: 'nats-tls.conf', ws: 'nats-ws.conf' }
+
+/**
+ * @param {import('./server.js').Transport} [transport]
+ * @returns {import('./server.js').Server}
+ */
+export function nats (transport = 'tcp') {
   const program = findTool('nats-server') ?? ''
   return {
     name: 'NATS',
     role: 'broker',
     protocol: 'nats',
+    transport,
     missing: program ? undefined : 'nats-server is not installed: run bench/get-peers',
     version: program && versionOf(program),
-    start (cores) {
-      const child = new Child('NATS', [program, '--config', join(import.meta.dirname, 'nats.conf')], { cores })
-      return whenListening(child, /Listening for client connections on [\d.]+:(?<pub>\d+)/)
+    async start (cores) {
+      const tls = transport === 'tls' ? certificate() : undefined
+      // NATS parses a variable's value as it does its file.
+      const env = { ...process.env, TLS_CERT: JSON.stringify(tls?.cert), TLS_KEY: JSON.stringify(tls?.key) }
+      const child = new Child('NATS', [program, '--config', join(import.meta.dirname, CONFIGS[transport])], { cores, env })
+      if (transport === 'ws') return whenListening(child, /Listening for websocket clients on ws:\/\/[\d.]+:(?<pub>\d+)/)
+      const running = await whenListening(child, /Listening for client connections on [\d.]+:(?<pub>\d+)/)
+      return tls ? reachedWith(running, { ca: tls.ca }) : running
     }
   }
 }

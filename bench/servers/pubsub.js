@@ -1,23 +1,46 @@
 import { join } from 'node:path'
+import { certificate } from '../certificate.js'
 import { Child } from '../child.js'
 import { ROOT } from '../tools.js'
 import { endpointOf } from './remote.js'
-import { START_TIMEOUT } from './server.js'
+import { reachedWith, START_TIMEOUT } from './server.js'
 
-/** @typedef {{ name?: string, flags?: string[], bin?: string }} Variant */
+/** @typedef {{ name?: string, flags?: string[], bin?: string, transport?: import('./server.js').Transport }} Variant */
 
 /**
  * @param {Variant} [variant]
  * @returns {import('./server.js').Server}
  */
 export function pubsub (variant = {}) {
-  const { name = 'pubsub' } = variant
+  const { name = 'pubsub', transport = 'tcp' } = variant
   return {
     name,
     role: 'ours',
     protocol: 'lines',
-    start: cores => whenPubsubListens(new Child(name, pubsubCommand(variant), { cores, env: cleanEnvironment() }))
+    transport,
+    async start (cores) {
+      const flags = [...FLAGS[transport](), ...variant.flags ?? []]
+      const running = await startPubsub({ ...variant, flags }, cores)
+      if (transport !== 'ws') return running
+      const { hostname: host, port } = new URL(running.urls.http)
+      return reachedWith(running, { host, port: Number(port), resource: '/pub' }, { host, port: Number(port), resource: '/sub?binary' })
+    }
   }
+}
+
+/** What opens each transport. */
+export const FLAGS = {
+  tcp: () => [],
+  tls: () => ['--pub', 'tls://:0', '--sub', 'tls://:0', '--tls-cert', certificate().cert, '--tls-key', certificate().key],
+  ws: () => ['--http', '0', '--http-sub', '--http-pub']
+}
+
+/**
+ * @param {Variant} variant
+ * @param {number[]} [cores]
+ */
+export function startPubsub (variant, cores) {
+  return whenPubsubListens(new Child(variant.name ?? 'pubsub', pubsubCommand(variant), { cores, env: cleanEnvironment() }))
 }
 
 /** @param {Variant} variant */
@@ -35,11 +58,16 @@ export function cleanEnvironment () {
 export async function whenPubsubListens (child) {
   try {
     const [line] = await child.waitFor(/\{.*"msg":"listening".*\}/, START_TIMEOUT)
-    /** @type {{ pid: number, pub: string[], sub: string[] }} */
-    const { pid, pub, sub } = JSON.parse(line)
-    return { pub: endpointOf(pub[0]), sub: endpointOf(sub[0]), pid, ended: child.ended, stop: () => child.stop() }
+    /** @type {{ pid: number, pub: string[], sub: string[], http: string }} */
+    const { pid, pub, sub, http } = JSON.parse(line)
+    return { pub: ownEndpointOf(pub[0]), sub: ownEndpointOf(sub[0]), urls: { pub, sub, http }, pid, ended: child.ended, stop: () => child.stop() }
   } catch (error) {
     await child.stop()
     throw error
   }
+}
+
+/** @param {string} url from the `listening` line */
+export function ownEndpointOf (url) {
+  return url.startsWith('tls:') ? { ...endpointOf(url.replace('tls:', 'tcp:')), ca: certificate().ca } : endpointOf(url)
 }

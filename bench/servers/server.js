@@ -2,13 +2,24 @@
 import { once } from 'node:events'
 import net from 'node:net'
 
-/** @typedef {{ host: string, port: number } | { path: string }} Endpoint */
+/**
+ * @typedef {object} Port
+ * @property {string} host
+ * @property {number} port
+ * @property {number} [secondPort] of a second server, which takes every other client
+ * @property {string} [resource] the path and query of a WebSocket
+ * @property {string} [ca] the certificate to trust, for TLS
+ */
+
+/** @typedef {Port | { path: string }} Endpoint */
+/** @typedef {'tcp' | 'tls' | 'ws'} Transport */
 
 /**
  * @typedef {object} Server
  * @property {string} name
  * @property {'ours' | 'broker' | 'yardstick' | 'other'} role which targets it counts for
  * @property {import('../protocols/index.js').ProtocolName} protocol
+ * @property {Transport} [transport] TCP unless it says otherwise
  * @property {(cores?: number[]) => Promise<RunningServer>} start
  * @property {string} [missing] why it cannot be started on this machine
  * @property {string} [version]
@@ -21,6 +32,7 @@ import net from 'node:net'
  * @property {Endpoint} sub
  * @property {() => Promise<void>} stop
  * @property {number} [pid] absent when it is not ours to measure
+ * @property {number[]} [otherPids] when it is several processes
  * @property {Promise<string>} [ended] how it ended
  */
 
@@ -49,6 +61,17 @@ export async function whenListening (child, pattern, port) {
     await child.stop()
     throw error
   }
+}
+
+/**
+ * @template {RunningServer} R
+ * @param {R} running
+ * @param {Partial<Port>} pub what its publishers must know beside the port
+ * @param {Partial<Port>} [sub]
+ * @returns {R}
+ */
+export function reachedWith (running, pub, sub = pub) {
+  return { ...running, pub: { ...running.pub, ...pub }, sub: { ...running.sub, ...sub } }
 }
 
 /** For servers that cannot pick one themselves. */

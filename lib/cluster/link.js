@@ -26,8 +26,12 @@ export async function openLink (context) {
   const tap = hub.tap({ policy: 'wait', kind: 'link' })
 
   /** @param {number} bytes */
-  const countLost = (bytes) => bytes > 0 && hub.ledger.drop('cluster-down', { role: 'subscriber', peer: address, bytes })
-  hub.intake.watchers.push((batch) => hub.intake.subscribers.size === 0 && countLost(batch.length))
+  function countLost (bytes) {
+    if (bytes > 0) hub.ledger.drop('cluster-down', { role: 'subscriber', peer: address, bytes })
+  }
+  hub.intake.watchers.push((batch) => {
+    if (hub.intake.subscribers.size === 0) countLost(batch.length)
+  })
 
   let onFirstOutcome = () => {}
   const firstOutcome = new Promise((resolve) => { onFirstOutcome = () => resolve(undefined) })
@@ -35,16 +39,12 @@ export async function openLink (context) {
   const redialler = new Redialler('cluster', address, context, async (connected, signal) => {
     try {
       const session = new Session(await dial(signal), origin, receiver, context)
-      await session.announce(hub.intake.backlog.end)
-      if (signal.aborted) {
-        session.close()
-        return
-      }
+      await session.open(hub.intake.backlog.end, signal)
       connected()
       onFirstOutcome()
 
-      const subscriber = session.subscriber = tap.join(address)
-      subscriber.attach(session)
+      const subscriber = tap.join(address)
+      session.serve(subscriber)
       const error = await session.ended
       // Its write in flight is among the unconfirmed bytes, and `close` counts that with its lag.
       countLost(session.unconfirmed - subscriber.inFlight)
@@ -57,6 +57,6 @@ export async function openLink (context) {
 
   redialler.start()
   await Promise.race([firstOutcome, delay(FIRST_DIAL_PATIENCE, undefined, { ref: false })])
-  // The client cannot abandon a dial, so the end of one is not awaited.
-  return { stop: () => { redialler.stop() } }
+  // A link that is down keeps nothing, so there is no reason to dial during the shutdown.
+  return { stop: () => { redialler.stop() }, close: () => redialler.stop() }
 }

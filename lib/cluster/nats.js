@@ -3,11 +3,12 @@
  * @import { NatsServer } from '../options/nats-url.js'
  * @import { Context } from '../transports/index.js'
  */
-import { connect, credsAuthenticator, errors } from '@nats-io/transport-node'
+import { credsAuthenticator, errors } from '@nats-io/transport-node'
 import { causeOf, startError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { readAuthority } from '../security/certificates.js'
 import { Rejection } from '../transports/redial.js'
+import { connectToNats } from './client.js'
 
 /**
  * Reads the files that the URLs name, so that a fault in one stops the start.
@@ -19,14 +20,18 @@ export function createNatsDialler (servers, { config, gate }) {
   const choices = servers.map(({ scheme, server, login, files }) => {
     const ca = files.ca && readAuthority(files.ca, '?ca')
     const authenticator = files.creds ? readCredentials(files.creds) : undefined
+    // Without this the client checks the certificate of an IP address against the name `localhost`.
+    const host = server.replace(/^\[|\]?:\d+$/g, '')
     /** @returns {ConnectionOptions} */
     return () => ({
       servers: server,
       name: 'pubsub',
       ...login,
       ...authenticator && { authenticator },
-      ...scheme === 'tls' && { tls: { ca, ...gate.certificates?.identity } },
+      ...scheme === 'tls' && { tls: { host, ca, ...gate.certificates?.identity } },
       timeout: config.handshakeTimeout,
+      // Node tries each address of a name by itself.
+      resolve: false,
       noEcho: true,
       // While the client reconnects by itself it buffers without bound, and then discards the lot.
       reconnect: false
@@ -38,7 +43,7 @@ export function createNatsDialler (servers, { config, gate }) {
     for (const left = [...choices]; left.length > 0 && !signal.aborted;) {
       const [options] = left.splice(Math.floor(Math.random() * left.length), 1)
       try {
-        return await connect(options())
+        return await connectToNats(options(), signal)
       } catch (error) {
         failures.push(explain(error))
       }
@@ -59,8 +64,13 @@ export function explain (error) {
     return new Rejection(`${causeOf(error)}; the NATS user must publish and subscribe to --cluster-subject`)
   }
   if (error instanceof errors.TimeoutError) return new Error('no answer within --handshake-timeout')
-  const isAbsent = error.syscall || error.cause?.syscall || error instanceof errors.ConnectionError
-  return isAbsent ? error : new Rejection(causeOf(error))
+  if (error.syscall || error instanceof AggregateError) return error
+
+  const cause = causeOf(error)
+  if (/undefined error|unexpected response/.test(cause)) return new Rejection('it does not answer as NATS does; check the port')
+  if (/does not support 'tls'/.test(cause)) return new Rejection('it does not speak TLS; use nats://')
+  if (/SELF_SIGNED|UNABLE_TO/.test(error.code)) return new Rejection(`TLS failed: ${cause}; tls://…?ca=FILE names a private authority`)
+  return error instanceof errors.ConnectionError ? error : new Rejection(cause)
 }
 
 /** @param {string} path */

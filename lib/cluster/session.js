@@ -4,6 +4,7 @@
  * @import { Context } from '../transports/index.js'
  * @import { Receiver } from './receiver.js'
  */
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { encodeMessage, LONGEST_HEADER, piecesOf } from './message.js'
 import { explain } from './nats.js'
 
@@ -21,9 +22,9 @@ const SILENT_CHECKS = 5
 export class Session {
   /** Bytes published that NATS has not yet confirmed. */
   unconfirmed = 0
-  /** @type {Subscriber | undefined} */
-  subscriber
 
+  /** @type {Subscriber | undefined} */
+  #subscriber
   #connection
   #origin
   #subject
@@ -65,13 +66,25 @@ export class Session {
   }
 
   /**
-   * Sends a message with no lines, which tells the others of a gap at once and proves that we may publish.
+   * Resolves once NATS has let us subscribe and publish.
    * @param {number} sequence
+   * @param {AbortSignal} signal
    */
-  async announce (sequence) {
-    this.#publish(sequence, false, Buffer.alloc(0))
-    const isUp = await Promise.race([this.ended.then(() => false), this.#ping().then(() => new Promise(setImmediate)).then(() => true)])
+  async open (sequence, signal) {
+    const abandon = () => this.#end()
+    signal.addEventListener('abort', abandon)
+    this.#announce(sequence)
+    // A refusal comes before the answer to the ping, but the client takes longer to report it.
+    const accepted = this.#ping().then(() => nextTurn(true))
+    const isUp = await Promise.race([accepted, this.ended.then(() => false)])
+    signal.removeEventListener('abort', abandon)
     if (!isUp) throw await this.ended ?? new Error('NATS closed the connection')
+  }
+
+  /** @param {Subscriber} subscriber */
+  serve (subscriber) {
+    this.#subscriber = subscriber
+    subscriber.attach(this)
   }
 
   /**
@@ -86,17 +99,25 @@ export class Session {
     this.unconfirmed += lines.length
     this.#ping().then(() => {
       this.unconfirmed -= lines.length
-      if (this.unconfirmed < WINDOW) this.subscriber?.written()
+      if (this.unconfirmed < WINDOW) this.#subscriber?.written()
     })
     return this.unconfirmed < WINDOW
   }
 
   end () {
-    this.#ping().then(() => this.subscriber?.close('shutdown'))
+    this.#ping().then(() => this.#subscriber?.close('shutdown'))
   }
 
   close () {
     this.#end()
+  }
+
+  /**
+   * A message with no lines, from which the others learn of a gap even if no more lines come.
+   * @param {number} sequence
+   */
+  #announce (sequence) {
+    this.#publish(sequence, false, Buffer.alloc(0))
   }
 
   /**
@@ -122,8 +143,11 @@ export class Session {
   }
 
   #check () {
-    if (++this.#silentChecks > SILENT_CHECKS) this.#end(new Error(`NATS has been silent for ${SILENT_CHECKS * CHECK_INTERVAL / 1000}s`))
-    else this.#ping()
+    if (++this.#silentChecks > SILENT_CHECKS) {
+      return this.#end(new Error(`NATS has been silent for ${SILENT_CHECKS * CHECK_INTERVAL / 1000}s`))
+    }
+    if (this.#subscriber) this.#announce(this.#subscriber.position)
+    this.#ping()
   }
 
   async #watchForRefusal () {

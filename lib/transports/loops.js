@@ -1,5 +1,6 @@
 /** @import { Endpoint } from '../options/endpoint.js' */
 import { lookup } from 'node:dns/promises'
+import { networkInterfaces } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { usageError } from '../errors.js'
 import { isThisMachine, isWildcard, unmapped } from '../network.js'
@@ -49,8 +50,22 @@ function counterparts ({ flag, scheme, port, path }, endpoints) {
  * @param {string} bound
  */
 function reaches (target, bound) {
+  // The UDP listener knows our own broadcasts, and ignores them.
+  if (isBroadcast(target)) return false
   if (isWildcard(bound)) return isThisMachine(target) && (bound === '::' || !unmapped(target).includes(':'))
   return bound === ({ '0.0.0.0': '127.0.0.1', '::': '::1' }[target] ?? unmapped(target))
+}
+
+/** @param {string} ip */
+function isBroadcast (ip) {
+  const networks = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? [])
+  return ip === '255.255.255.255' || networks.some((own) => own.family === 'IPv4' && own.address !== ip && broadcastOf(own) === ip)
+}
+
+/** @param {{ address: string, netmask: string }} network */
+function broadcastOf ({ address, netmask }) {
+  const mask = netmask.split('.').map(Number)
+  return address.split('.').map((byte, index) => Number(byte) | (255 - mask[index])).join('.')
 }
 
 /** @param {Endpoint} endpoint */

@@ -46,7 +46,7 @@ function readInput (endpoint, context) {
  * @param {Context} context
  */
 async function writeOutput (endpoint, context) {
-  const { config } = context
+  const { config, hub } = context
   const isOnlyOutlet = config.sub.length + config.to.length === 1 && !config.httpSub && config.cluster.length === 0
   const subscriber = (await openTap(endpoint, context, 'sink')).join('stdout')
   const stream = openStandardStream(1)
@@ -54,8 +54,13 @@ async function writeOutput (endpoint, context) {
   stream.on('error', (/** @type {NodeJS.ErrnoException} */ error) => {
     // `| head` has had enough, which is no failure.
     const failure = error.code === 'EPIPE' ? undefined : startError(`cannot write standard output: ${causeOf(error)}`)
-    if (isOnlyOutlet) context.stop(failure)
-    else if (failure) context.journal.logger?.error(failure.message)
+    if (isOnlyOutlet) {
+      // Nobody is left to want the rest, so it is counted without a warning.
+      hub.ledger.removeAllListeners('drop')
+      context.stop(failure)
+    } else if (failure) {
+      context.journal.logger?.error(failure.message)
+    }
     subscriber.close(failure ? 'reset' : 'ended')
   })
   subscriber.attach(new StreamOutlet(subscriber, stream, { end: () => subscriber.close('shutdown'), close () {} }))

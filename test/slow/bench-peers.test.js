@@ -21,7 +21,7 @@ function hasFigures (t, { rows }, metric) {
 
 t.test('peers loads every server that is installed, and a variant', slowly(), async t => {
   const { sections, targets } = await measure(t, ['peers', '--workloads', 'classic,push', '--variant', 'naive=bin/pubsub --splitter naive', ...BRIEFLY])
-  t.equal(sections[0].rows.length, 2 * (Object.keys(SERVERS).length + 1))
+  t.equal(sections[0].rows.length, 2 * (Object.keys(SERVERS.tcp).length + 1))
   hasFigures(t, sections[0], 'deliveriesPerCpuSecond')
   t.ok(targets.find(({ name, series }) => name === 'push, × C' && series === 'naive').value > 0)
 })

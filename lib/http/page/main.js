@@ -41,6 +41,7 @@ function showReport (report) {
 function showFailure ({ cause: status }) {
   const problem = status === 401 || status === 403 ? 'The server no longer lets this page in' : 'The server is gone'
   showState('gone', `${problem}. These figures are from ${lastHeard.toLocaleTimeString()}. Trying again each second.`)
+  say('#uptime', '')
   for (const chart of [published, sent, lag]) chart.add(null)
   previous = null
 }

@@ -24,7 +24,7 @@ export function showTables ({ publishers, subscribers, connections, recentDrops,
 function connectionRow ({ role, address, ageMs, bytes, lag, policy, paused }, maxLag) {
   return [
     cell('address', address),
-    cell('', role, element('span', 'quiet wide', policy ? ` · ${policy}` : '')),
+    cell('', role, element('span', 'quiet wide', policy === 'skip' || policy === 'wait' ? ` · ${policy}` : '')),
     cell('number wide', formatAge(ageMs)),
     cell('number wide', formatSize(bytes)),
     role === 'subscriber' ? lagCell(lag, maxLag) : cell('', paused ? element('span', 'pill warning', 'paused') : '')

@@ -1,0 +1,108 @@
+// One soak: healthy clients and a storm of bad ones on a real server, and what became of it.
+import { randomUUID } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { BenchError, messageOf } from '../errors.js'
+import { descriptorsOf, usageOf } from '../machine.js'
+import { showProgress } from '../report/progress.js'
+import { lastWords } from '../runner.js'
+import { FLAGS, startPubsub } from '../servers/pubsub.js'
+import { scratchFolder } from '../tools.js'
+import { Dialer, WAYS } from './clients.js'
+import { HANDSHAKE_TIMEOUT_MS, MAX_LINE } from './faults.js'
+import { Storm } from './storm.js'
+import { Witnesses } from './witnesses.js'
+
+const TICK_MS = 10
+const SAMPLES = 300
+
+/** @typedef {{ duration: number, rate: number, faultRate: number, seed: number, stallTimeout: number }} Settings */
+/** @typedef {{ time: number, memory: number, descriptors: number }} Sample */
+
+/**
+ * @param {Settings} settings
+ * @param {string[]} flags more for the server
+ */
+export async function soak (settings, flags) {
+  const token = randomUUID()
+  const tokenFile = join(scratchFolder(), 'tokens')
+  writeFileSync(tokenFile, token)
+  const server = await startPubsub({
+    flags: [
+      '--pub', '0', '--sub', '0', ...FLAGS.tls(), ...FLAGS.ws(), '--pub-token-file', tokenFile, '--sub-token-file', tokenFile,
+      // Low limits, so that the storm reaches them often.
+      '--max-line', String(MAX_LINE), '--max-lag', '4MiB', '--handshake-timeout', `${HANDSHAKE_TIMEOUT_MS}ms`,
+      // A reset can look like a clean close, which would rightly publish a bad client's fragment.
+      '--unfinished-line', 'drop', ...flags
+    ]
+  })
+  const dialer = new Dialer(server.urls, token)
+  const storm = new Storm(settings.seed, () => new Dialer(server.urls, token))
+  try {
+    return await weather(server, { dialer, storm, token }, settings)
+  } catch (error) {
+    const cause = await lastWords(server.ended) ?? messageOf(error)
+    throw new BenchError(`after ${storm.started} faults with --seed ${settings.seed}: ${cause}`)
+  } finally {
+    dialer.resetAll()
+    await server.stop()
+    await storm.end()
+  }
+}
+
+/**
+ * @param {Awaited<ReturnType<typeof startPubsub>>} server
+ * @param {{ dialer: Dialer, storm: Storm, token: string }} clients
+ * @param {Settings} settings
+ */
+async function weather ({ pid, urls }, { dialer, storm, token }, { duration, rate, faultRate, seed, stallTimeout }) {
+  /** @param {() => boolean | Promise<boolean>} isDone */
+  async function settle (isDone) {
+    const deadline = performance.now() + stallTimeout
+    while (!await isDone() && performance.now() < deadline) await sleep(TICK_MS)
+  }
+
+  /** @returns {Promise<import('../../lib/public.js').Stats>} */
+  async function readStats () {
+    const headers = { authorization: `Bearer ${token}`, connection: 'close' }
+    const response = await fetch(`${urls.http}/stats`, { headers, signal: AbortSignal.timeout(stallTimeout) })
+    return /** @type {any} */ (await response.json())
+  }
+
+  const witnesses = new Witnesses(seed)
+  const firstDescriptors = descriptorsOf(pid) + 2 * WAYS.length
+  await witnesses.connect(dialer)
+  await settle(async () => (await readStats()).subscribers === WAYS.length)
+
+  /** @type {Sample[]} */
+  const samples = []
+  const [start, serverCpu] = [performance.now(), usageOf(pid).cpu]
+  const publishDue = () => witnesses.publishUpTo(rate * (performance.now() - start) / 1000)
+  for (let time = 0; time < duration; time = performance.now() - start) {
+    publishDue()
+    while (storm.started < faultRate * time / 1000) storm.startFault()
+    if (samples.length <= SAMPLES * time / duration) {
+      samples.push({ time, memory: usageOf(pid).memory, descriptors: descriptorsOf(pid) })
+      showProgress(`${Math.round(time / 1000)} s: ${storm.started} faults, ${witnesses.published} lines`)
+    }
+    await sleep(TICK_MS)
+  }
+  const cpuShare = (usageOf(pid).cpu - serverCpu) / (duration / 1000)
+  showProgress('')
+
+  await Promise.race([storm.end(), sleep(stallTimeout, undefined, { ref: false })])
+  // Lines keep flowing, as only a write shows the server that a subscriber has closed.
+  await settle(() => {
+    publishDue()
+    return descriptorsOf(pid) <= firstDescriptors
+  })
+  const lastDescriptors = descriptorsOf(pid)
+  witnesses.finishLines()
+  await settle(() => witnesses.outstanding === 0)
+
+  const { published, dropped } = witnesses
+  const { counts, turnedAway } = storm
+  const lines = witnesses.close()
+  return { published, lines, dropped, counts, turnedAway, samples, cpuShare, firstDescriptors, lastDescriptors, stats: await readStats() }
+}

@@ -1,0 +1,60 @@
+import { hash } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { FAULTS } from './faults.js'
+
+/** Starts faults one after another. The seed decides each one's kind and details, though not how they interleave. */
+export class Storm {
+  started = 0
+  /** By kind. One whose client could not connect is left out. */
+  counts = Object.fromEntries(Object.keys(FAULTS).map(kind => [kind, 0]))
+  /** Faults whose client could not get in, as it should have. */
+  turnedAway = 0
+
+  #seed
+  #createDialer
+  #ending = new AbortController()
+  /** @type {Set<Promise<void>>} */
+  #running = new Set()
+
+  /**
+   * @param {number} seed
+   * @param {() => import('./clients.js').Dialer} createDialer
+   */
+  constructor (seed, createDialer) {
+    this.#seed = seed
+    this.#createDialer = createDialer
+    setMaxListeners(0, this.#ending.signal)
+  }
+
+  startFault () {
+    const fault = this.#play(this.started++).finally(() => this.#running.delete(fault))
+    this.#running.add(fault)
+  }
+
+  /** Resolves when every bad client has gone. */
+  async end () {
+    this.#ending.abort()
+    await Promise.all(this.#running)
+  }
+
+  /** @param {number} index */
+  async #play (index) {
+    let draws = 0
+    const below = (/** @type {number} */ limit) => hash('sha256', `${this.#seed} ${index} ${draws++}`, 'buffer').readUInt32BE() % limit
+    /** @type {import('./faults.js').Scene['pick']} */
+    const pick = choices => choices[below(choices.length)]
+    const wait = (/** @type {number} */ milliseconds) => sleep(milliseconds, undefined, { signal: this.#ending.signal })
+    const kind = pick(Object.keys(FAULTS))
+    const dialer = this.#createDialer()
+    try {
+      await FAULTS[kind]({ dialer, below, pick, wait })
+      this.counts[kind]++
+    } catch (error) {
+      if (/** @type {Error} */ (error).name === 'AbortError') this.counts[kind]++
+      else this.turnedAway++
+    } finally {
+      dialer.resetAll()
+    }
+  }
+}

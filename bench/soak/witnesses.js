@@ -1,0 +1,68 @@
+import { sum } from 'simple-statistics'
+import { faultsOf, Ledger } from '../driver/ledger.js'
+import { createSource } from '../driver/sources.js'
+import { PROTOCOLS } from '../protocols/index.js'
+import { WAYS } from './clients.js'
+
+const SIZE = 256
+const LINES_PER_WRITE = 10
+
+/** The healthy clients: a publisher of numbered lines and a checking subscriber on each way in. */
+export class Witnesses {
+  published = 0
+  /** Connections that ended, which none should. */
+  dropped = 0
+
+  #source
+  #writes = 0
+  #ledgers = WAYS.map(() => new Ledger(SIZE))
+  /** @type {import('./clients.js').Client[]} */
+  #publishers = []
+
+  /** @param {number} seed decides where writes are cut */
+  constructor (seed) {
+    const workload = { publishers: WAYS.length, subscribers: WAYS.length, size: SIZE, linesPerWrite: LINES_PER_WRITE, window: Infinity }
+    this.#source = createSource({ ...workload, verify: true, seed }, PROTOCOLS.lines)
+  }
+
+  /** @param {import('./clients.js').Dialer} dialer */
+  async connect (dialer) {
+    for (const [index, way] of WAYS.entries()) {
+      const [publisher, subscriber] = [await dialer.join(way, 'pub'), await dialer.join(way, 'sub')]
+      this.#publishers.push(publisher)
+      publisher.input.resume()
+      subscriber.input.on('data', block => this.#ledgers[index].read(block))
+      for (const { socket } of [publisher, subscriber]) socket.on('close', () => this.dropped++)
+    }
+  }
+
+  /** @param {number} lines in all */
+  publishUpTo (lines) {
+    while (this.published < lines) {
+      const publisher = this.#writes++ % WAYS.length
+      this.#send(publisher, this.#source.next(publisher, 0))
+    }
+  }
+
+  finishLines () {
+    for (const publisher of WAYS.keys()) this.#send(publisher, this.#source.last?.(publisher))
+  }
+
+  get outstanding () {
+    return sum(this.#ledgers.map(ledger => this.published - ledger.intact))
+  }
+
+  close () {
+    return faultsOf(this.#ledgers.map(ledger => ledger.close()), this.published)
+  }
+
+  /**
+   * @param {number} publisher
+   * @param {import('../driver/sources.js').Write} [write]
+   */
+  #send (publisher, write) {
+    if (!write) return
+    this.#publishers[publisher].write(write.bytes)
+    this.published += write.lines
+  }
+}

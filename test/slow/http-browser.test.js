@@ -1,0 +1,241 @@
+/* global EventSource, WebSocket */
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { createServer as createRelay } from 'node:net'
+import { join } from 'node:path'
+import t from 'tap'
+import { launchBrowser } from '../helpers/browser.js'
+import { connect, numberedLines, until, write } from '../helpers/clients.js'
+import { startHttp } from '../http/helpers.js'
+
+const TOKEN = 'to:ken/with?odd=characters'
+const browser = await launchBrowser(t)
+const test = (name, body) => browser && t.test(name, body)
+
+async function visit (t, url, options) {
+  const page = await browser.newPage(options)
+  t.teardown(() => page.close())
+  page.on('pageerror', (error) => t.fail(`the page threw: ${error.stack}`))
+  await page.goto(url)
+  return page
+}
+
+const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor()
+const watching = (page) => shows(page, '#tail-note', 'The newest lines')
+const linesOn = (page) => page.locator('#lines .line').allTextContents()
+const tokenFile = (t) => join(t.testdir({ tokens: `${TOKEN}\n` }), 'tokens')
+
+async function startOtherSite (t) {
+  const site = createServer((_request, response) => response.setHeader('content-type', 'text/html').end('<title>other</title>'))
+  t.teardown(() => site.close().closeAllConnections())
+  await once(site.listen(0, '127.0.0.1'), 'listening')
+  return `http://127.0.0.1:${site.address().port}`
+}
+
+/** Opens a WebSocket in the page. Its messages gather in `window.heard`. */
+function openWebSocket (page, url, protocols = []) {
+  return page.evaluate(([url, protocols]) => new Promise((resolve) => {
+    const socket = window.socket = new WebSocket(url.replace('http', 'ws'), protocols)
+    socket.binaryType = 'arraybuffer'
+    socket.onmessage = ({ data }) => (window.heard ??= []).push(typeof data === 'string' ? data : [...new Uint8Array(data)])
+    socket.onopen = () => resolve(true)
+    socket.onerror = () => resolve(false)
+  }), [url, protocols])
+}
+
+/** Opens an EventSource in the page. Its events gather in `window.heard`. */
+function openEvents (page, url) {
+  return page.evaluate((url) => new Promise((resolve) => {
+    const source = new EventSource(url)
+    source.onmessage = ({ data }) => (window.heard ??= []).push(data)
+    source.onopen = () => resolve(true)
+    source.onerror = () => resolve(false)
+  }), url)
+}
+
+async function heard (page, count) {
+  return until(() => page.evaluate((count) => window.heard?.length >= count && window.heard.splice(0), count))
+}
+
+test('the page shows rates, lag, drops, links and commands, and loads nothing from elsewhere', async (t) => {
+  const source = await startHttp(t)
+  const server = await startHttp(t, { slowSubscriber: 'skip', maxLine: 2000, from: [source.sub[0], 'unix:/nonexistent/<b>feed'], pub: [0, 'udp://:0'] })
+  const page = await visit(t, 'about:blank', { viewport: { width: 360, height: 700 } })
+  const problems = []
+  page.on('console', (message) => problems.push(message.text()))
+  page.on('request', (request) => request.url().startsWith(server.http) || problems.push(request.url()))
+  await page.goto(server.http)
+  await shows(page, '#published .figure', '0 B/s')
+
+  const stuck = await server.join()
+  const rate = shows(page, '#published .figure', /[KM]iB\/s/)
+  await server.publish(Buffer.concat([numberedLines(16_000, 1000), numberedLines(1, 3000)]))
+  await rate
+  await shows(page, '#connections tr', new RegExp(`127.0.0.1:${stuck.localPort}subscriber.*MiB$`))
+  await shows(page, '#lag .figure', 'MiB')
+  await shows(page, '#drops tr', 'line-too-long')
+  await shows(page, '#links tr', `--from${source.sub[0]}connected`)
+  await shows(page, '#links tr', /<b>feed.+down/)
+
+  const port = (url) => url.split(':').at(-1)
+  t.same(await page.locator('#commands code').allTextContents(), [
+    `nc 127.0.0.1 ${port(server.sub[0])}`,
+    `curl -N ${server.http}/sub`,
+    `echo hello | nc -N 127.0.0.1 ${port(server.pub[0])}`,
+    `echo hello | nc -u -w1 127.0.0.1 ${port(server.pub[1])}`,
+    `echo hello | curl -T - -X POST ${server.http}/pub`
+  ])
+  t.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, 'it fits a phone')
+  const background = () => page.evaluate(() => window.getComputedStyle(document.body).backgroundColor)
+  const light = await background()
+  await page.emulateMedia({ colorScheme: 'dark' })
+  t.not(await background(), light)
+  t.same(problems, [])
+})
+
+test('the tail shows lines as text, and can be filtered and paused', async (t) => {
+  const server = await startHttp(t)
+  const page = await visit(t, server.http)
+  await watching(page)
+  const lines = ['<img src=x onerror="document.title=1">', '</div><script>alert(1)</script>', '  &amp; Spaces', '', '今日 🌍']
+  await server.publish(lines.join('\r\n'))
+  await shows(page, '#lines', '今日')
+  t.same(await linesOn(page), lines)
+  t.equal(await page.locator('#lines div *').count(), 0)
+
+  await page.fill('#filter', 'SPACES')
+  await server.publish('other\nmore spaces\n')
+  await shows(page, '#lines', 'more spaces')
+  t.same(await linesOn(page), ['  &amp; Spaces', 'more spaces'])
+  await page.fill('#filter', '')
+
+  await page.click('#pause')
+  const witness = await server.read('/tail')
+  await server.publish('unseen\n')
+  await witness.upTo('\n')
+  await page.click('#pause')
+  await shows(page, '#lines .gap', 'lines may be missing')
+  await server.publish('resumed\n')
+  await shows(page, '#lines', 'resumed')
+  t.same(await linesOn(page), [...lines, 'other', 'more spaces', 'resumed'])
+})
+
+test('under a flood the page says that it skips, stays small and answers clicks', async (t) => {
+  const server = await startHttp(t)
+  const page = await visit(t, server.http)
+  await watching(page)
+  const publisher = await connect(t, server.pub[0])
+  const block = numberedLines(50_000, 20)
+  const flood = new AbortController()
+  const flooding = (async () => { while (!flood.signal.aborted) await write(publisher, block) })()
+
+  await shows(page, '#tail-note', 'Lines are being skipped')
+  await shows(page, '#lines .gap', /skipped [\d.]+ \w+ of lines/)
+  await until(() => server.stats().bytesIn > 200 * block.length, 'ten million lines')
+  await page.fill('#filter', '999')
+  t.ok((await linesOn(page)).every((line) => line.includes('999')))
+  await page.fill('#filter', '')
+  await page.click('#pause')
+  await shows(page, '#tail-note', 'Paused')
+  t.ok(await page.locator('#lines div').count() <= 300)
+  t.equal(server.stats().opened.subscriber, 0)
+  flood.abort()
+  await flooding
+})
+
+test('the page says when the server is gone, and carries on when it is back', async (t) => {
+  const first = await startHttp(t, { httpSub: false })
+  const page = await visit(t, first.http)
+  await shows(page, '#status', 'live')
+  t.match(await page.textContent('#tail-note'), '--http-sub')
+  await first.server.close()
+  await shows(page, '#alarm', 'The server is gone')
+
+  const second = await startHttp(t, { http: first.http })
+  await watching(page)
+  await second.publish('back\n')
+  await shows(page, '#lines', 'back')
+  t.ok(await page.isHidden('#alarm'))
+})
+
+test('a browser reads WebSocket and EventSource, and publishes', async (t) => {
+  const server = await startHttp(t)
+  const pages = await Promise.all([0, 1, 2, 3].map(() => visit(t, `${server.http}/healthz`)))
+  const [text, binary, events, publisher] = pages
+  await openWebSocket(text, `${server.http}/sub`)
+  await openWebSocket(binary, `${server.http}/sub?binary`)
+  await openEvents(events, '/events')
+  await openWebSocket(publisher, `${server.http}/pub`)
+
+  await publisher.evaluate(() => window.socket.send(Uint8Array.of(0xff, 0x0a, 0x0a)))
+  t.same(await heard(text, 1), ['\ufffd\n\n'])
+  t.same(await heard(binary, 1), [[0xff, 0x0a, 0x0a]])
+  await publisher.evaluate(() => window.socket.send('a\r\revent: forged\rdata: b'))
+  t.same(await heard(events, 3), ['\ufffd', '', 'a\n\nevent: forged\ndata: b'])
+  await publisher.evaluate(() => window.socket.close())
+  await server.closedFor('ended')
+  t.same(server.drops(), {})
+})
+
+test('EventSource resumes by itself after a cut, with no line lost or repeated', async (t) => {
+  const server = await startHttp(t, { replay: 10 })
+  const sockets = []
+  const relay = createRelay(async (near) => {
+    const far = await connect(t, server.http.replace('http', 'tcp'))
+    sockets.push(near, far)
+    near.on('error', () => {}).pipe(far).pipe(near)
+  })
+  t.teardown(() => { relay.close() })
+  await once(relay.listen(0, '127.0.0.1'), 'listening')
+  const page = await visit(t, `http://127.0.0.1:${relay.address().port}/healthz`)
+  await openEvents(page, '/events')
+  await server.publish('one\ntwo\n')
+  t.same(await heard(page, 2), ['one', 'two'])
+
+  for (const socket of sockets) socket.destroy()
+  await server.publish('three\n')
+  t.same(await heard(page, 1), ['three'])
+})
+
+test('with a subscriber token the page works after the browser\'s prompt, or from a login in its address', async (t) => {
+  const server = await startHttp(t, { subTokenFile: tokenFile(t) })
+  const prompted = await visit(t, server.http, { httpCredentials: { username: '', password: TOKEN } })
+  const linked = await visit(t, server.http.replace('//', `//me:${encodeURIComponent(TOKEN)}@`))
+  await Promise.all([watching(prompted), watching(linked)])
+  t.ok(await openEvents(prompted, '/events'))
+  t.ok(await openWebSocket(prompted, `${server.http}/sub`))
+  await server.publish('secret\n')
+  t.same((await heard(prompted, 2)).sort(), ['secret', 'secret\n'])
+  await shows(linked, '#lines', 'secret')
+  t.match(await linked.textContent('#commands'), 'echo "$TOKEN" | nc')
+  t.notMatch(await linked.content(), 'odd')
+})
+
+test('a page of another site gets in only when it is named, and has the token', async (t) => {
+  const [friend, stranger] = [await startOtherSite(t), await startOtherSite(t)]
+  const server = await startHttp(t, { httpOrigin: friend, subTokenFile: tokenFile(t) })
+  const protocol = `token.${Buffer.from(TOKEN).toString('base64url')}`
+  const post = (page, body) => page.evaluate(([url, body]) => {
+    return fetch(url, { method: 'POST', body }).then(({ status }) => status, () => 'refused')
+  }, [`${server.http}/pub`, body])
+
+  const welcome = await visit(t, friend)
+  t.notOk(await openWebSocket(welcome, `${server.http}/sub`, ['token.d3Jvbmc']))
+  t.ok(await openWebSocket(welcome, `${server.http}/sub`, [protocol]))
+  const stats = await welcome.evaluate(async ([url, token]) => {
+    const response = await fetch(url, { headers: { authorization: `Bearer ${token}` } })
+    return response.json()
+  }, [`${server.http}/stats`, TOKEN])
+  t.equal(stats.subscribers, 1)
+
+  const foreign = await visit(t, stranger)
+  t.notOk(await openWebSocket(foreign, `${server.http}/sub`, [protocol]))
+  t.notOk(await openWebSocket(foreign, `${server.http}/pub`))
+  t.notOk(await openEvents(foreign, `${server.http}/events`))
+  t.equal(await post(foreign, 'foreign'), 'refused')
+  t.ok(server.stats().closes['foreign-site'] >= 4)
+
+  t.equal(await post(welcome, 'friendly'), 204)
+  t.same(await heard(welcome, 1), ['friendly\n'])
+  t.notMatch(JSON.stringify(server.logs), protocol.slice(6))
+})

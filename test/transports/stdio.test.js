@@ -1,0 +1,105 @@
+import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import t from 'tap'
+import { numberedLines, until } from '../helpers/clients.js'
+import { spawnCommand, startCommand } from '../helpers/command.js'
+import { makeFolder, startFarEnd } from '../helpers/far-ends.js'
+
+const FLOOD = numberedLines(50_000)
+const SMALL = ['--max-lag', '1MiB', '--max-line', '1KiB']
+const warningsOf = (command) => command.logs().filter(({ level }) => !['debug', 'info', 20, 30].includes(level)).map(({ msg }) => msg)
+
+function openFile (t, path, flags) {
+  const descriptor = openSync(path, flags)
+  t.teardown(() => closeSync(descriptor))
+  return descriptor
+}
+
+t.jobs = 2
+
+t.test('a file goes to a file byte for byte, with its last line completed', async (t) => {
+  const folder = makeFolder(t)
+  const bytes = Buffer.concat([Buffer.from('\uFEFFcrlf\r\n\0'), Buffer.of(0xff, 0x0a), FLOOD, Buffer.from('last')])
+  writeFileSync(join(folder, 'in'), bytes)
+  const stdio = [openFile(t, join(folder, 'in'), 'r'), openFile(t, join(folder, 'out'), 'w'), 'pipe']
+  t.equal(await spawnCommand(t, ['--from', '-', '--to', '-', ...SMALL], { stdio }).exited, 0)
+  t.ok(readFileSync(join(folder, 'out')).equals(Buffer.concat([bytes, Buffer.from('\n')])))
+})
+
+t.test('standard input waits for the first subscriber, and its end ends the server', async (t) => {
+  const server = await startCommand(t, ['--pub', '-', '--sub', '0', ...SMALL])
+  server.child.stdin.end(FLOOD)
+  t.ok((await (await server.subscribe()).closed).equals(FLOOD))
+  t.equal(await server.exited, 0)
+  t.strictSame(warningsOf(server), [])
+})
+
+t.test('at the end of standard input, a sink that is down is waited for past every timeout', async (t) => {
+  const sink = await startFarEnd(t, { isDown: true })
+  const server = spawnCommand(t, ['--pub', '-', '--to', sink.url, '--shutdown-timeout', '1ms', '--stall-timeout', '1ms', '--log-level', 'debug'])
+  server.child.stdin.end('owed\n')
+  await server.logged(/publisher stdin closed/)
+  await server.logged(/cannot connect/)
+  await sink.up()
+  t.equal(String(await (await sink.read()).closed), 'owed\n')
+  t.equal(await server.exited, 0)
+})
+
+t.test('a signal ends that wait, and what is owed is counted', async (t) => {
+  const sink = await startFarEnd(t, { isDown: true })
+  const server = spawnCommand(t, ['--pub', '-', '--to', sink.url, '--shutdown-timeout', '1ms', '--log-level', 'debug'])
+  server.child.stdin.end('owed\n')
+  await server.logged(/publisher stdin closed/)
+  server.child.kill()
+  t.equal(await server.exited, 0)
+  t.match(await server.logged(/^stopped/), { drops: { undelivered: { bytes: 5 } } })
+})
+
+t.test('with other sources and outlets, neither end of a pipe ends the server', async (t) => {
+  const server = await startCommand(t, ['--pub', '0', '--pub', '-', '--sub', '0', '--sub', '-'])
+  const subscriber = await server.subscribe()
+  server.child.stdin.end('piped\n')
+  t.equal(await server.stdout.upTo('\n'), 'piped\n')
+  server.child.stdout.destroy()
+  await server.stdout.closed
+  await server.publish('unheard\n')
+  await server.logged(/subscriber stdout closed: ended/)
+  await server.publish('after\n')
+  t.equal(await subscriber.upTo('after\n'), 'piped\nunheard\nafter\n')
+  t.strictSame(warningsOf(server), [])
+})
+
+t.test('| head ends the server quietly', async (t) => {
+  const server = spawnCommand(t, ['--pub', '-', '--sub', '-', ...SMALL])
+  server.child.stdout.once('data', () => server.child.stdout.destroy())
+  server.child.stdin.write(FLOOD)
+  t.equal(await server.exited, 0)
+  t.strictSame(warningsOf(server), [])
+})
+
+t.test('a full disk is a failure', { skip: !existsSync('/dev/full') }, async (t) => {
+  const server = spawnCommand(t, ['--pub', '-', '--sub', '-'], { stdio: ['pipe', openFile(t, '/dev/full', 'w'), 'pipe'] })
+  server.child.stdin.end('line\n')
+  t.equal(await server.exited, 1)
+  t.match(server.stderr.text, /pubsub: cannot write standard output: ENOSPC/)
+})
+
+for (const policy of ['disconnect', 'skip', 'wait']) {
+  t.test(`a reader of standard output that stops is not cut off, under ${policy}`, async (t) => {
+    const server = await startCommand(t, ['--pub', '0', '--sub', '0', `--sub=-?slow-subscriber=${policy}`, '--stall-timeout', '0', ...SMALL])
+    server.child.stdout.pause()
+    const subscriber = await server.subscribe()
+    const published = server.publish(FLOOD)
+    await subscriber.take(policy === 'wait' ? 65_536 : FLOOD.length)
+    server.child.stdout.resume()
+    await published
+    await until(() => subscriber.length === FLOOD.length)
+    server.child.kill()
+    t.equal(await server.exited, 0)
+
+    const skipped = (await server.logged(/^stopped/)).drops.skipped?.bytes ?? 0
+    t.equal(skipped > 0, policy !== 'wait')
+    t.equal(server.stdout.length + skipped, FLOOD.length)
+    t.equal(skipped % 100, 0)
+  })
+}
