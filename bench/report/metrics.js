@@ -48,6 +48,7 @@ const METRICS = {
   leaveCpu: lower('CPU µs/leave'),
   nanosecondsPerRoundTrip: lower('ns/op'),
   megabytesBothWays: higher('MB/s both ways'),
+  allocatedPerRoundTrip: lower('B/op'),
   peakMemory: lower('peak resident MB'),
   count: { label: 'count' },
   descriptors: { label: 'descriptors' }

@@ -20,15 +20,15 @@ export function createNatsDialler (servers, { config, gate }) {
   const choices = servers.map(({ scheme, server, login, files }) => {
     const ca = files.ca && readAuthority(files.ca, '?ca')
     const authenticator = files.creds ? readCredentials(files.creds) : undefined
-    // Without this the client checks the certificate of an IP address against the name `localhost`.
-    const host = server.replace(/^\[|\]?:\d+$/g, '')
+    // Without `host` the client checks the certificate of an IP address against the name `localhost`.
+    const trust = { ca, host: server.replace(/^\[|\]?:\d+$/g, '') }
     /** @returns {ConnectionOptions} */
     return () => ({
       servers: server,
       name: 'pubsub',
       ...login,
       ...authenticator && { authenticator },
-      ...scheme === 'tls' && { tls: { host, ca, ...gate.certificates?.identity } },
+      ...scheme === 'tls' && { tls: { ...trust, ...gate.certificates?.identity } },
       timeout: config.handshakeTimeout,
       // Node tries each address of a name by itself.
       resolve: false,
@@ -45,7 +45,7 @@ export function createNatsDialler (servers, { config, gate }) {
       try {
         return await connectToNats(options(), signal)
       } catch (error) {
-        failures.push(explain(error))
+        failures.push(explain(error, Boolean(options().tls)))
       }
     }
     throw failures.find((failure) => failure instanceof Rejection) ?? failures[0]
@@ -54,9 +54,10 @@ export function createNatsDialler (servers, { config, gate }) {
 
 /**
  * @param {any} error
+ * @param {boolean} [isTlsDial]
  * @returns {Error}
  */
-export function explain (error) {
+export function explain (error, isTlsDial = false) {
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
     return new Rejection(`NATS refused the credentials (${causeOf(error)}); put user:password@ or token@ in the URL, or add ?creds=FILE`)
   }
@@ -64,10 +65,14 @@ export function explain (error) {
     return new Rejection(`${causeOf(error)}; the NATS user must publish and subscribe to --cluster-subject`)
   }
   if (error instanceof errors.TimeoutError) return new Error('no answer within --handshake-timeout')
+  // A reset can overtake the alert that says so.
+  if (isTlsDial && /^(ECONNRESET|EPIPE)$/.test(error.code)) return new Error('it hung up; if it demands a client certificate, give --tls-cert')
   if (error.syscall || error instanceof AggregateError) return error
 
   const cause = causeOf(error)
-  if (/undefined error|unexpected response/.test(cause)) return new Rejection('it does not answer as NATS does; check the port')
+  if (error instanceof SyntaxError || /undefined error|unexpected response/.test(cause)) {
+    return new Rejection('it does not answer as NATS does; check the port')
+  }
   if (/does not support 'tls'/.test(cause)) return new Rejection('it does not speak TLS; use nats://')
   if (/SELF_SIGNED|UNABLE_TO/.test(error.code)) return new Rejection(`TLS failed: ${cause}; tls://…?ca=FILE names a private authority`)
   return error instanceof errors.ConnectionError ? error : new Rejection(cause)
@@ -75,7 +80,9 @@ export function explain (error) {
 
 /** @param {string} path */
 function readCredentials (path) {
-  const authenticator = credsAuthenticator(Buffer.from(readTextFile(path, '?creds')))
+  // The client reads only lines that end in LF.
+  const text = `${readTextFile(path, '?creds').replaceAll('\r\n', '\n')}\n`
+  const authenticator = credsAuthenticator(Buffer.from(text))
   try {
     authenticator('nonce')
   } catch (error) {

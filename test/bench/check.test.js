@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { deliversWholeLines, findBreach, ignoresCuts, keepsBytes, keepsPublishersApart } from '../../bench/splitters/contract.js'
-import { bench, scratch } from './helpers.js'
+import { bench } from './helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const search = (rule, create) => findBreach(rule, create, { seed: 1, runs: 100 })
 
@@ -43,7 +44,7 @@ t.test('check prints the smallest input that breaks a splitter', async t => {
 })
 
 t.test('a splitter may drop lines, unless --exact', async t => {
-  const path = join(scratch(t), 'silent.mjs')
+  const path = join(makeFolder(t), 'silent.mjs')
   writeFileSync(path, 'export default () => () => {}\n')
   const [lenient, exact] = await Promise.all([bench('check', path, '--runs', '50'), bench('check', path, '--runs', '50', '--exact')])
   t.match(lenient, { code: 0, stdout: /note +it drops or rewrites lines/ })

@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
-import { bench, faultyServer, scratch, startBench } from './helpers.js'
+import { bench, faultyServer, startBench } from './helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.jobs = 2
 
@@ -30,7 +31,7 @@ t.test('a descriptor limit that is too low is named', async t => {
 })
 
 t.test('load drives a running server, and prints the JSON that it saves', async t => {
-  const out = join(scratch(t), 'load.json')
+  const out = join(makeFolder(t), 'load.json')
   const server = await faultyServer(t)
   const { code, stdout } = await bench('load', ...server.flags, '--publishers', '2', '--subscribers', '3', ...BRIEFLY, '--json', '--out', out)
   t.equal(code, 0)
@@ -41,7 +42,7 @@ t.test('load drives a running server, and prints the JSON that it saves', async 
 })
 
 t.test('flags after -- reach the server, and raw is seen to fail', async t => {
-  const { code, stdout } = await bench('load', '--verify', ...BRIEFLY, '--out', join(scratch(t), 'raw.json'), '--', '--splitter', 'raw')
+  const { code, stdout } = await bench('load', '--verify', ...BRIEFLY, '--out', join(makeFolder(t), 'raw.json'), '--', '--splitter', 'raw')
   t.equal(code, 1)
   t.match(stdout, /FAILS: .*\d+ torn/)
 })

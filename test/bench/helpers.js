@@ -1,23 +1,18 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, rmSync } from 'node:fs'
 import net from 'node:net'
-import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { whyNoCompiler } from '../../bench/c/compile.js'
 import { remote } from '../../bench/servers/remote.js'
 import { ROOT } from '../../bench/tools.js'
+import { makeFolder } from '../helpers/folder.js'
 
 export const SMALL = { publishers: 3, subscribers: 2, size: 32, linesPerWrite: 2, window: 40 }
 export const BRIEFLY = { warmup: 0, duration: 150, pin: false }
+export const ONE_ROUND = ['--rounds', '1']
+export const BRIEF_ROUND = [...ONE_ROUND, '--duration', '200ms', '--warmup', '0']
 export const NEEDS_C = { skip: whyNoCompiler() }
-
-export function scratch (t) {
-  const folder = mkdtempSync(join(tmpdir(), 'pubsub-bench-'))
-  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
-  return folder
-}
 
 /** Starts `node bench`; `result` resolves when it has ended. */
 export function startBench (args, { env, shellPrefix = '' } = {}) {
@@ -30,6 +25,18 @@ export function startBench (args, { env, shellPrefix = '' } = {}) {
 }
 
 export const bench = (...args) => startBench(args).result
+
+/** Runs a benchmark, with `flags` for its server, and gives its result. */
+export async function measure (t, args, { env, flags, code: expected = 0 } = {}) {
+  const output = ['--json', '--out', join(makeFolder(t), 'result.json')]
+  const { code, stdout, stderr } = await startBench([...args, ...output, ...flags ? ['--', ...flags] : []], { env }).result
+  t.equal(code, expected, code === expected ? `it exits with ${code}` : stderr + stdout.match(/"error".*/g))
+  return JSON.parse(stdout)
+}
+
+export function hasFigures (t, { rows }, metric) {
+  for (const { series, x, runs, skipped } of rows) t.ok(runs[0]?.[metric] > 0, `${series}, ${x}: ${metric}`, { skip: skipped })
+}
 
 /**
  * A line relay with a fault. `relay(line, send, subscribers)` decides what becomes of each line, which

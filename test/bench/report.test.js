@@ -6,10 +6,11 @@ import { renderHtml } from '../../bench/report/html.js'
 import { renderText, saveGraphs } from '../../bench/report/index.js'
 import { readResult } from '../../bench/report/result.js'
 import { latencyTargets, throughputTargets } from '../../bench/targets.js'
-import { bench, savedResult, scratch } from './helpers.js'
+import { bench, savedResult } from './helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 function save (t, content) {
-  const path = join(scratch(t), 'result.json')
+  const path = join(makeFolder(t), 'result.json')
   writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content))
   return path
 }
@@ -44,7 +45,7 @@ t.test('names stay text in the report and in SVG files, which stay in their fold
     t.equal(document.querySelector('h1').textContent, name)
     t.ok([...document.querySelectorAll('svg text')].some(text => text.textContent === name))
 
-    const folder = scratch(t)
+    const folder = makeFolder(t)
     const [path] = await saveGraphs(result, folder)
     t.equal(path, join(folder, 'up-deliveries-per-second.svg'))
     t.notMatch(readFileSync(path, 'utf8'), '<img')

@@ -8,7 +8,8 @@ import { runLoad } from '../../bench/runner.js'
 import { pubsub } from '../../bench/servers/pubsub.js'
 import { remote } from '../../bench/servers/remote.js'
 import { yardstick } from '../../bench/servers/yardstick.js'
-import { BRIEFLY, faultyServer, NEEDS_C, scratch, SMALL } from './helpers.js'
+import { BRIEFLY, faultyServer, NEEDS_C, SMALL } from './helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.jobs = 3
 
@@ -59,7 +60,7 @@ t.test('a fixed number of lines is published exactly, and each client is timed',
 })
 
 t.test("a file's lines go out byte for byte, with a BOM, CRLF and no last newline", async t => {
-  const file = join(scratch(t), 'lines.txt')
+  const file = join(makeFolder(t), 'lines.txt')
   const lines = ['\xef\xbb\xbfone\r\n', '\n', 'tw\xffo\r\n', 'three\n']
   writeFileSync(file, lines.join('').slice(0, -1), 'latin1')
   const seen = new Set()

@@ -5,9 +5,10 @@ import t from 'tap'
 import { natsServers } from '../../lib/options/nats-url.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { until } from '../helpers/clients.js'
-import { makeFolder, startFarEnd } from '../helpers/far-ends.js'
+import { startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
+import { makeFolder } from '../helpers/folder.js'
 
 async function assertShares (t, cluster, options) {
   const [here, there] = [await startMember(t, cluster, options), await startMember(t, cluster, options)]

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { makeFolder } from './folder.js'
 
 const NEW_KEY = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes']
 const LOOPBACK = 'DNS:localhost,IP:127.0.0.1,IP:::1'
@@ -27,8 +27,7 @@ commonName = supplied
  * for `node:tls`, with `{ certFile, keyFile }`, for options. Any of them can serve on loopback or be a client's.
  */
 export function makeCertificates (t) {
-  const folder = mkdtempSync(join(tmpdir(), 'pubsub-tls-'))
-  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
+  const folder = makeFolder(t)
   writeFileSync(join(folder, 'signing.cnf'), SIGNING)
   writeFileSync(join(folder, 'index.txt'), '')
 

@@ -1,9 +1,6 @@
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
-import { mkdtempSync, rmSync } from 'node:fs'
 import { createServer } from 'node:net'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { createServer as createTlsServer } from 'node:tls'
 import { parseAddress } from '../../lib/address.js'
 import { Reader, until } from './clients.js'
@@ -17,12 +14,6 @@ let hosts = 0
 export function privateHost () {
   if (process.platform !== 'linux') return '127.0.0.1'
   return `127.${1 + (process.pid >> 8) % 250}.${process.pid % 256}.${1 + hosts++ % 250}`
-}
-
-export function makeFolder (t) {
-  const folder = mkdtempSync(join(tmpdir(), 'pubsub-'))
-  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
-  return folder
 }
 
 /** A server for `--from` or `--to` to dial, which can go away and come back at the same address. */

@@ -5,8 +5,9 @@ import { delimiter, join } from 'node:path'
 import { connect } from '@nats-io/transport-node'
 import { Reader, until } from './clients.js'
 import { ROOT } from './command.js'
-import { makeFolder, privateHost } from './far-ends.js'
+import { privateHost } from './far-ends.js'
 import { startServer } from './server.js'
+import { makeFolder } from './folder.js'
 
 function obtainNats () {
   const folders = [...process.env.PATH.split(delimiter), join(ROOT, '.tools/bin')]

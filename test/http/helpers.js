@@ -1,7 +1,5 @@
 import { once } from 'node:events'
 import { request as httpRequest } from 'node:http'
-import { delimiter, join } from 'node:path'
-import { existsSync } from 'node:fs'
 import { WebSocket } from 'ws'
 import { connect, Reader, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
@@ -102,13 +100,4 @@ export function eventsOf (text) {
     }
   }
   return events
-}
-
-/** Whether a program is on the PATH. If not, that is recorded as a skip, or in CI as a failure. */
-export function hasProgram (t, name) {
-  if (process.env.PATH.split(delimiter).some((folder) => existsSync(join(folder, name)))) return true
-  const message = `${name} is not installed`
-  if (process.env.CI) t.fail(message)
-  else t.pass(`with ${name}`, { skip: message })
-  return false
 }

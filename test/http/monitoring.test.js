@@ -5,7 +5,8 @@ import t from 'tap'
 import { METRICS } from '../../lib/http/metrics.js'
 import { connect, numberedLines, until } from '../helpers/clients.js'
 import { ROOT } from '../helpers/command.js'
-import { hasProgram, startHttp } from './helpers.js'
+import { needs } from '../helpers/tools.js'
+import { startHttp } from './helpers.js'
 
 const MANUAL = readFileSync(join(ROOT, 'docs/http.md'), 'utf8')
 
@@ -51,9 +52,10 @@ t.test('a link shows in /metrics and /stats without its query, and promtool find
   })
   t.notMatch(text + (await server.ask('/stats')).text, 'hunter2')
 
-  if (!hasProgram(t, 'promtool')) return
-  const { status, stdout, stderr } = spawnSync('promtool', ['check', 'metrics'], { input: text, encoding: 'utf8' })
-  t.equal(status, 0, `promtool check metrics ${stdout}${stderr}`)
+  await t.test('promtool check metrics', needs('promtool'), async (t) => {
+    const { status, stdout, stderr } = spawnSync('promtool', ['check', 'metrics'], { input: text, encoding: 'utf8' })
+    t.equal(status, 0, stdout + stderr)
+  })
 })
 
 t.test('/stats lists connections, the slowest first', async (t) => {

@@ -6,7 +6,8 @@ import t from 'tap'
 import { Connection } from '../../lib/http/connection.js'
 import { connect, Reader, until } from '../helpers/clients.js'
 import { ROOT } from '../helpers/command.js'
-import { hasProgram, head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
+import { needs } from '../helpers/tools.js'
+import { head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
 
 const run = promisify(execFile)
 const CURL = ['--silent', '--show-error', '--noproxy', '*']
@@ -103,8 +104,7 @@ t.test('an answer that is never read is let go', async (t) => {
   t.same(await once(ledger, 'closed'), ['handshake-timeout'])
 })
 
-t.test('curl --http2, which offers an upgrade to h2c, is served as HTTP/1.1', async (t) => {
-  if (!hasProgram(t, 'curl')) return
+t.test('curl --http2, which offers an upgrade to h2c, is served as HTTP/1.1', needs('curl'), async (t) => {
   const server = await startHttp(t)
   t.equal((await run('curl', [...CURL, '--http2', `${server.http}/healthz`])).stdout, 'ok\n')
 
@@ -117,8 +117,7 @@ t.test('curl --http2, which offers an upgrade to h2c, is served as HTTP/1.1', as
   t.equal(reader.exitCode ?? (await once(reader, 'exit'))[0], 0, 'a shutdown is a clean end')
 })
 
-t.test('curl -T - publishes each line while its input is still open', async (t) => {
-  if (!hasProgram(t, 'curl')) return
+t.test('curl -T - publishes each line while its input is still open', needs('curl'), async (t) => {
   const server = await startHttp(t)
   const subscriber = await server.subscribe()
   const curl = spawn('curl', [...CURL, '--fail', '-T', '-', '-X', 'POST', `${server.http}/pub`])

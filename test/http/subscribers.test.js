@@ -1,4 +1,3 @@
-import { once } from 'node:events'
 import fc from 'fast-check'
 import t from 'tap'
 import { shared } from '../../lib/http/encodings.js'
@@ -130,8 +129,10 @@ t.test('what a WebSocket subscriber sends is ignored, up to a limit', async (t) 
   const server = await startHttp(t)
   const client = await server.webSocket('/sub')
   client.send('hello')
+  const pongs = []
+  client.on('pong', (pong) => pongs.push(String(pong)))
   for (const ping of ['a', 'b', 'last']) client.ping(ping)
-  while (String(await once(client, 'pong')) !== 'last');
+  await until(() => pongs.includes('last'))
   client.send(Buffer.alloc(5000))
   t.equal((await client.closed)[0], 1009)
   t.same(server.closes(), { 'message-too-long': 1 })

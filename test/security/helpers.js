@@ -1,20 +1,13 @@
 import { once } from 'node:events'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { connect as connectSecurely } from 'node:tls'
 import { parseAddress } from '../../lib/address.js'
 import { Reader, until } from '../helpers/clients.js'
+import { makeFolder } from '../helpers/folder.js'
 
 export const PUB_TOKEN = 'publish-3f9a1c'
 export const SUB_TOKEN = 'subscribe-77e0b2'
-
-/** A folder for the length of a test. Its path is short enough for a Unix socket. */
-export function makeFolder (t) {
-  const folder = mkdtempSync(join(tmpdir(), 'pubsub-'))
-  t.teardown(() => rmSync(folder, { recursive: true, force: true }))
-  return folder
-}
 
 export function makeFile (t, content) {
   const path = join(makeFolder(t), 'file')

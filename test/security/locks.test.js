@@ -3,8 +3,9 @@ import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { connect, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
-import { makeFolder, makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import { makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 import { WAYS_IN } from './ways-in.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const certificates = makeCertificates(t)
 const identity = ({ cert, key }) => ({ cert, key })

@@ -7,7 +7,8 @@ import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, Reader, until } from '../helpers/clients.js'
 import { BIN, ROOT, spawnCommand, startCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
-import { connectTls, makeFile, makeFolder, makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import { connectTls, makeFile, makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const certificates = makeCertificates(t)
 const { ca, caFile, client, server } = certificates

@@ -3,13 +3,14 @@ import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import t from 'tap'
 import { SPLITTERS } from '../../lib/splitters/index.js'
-import { bench, scratch } from '../bench/helpers.js'
+import { bench } from '../bench/helpers.js'
 import { launchBrowser } from '../helpers/browser.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(300_000)
 
 t.test('the quick experiment judges and draws every splitter', { timeout: 300_000 }, async t => {
-  const folder = scratch(t)
+  const folder = makeFolder(t)
   const out = join(folder, 'quick.json')
   const { code, stderr, lastLine } = await bench('--quick', '--out', out)
   t.equal(code, 0, stderr || 'it succeeds')

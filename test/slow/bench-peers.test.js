@@ -1,55 +1,44 @@
 import { join } from 'node:path'
 import t from 'tap'
 import { SERVERS } from '../../bench/servers/index.js'
-import { bench, NEEDS_C, scratch, startBench } from '../bench/helpers.js'
+import { bench, BRIEF_ROUND, hasFigures, measure, NEEDS_C, ONE_ROUND } from '../bench/helpers.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(600_000)
 
-const ONCE = ['--rounds', '1']
-const BRIEFLY = [...ONCE, '--duration', '200ms', '--warmup', '0']
 const slowly = () => ({ ...NEEDS_C, timeout: 120_000 })
 
-async function measure (t, args, env) {
-  const { code, stdout, stderr } = await startBench([...args, '--json', '--out', join(scratch(t), 'result.json')], { env }).result
-  t.equal(code, 0, code === 0 ? 'it succeeds' : stderr + stdout.match(/"error".*/g))
-  return JSON.parse(stdout)
-}
-
-function hasFigures (t, { rows }, metric) {
-  for (const { series, x, runs, skipped } of rows) t.ok(runs[0]?.[metric] > 0, `${series}, ${x}: ${metric}`, { skip: skipped })
-}
-
 t.test('peers loads every server that is installed, and a variant', slowly(), async t => {
-  const { sections, targets } = await measure(t, ['peers', '--workloads', 'classic,push', '--variant', 'naive=bin/pubsub --splitter naive', ...BRIEFLY])
+  const { sections, targets } = await measure(t, ['peers', '--workloads', 'classic,push', '--variant', 'naive=bin/pubsub --splitter naive', ...BRIEF_ROUND])
   t.equal(sections[0].rows.length, 2 * (Object.keys(SERVERS.tcp).length + 1))
   hasFigures(t, sections[0], 'deliveriesPerCpuSecond')
   t.ok(targets.find(({ name, series }) => name === 'push, × C' && series === 'naive').value > 0)
 })
 
 t.test('without a compiler, C is named and skipped, and the Node driver takes over', slowly(), async t => {
-  const { sections, targets } = await measure(t, ['peers', '--workloads', 'ping', '--servers', 'pubsub,c', ...BRIEFLY], { CC: 'no-such-compiler' })
+  const { sections, targets } = await measure(t, ['peers', '--workloads', 'ping', '--servers', 'pubsub,c', ...BRIEF_ROUND], { env: { CC: 'no-such-compiler' } })
   t.match(sections[0], { note: /Node driver/, rows: [{ series: 'pubsub' }, { series: 'C', skipped: /no C compiler/ }] })
   t.equal(targets[0].value, undefined)
 })
 
 t.test('latency reads every protocol', slowly(), async t => {
-  hasFigures(t, (await measure(t, ['latency', '--rates', '500', ...BRIEFLY])).sections[0], 'p99')
+  hasFigures(t, (await measure(t, ['latency', '--rates', '500', ...BRIEF_ROUND])).sections[0], 'p99')
 })
 
 t.test('fanout times publishers with and without subscribers', slowly(), async t => {
-  const { sections } = await measure(t, ['fanout', '--subscribers', '10,0', '--lines', '2000', ...ONCE])
+  const { sections } = await measure(t, ['fanout', '--subscribers', '10,0', '--lines', '2000', ...ONE_ROUND])
   hasFigures(t, sections[1], 'publisherRate')
   hasFigures(t, sections[2], 'subscriberRate')
 })
 
 t.test("push prints the client's count each second", slowly(), async t => {
-  const { code, stderr } = await bench('push', '--servers', 'pubsub', '--duration', '2s', '--out', join(scratch(t), 'push.json'))
+  const { code, stderr } = await bench('push', '--servers', 'pubsub', '--duration', '2s', '--out', join(makeFolder(t), 'push.json'))
   t.equal(code, 0)
   t.match(stderr, /^pubsub: [\d,]+ msg\/s$/m)
 })
 
 t.test('footprint and scale give a figure for each of their targets', slowly(), async t => {
-  const footprint = await measure(t, ['footprint', '--subscribers', '200', '--starts', '1', '--settle', '0', ...ONCE])
-  const scale = await measure(t, ['scale', '--subscribers', '1,50', '--publishers', '1,50', '--connected', '10,200', '--joins', '100', ...BRIEFLY])
+  const footprint = await measure(t, ['footprint', '--subscribers', '200', '--starts', '1', '--settle', '0', ...ONE_ROUND])
+  const scale = await measure(t, ['scale', '--subscribers', '1,50', '--publishers', '1,50', '--connected', '10,200', '--joins', '100', ...BRIEF_ROUND])
   t.strictSame([...footprint.targets, ...scale.targets].map(target => typeof target.value), Array(7).fill('number'))
 })

@@ -1,13 +1,14 @@
 import { pathToFileURL } from 'node:url'
 import t from 'tap'
-import { bench, scratch } from '../bench/helpers.js'
+import { bench } from '../bench/helpers.js'
 import { launchBrowser } from '../helpers/browser.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(600_000)
 
 for (const tool of ['flame', 'doctor', 'heapprofiler']) {
   t.test(`profile --tool ${tool} ends with the path of a report that renders`, { timeout: 200_000 }, async t => {
-    const { code, stderr, lastLine } = await bench('profile', '--tool', tool, '--splitter', 'naive', '--duration', '2s', '--out', scratch(t))
+    const { code, stderr, lastLine } = await bench('profile', '--tool', tool, '--splitter', 'naive', '--duration', '2s', '--out', makeFolder(t))
     t.equal(code, 0, code === 0 ? 'it succeeds' : stderr)
     t.match(lastLine, new RegExp(`clinic-${tool}\\.html$`))
 

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { ROOT, startCommand } from '../helpers/command.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(600_000)
 
@@ -22,8 +22,7 @@ if (stats.drops['line-too-long'].count > 0) createServer({ flush: 'never' })
 const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: 'utf8', env: { ...process.env, NODE_OPTIONS: '' } })
 
 function emptyFolder (t) {
-  const folder = mkdtempSync(join(tmpdir(), 'pubsub-'))
-  t.teardown(() => rmSync(folder, { recursive: true }))
+  const folder = makeFolder(t)
   writeFileSync(join(folder, 'package.json'), '{"type":"module"}')
   return folder
 }

@@ -4,8 +4,9 @@ import { join } from 'node:path'
 import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
-import { makeFolder, openUdp, splitLines, startFarEnd } from '../helpers/far-ends.js'
+import { openUdp, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { FEEDS } from '../helpers/feeds.js'
+import { makeFolder } from '../helpers/folder.js'
 
 async function assertStopsCleanly (t, server) {
   server.child.kill()

@@ -2,8 +2,9 @@ import { join } from 'node:path'
 import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
-import { droppedBytes, makeFolder, splitLines, startFarEnd } from '../helpers/far-ends.js'
+import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const certificates = makeCertificates(t)
 const SMALL = { maxLag: '1MiB', maxLine: '1KiB' }

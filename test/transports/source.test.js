@@ -2,9 +2,10 @@ import { join } from 'node:path'
 import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, Reader, until } from '../helpers/clients.js'
-import { droppedBytes, makeFolder, startFarEnd } from '../helpers/far-ends.js'
+import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const certificates = makeCertificates(t)
 const statesOf = ({ logs }) => logs.filter(({ role }) => role === 'from').map(({ msg }) => /connected|lost|cannot connect/.exec(msg)[0])

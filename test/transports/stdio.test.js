@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { spawnCommand, startCommand } from '../helpers/command.js'
-import { makeFolder, startFarEnd } from '../helpers/far-ends.js'
+import { startFarEnd } from '../helpers/far-ends.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const FLOOD = numberedLines(50_000)
 const SMALL = ['--max-lag', '1MiB', '--max-line', '1KiB']

@@ -5,8 +5,9 @@ import t from 'tap'
 import { parseAddress } from '../../lib/address.js'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
-import { droppedBytes, makeFolder, openUdp, splitLines } from '../helpers/far-ends.js'
+import { droppedBytes, openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import { makeFolder } from '../helpers/folder.js'
 
 const LINUX_ONLY = { skip: process.platform !== 'linux' && 'needs Linux' }
 const SMALL = { maxLag: '1MiB', maxLine: '64KiB' }

@@ -2,8 +2,9 @@ import { existsSync, linkSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
-import { makeFolder, startFarEnd } from '../helpers/far-ends.js'
+import { startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import { makeFolder } from '../helpers/folder.js'
 
 t.test('Unix sockets carry lines, and their files go at shutdown', async (t) => {
   const [pub, sub] = ['pub', 'sub'].map((name) => join(makeFolder(t), name))

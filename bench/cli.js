@@ -1,0 +1,38 @@
+import yargs from 'yargs'
+import check from './commands/check.js'
+import cluster from './commands/cluster.js'
+import compare from './commands/compare.js'
+import echo from './commands/echo.js'
+import experiment from './commands/experiment.js'
+import fanout from './commands/fanout.js'
+import footprint from './commands/footprint.js'
+import latency from './commands/latency.js'
+import load from './commands/load.js'
+import memory from './commands/memory.js'
+import peers from './commands/peers.js'
+import profile from './commands/profile.js'
+import push from './commands/push.js'
+import report from './commands/report.js'
+import scale from './commands/scale.js'
+import shootout from './commands/shootout.js'
+import soak from './commands/soak.js'
+import watched from './commands/watched.js'
+import { UsageError } from './errors.js'
+
+export const COMMANDS = [
+  experiment, load, peers, latency, fanout, push, shootout, echo, watched, cluster,
+  footprint, memory, scale, soak, check, profile, report, compare
+]
+
+export function createParser (commands = COMMANDS) {
+  return yargs()
+    .scriptName('node bench')
+    .command(commands)
+    .parserConfiguration({ 'populate--': true, 'parse-positional-numbers': false })
+    .strict()
+    .version(false)
+    .wrap(Math.min(120, process.stdout.columns || 120))
+    .fail((message, error) => {
+      throw message ? new UsageError(message.replace(/\s+/g, ' ')) : error
+    })
+}
