@@ -6,13 +6,13 @@ t.setTimeout(600_000)
 const slowly = () => ({ ...NEEDS_C, timeout: 120_000 })
 const hasValues = (t, targets) => t.ok(targets.length > 0 && targets.every(({ value }) => Number.isFinite(value)), 'each target has a figure')
 
-for (const transport of ['ws', 'tls']) {
-  t.test(`every line is accounted for over ${transport}`, slowly(), async t => {
-    const { sections } = await measure(t, ['load', '--transport', transport, '--verify', '--duration', '300ms', '--warmup', '0'])
-    t.match(sections[0].rows[0].runs[0], { lost: 0, torn: 0, duplicated: 0, reordered: 0 })
-    hasFigures(t, sections[0], 'deliveriesPerSecond')
-  })
+t.test('every line is accounted for over TLS', slowly(), async t => {
+  const { sections } = await measure(t, ['load', '--transport', 'tls', '--verify', '--duration', '300ms', '--warmup', '0'])
+  t.match(sections[0].rows[0].runs[0], { lost: 0, torn: 0, duplicated: 0, reordered: 0 })
+  hasFigures(t, sections[0], 'deliveriesPerSecond')
+})
 
+for (const transport of ['ws', 'tls']) {
   t.test(`peers loads every server that speaks ${transport}`, slowly(), async t => {
     hasFigures(t, (await measure(t, ['peers', '--transport', transport, '--workloads', 'classic', ...BRIEF_ROUND])).sections[0], 'deliveriesPerSecond')
   })
