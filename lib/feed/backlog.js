@@ -4,6 +4,9 @@ const EMPTY = Buffer.alloc(0)
 const SMALL_BATCH = 8 * 1024
 const PAGE_SIZE = 128 * 1024
 
+// Only a very long line makes a larger buffer, which is not worth holding on to.
+const LARGEST_SPARE = 2 * 1024 * 1024
+
 /**
  * The bytes of the feed that someone may still need. A position counts bytes from the start of the feed.
  * Batches are whole lines, so every read ends at a line end.
@@ -16,6 +19,8 @@ export class Backlog {
   #segments = []
   #page = EMPTY
   #pageUsed = 0
+  /** The buffer of the last large batch, if nobody has kept it. Fresh memory is slower: it is not in the cache. */
+  #spare = EMPTY
   /** Subscribers at one position get the very same buffer. */
   #shared = { start: 0, bytes: /** @type {Buffer} */ (EMPTY) }
 
@@ -60,6 +65,11 @@ export class Backlog {
     return this.#shared.bytes
   }
 
+  /** Someone holds on to a buffer that it was given. Otherwise a batch is written over once it is released. */
+  keep () {
+    this.#spare = EMPTY
+  }
+
   /**
    * Forgets what lies before a position.
    * @param {number} position
@@ -71,7 +81,11 @@ export class Backlog {
 
   /** @param {number} length */
   #allocate (length) {
-    if (length >= SMALL_BATCH) return Buffer.allocUnsafeSlow(length)
+    if (length > LARGEST_SPARE) return Buffer.allocUnsafeSlow(length)
+    if (length >= SMALL_BATCH) {
+      if (this.#segments.length > 0 || this.#spare.length < length) this.#spare = Buffer.allocUnsafeSlow(length)
+      return this.#spare.subarray(0, length)
+    }
     if (this.#pageUsed + length > this.#page.length) {
       this.#page = Buffer.allocUnsafeSlow(PAGE_SIZE)
       this.#pageUsed = 0

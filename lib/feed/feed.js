@@ -5,15 +5,16 @@
 import { Backlog } from './backlog.js'
 import { Replay } from './replay.js'
 
-// One turn can bring hundreds of megabytes. Sending early caps the size of a write.
-const FULL_BATCH = 256 * 1024
+// One turn can bring hundreds of megabytes, so a batch this large is sent early. Fewer, larger writes are faster,
+// and with one more read it still fits the cap of 1 MiB on a write.
+const FULL_BATCH = 896 * 1024
 
 /** Gathers the lines of one turn of the event loop into one buffer, and hands it to every subscriber. */
 export class Feed {
   backlog = new Backlog()
   /** @type {Set<Subscriber>} */
   subscribers = new Set()
-  /** @type {((batch: Buffer, position: number) => void)[]} told of each batch before it is sent */
+  /** @type {((batch: Buffer, position: number) => void)[]} told of each batch before it is sent; they copy what they keep */
   watchers = []
 
   /** @type {Buffer[]} */
@@ -82,6 +83,8 @@ export class Feed {
   #sendEach (pieces, length) {
     const position = this.backlog.end
     const batch = length > 0 ? this.#append(pieces, length) : pieces[0]
+    // A watcher may have poured it into another feed, which hands its pieces out as they are.
+    this.backlog.keep()
     for (const subscriber of this.subscribers) subscriber.sendEach(batch, position, pieces)
     this.flush()
   }

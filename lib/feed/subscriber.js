@@ -7,8 +7,8 @@
  * What a transport gives a subscriber to write to.
  * @typedef {object} Outlet
  * @property {(lines: Buffer, position: number, pieces?: Buffer[]) => boolean} write takes whole lines. True if
- *   they are already on their way; otherwise the transport calls the subscriber's `written` when they are.
- *   With `pieces`, which join to the same lines, a stream makes a write of each.
+ *   they are already on their way, and the buffer is free; otherwise the transport calls the subscriber's
+ *   `written` when they are. With `pieces`, which join to the same lines, a stream makes a write of each.
  * @property {() => void} end says that there is no more. The transport calls `close` when the far end is done.
  * @property {(reason: CloseReason) => void} close lets go of the connection
  */
@@ -165,6 +165,7 @@ export class Subscriber {
   #awaitWrite (bytes) {
     this.#state = 'writing'
     this.inFlight = bytes
+    this.#backlog.keep()
     this.progressed()
   }
 

@@ -33,8 +33,9 @@ export async function serveTail (endpoint, { hub: { feed }, config: { delimiter 
   function watch (batch) {
     if (seenBytes === 0) setTimeout(show, INTERVAL).unref()
     seenBytes += batch.length
-    recentBytes += batch.length
-    recent.push(batch)
+    const start = batch.length > MOST_BYTES ? batch.lastIndexOf(delimiter, batch.length - MOST_BYTES - 1) + 1 : 0
+    recentBytes += batch.length - start
+    recent.push(Buffer.from(batch.subarray(start)))
     while (recent.length > MOST_LINES || recentBytes - recent[0].length >= MOST_BYTES) {
       recentBytes -= /** @type {Buffer} */ (recent.shift()).length
     }

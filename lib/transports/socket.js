@@ -40,6 +40,7 @@ export function publishSocket (socket, scheme, hub, settings, { isHttp, onClose 
       onClose?.(cause)
     }
   })
+  emitDataDirectly(socket)
   socket.on('close', () => publisher.close('reset'))
   whenEnded(socket, () => {
     if (scheme === 'unix') return publisher.close('ended')
@@ -78,6 +79,20 @@ export function probeOnceHalfClosed (socket) {
     socket.on('close', () => clearInterval(timer))
     probe()
   })
+}
+
+/**
+ * While a stream flows, its `push` emits the block and then schedules a tick to ask for more. A socket reads on
+ * without being asked, and on a feed of small writes that tick is about 5% of the server's work.
+ * @param {Socket} socket
+ */
+function emitDataDirectly (socket) {
+  const push = socket.push.bind(socket)
+  socket.push = (block) => {
+    if (block === null || !socket.readableFlowing || socket.readableLength > 0) return push(block)
+    socket.emit('data', block)
+    return true
+  }
 }
 
 /**

@@ -28,7 +28,7 @@ export class Subscription {
     this.#subscriber = tap.join('in-process')
     this.#subscriber.attach({
       write: (lines) => {
-        this.#batches.push(lines)
+        this.#batches.push(this.#takesEverything ? Buffer.from(lines) : lines)
         this.#wake()
         return this.#takesEverything
       },

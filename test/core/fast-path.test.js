@@ -34,8 +34,24 @@ t.test('the lines of one turn are one buffer, written once to each subscriber wi
   for (const lines of ['a\nb\n', 'c\n', 'd\ne']) addPublisher(hub).write(Buffer.from(lines))
   await turn()
   t.same(readers.map(({ writes }) => writes.map(({ lines }) => String(lines))), Array(3).fill(['a\nb\nc\nd\n']))
-  t.equal(new Set(readers.map(({ writes }) => writes[0].lines)).size, 1)
+  t.equal(new Set(readers.map(({ writes }) => writes[0].given)).size, 1)
   t.equal(hub.feed.backlog.size, 0, 'and then let go')
+})
+
+t.test('a large batch\'s buffer is used again, but never while anyone holds it', async (t) => {
+  const hub = createHub()
+  const [quick, slow] = [addReader(hub), addReader(hub, 'skip')]
+  const publisher = addPublisher(hub)
+  const batches = [...'abcdefgh'].map((letter) => Buffer.alloc(20_000, `${letter}\n`))
+  const frozenFor = [false, false, true, true, false, true, false, false]
+  for (const [index, batch] of batches.entries()) {
+    if (frozenFor[index]) slow.isFrozen = true
+    else slow.thaw()
+    publisher.write(batch)
+    hub.flush()
+  }
+  t.equal(quick.writes[0].given.buffer, quick.writes[1].given.buffer)
+  for (const { writes } of [quick, slow]) t.ok(Buffer.concat(writes.map(({ lines }) => lines)).equals(Buffer.concat(batches)))
 })
 
 t.test('--flush each writes every delivery at once, even an empty one', async (t) => {

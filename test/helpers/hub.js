@@ -27,7 +27,8 @@ export function addReader (hub, policy = 'disconnect') {
   }
   subscriber.attach({
     write (lines, position, pieces) {
-      reader.writes.push({ lines, position, pieces })
+      // A write that completes at once gives its buffer back.
+      reader.writes.push({ lines: reader.isFrozen ? lines : Buffer.from(lines), given: lines, position, pieces })
       return !reader.isFrozen
     },
     end: () => subscriber.close('shutdown'),

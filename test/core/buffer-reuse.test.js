@@ -1,0 +1,52 @@
+// The feed writes over a large batch's buffer once all have had it. Nobody who still holds one may notice.
+import t from 'tap'
+import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { splitLines } from '../helpers/far-ends.js'
+import { startHttp } from '../http/helpers.js'
+
+const BATCH = 20_000
+const LINES = numberedLines(8000, 1000)
+
+/** Publishes a batch a turn, past a subscriber that keeps up. */
+async function publishInBatches (t, { server, subscribe }, lines) {
+  const healthy = await subscribe()
+  for (let start = 0; start < lines.length; start += BATCH) {
+    await server.publish(lines.subarray(start, start + BATCH))
+    await new Promise(setImmediate)
+  }
+  t.ok((await healthy.take(lines.length)).equals(lines))
+}
+
+for (const flush of ['turn', 'each']) {
+  for (const query of ['', 'match=^\\d']) {
+    t.test(`a subscriber of :0?${query} with a write in flight, under --flush ${flush}`, async (t) => {
+      const running = await startHttp(t, { flush, sub: [0, `:0?${query}`] })
+      const frozen = await running.join(running.sub[1])
+      await publishInBatches(t, running, LINES)
+      t.ok((await new Reader(frozen).take(LINES.length)).equals(LINES))
+    })
+  }
+}
+
+t.test('the sample of /tail', async (t) => {
+  const running = await startHttp(t)
+  const tail = await running.read('/tail')
+  await publishInBatches(t, running, LINES.subarray(0, 10 * BATCH))
+  await until(() => /"199\..*\n/.test(tail.text))
+  for (const sample of splitLines(tail.text)) {
+    const numbers = JSON.parse(sample).lines.map((line) => parseInt(line))
+    t.same(numbers, numbers.map((_, index) => numbers[0] + index))
+  }
+})
+
+t.test('a subscription that is handed the rest at shutdown', async (t) => {
+  const { server, pub, stats, feed } = await startHttp(t, { minSubscribers: 2, maxLine: 1000, maxLag: 16 * BATCH })
+  const subscription = server.subscribe()
+  const lines = LINES.subarray(0, 3 * BATCH)
+  for (let start = 0; start < lines.length; start += BATCH) await feed(await connect(t, pub[0]), lines.subarray(start, start + BATCH))
+  t.equal(stats().bytesPublished, 0)
+  await server.close()
+  let received = ''
+  for await (const line of subscription) received += `${line}\n`
+  t.ok(received === String(lines))
+})
