@@ -9,13 +9,13 @@ import { PubsubError } from './errors.js'
 import { Hub } from './feed/hub.js'
 import { Journal } from './log/journal.js'
 import { logStartUp } from './log/start-up.js'
+import { isDialled } from './options/endpoint.js'
 import { endpointsOf } from './options/resolve.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { readStats } from './stats.js'
 import { InProcess } from './transports/in-process.js'
 import { openTransport } from './transports/index.js'
-import { refuseLoops } from './transports/loops.js'
 
 /**
  * Wires the transports to the hub, and starts and stops them in order.
@@ -95,7 +95,7 @@ export class Server {
   async #open () {
     const config = this.#config
     const endpoints = endpointsOf(config)
-    await refuseLoops(endpoints)
+    if (endpoints.some(isDialled)) await (await import('./transports/loops.js')).refuseLoops(endpoints)
     await this.#gate.load()
 
     /** @type {Context} */

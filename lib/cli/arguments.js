@@ -1,31 +1,30 @@
 /** @import { Source } from '../options/resolve.js' */
 import { readFileSync } from 'node:fs'
-import yargs from 'yargs'
+import { Parser } from 'yargs/helpers'
 import { withoutSecrets } from '../address.js'
 import { usageError } from '../errors.js'
 import { flagOf, OPTIONS } from '../options/table.js'
+
+const VALUED = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
+const KNOWN = ['_', 'config', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
 
 /**
  * @param {string[]} args
  * @returns {Promise<{ flags: Source, configFile?: string, output?: string }>} `output` is the help or the version
  */
 export async function parseArguments (args) {
-  const parser = yargs(args)
-    // Values are read by the table, so that a flag means exactly what a variable or a config key does.
-    .parserConfiguration({ 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false })
-    .locale('en')
-    .help(false)
-    .version(false)
-    .options({ config: { type: 'string', requiresArg: true }, help: { type: 'boolean', alias: 'h' }, version: { type: 'boolean' } })
-    .strictOptions()
-    .fail((message) => { throw usageError(`${message}; pubsub --help lists the options`) })
-  for (const [name, { value }] of OPTIONS) {
-    // Without `requiresArg`, yargs loses a lone `-`.
-    parser.option(flagOf(name), value ? { type: 'string', requiresArg: true } : {})
-  }
-
-  /** @type {Record<string, any>} */
-  const argv = parser.parseSync()
+  // Only yargs's parser, which starts sooner: the table reads the values and writes the help.
+  const { argv, error } = Parser.detailed(args, {
+    string: VALUED,
+    // Without a count, a lone `-` is lost.
+    narg: Object.fromEntries(VALUED.map((flag) => [flag, 1])),
+    boolean: ['help', 'version'],
+    alias: { help: 'h' },
+    configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false }
+  })
+  const unknown = Object.keys(argv).find((key) => !KNOWN.includes(key))
+  const fault = error?.message ?? (unknown && `Unknown argument: ${withoutSecrets(unknown)}`)
+  if (fault) throw usageError(`${fault}; pubsub --help lists the options`)
   if (argv._.length > 0) {
     throw usageError(`"${withoutSecrets(String(argv._[0]))}" belongs to no option; repeat a flag for each value, and see pubsub --help`)
   }

@@ -2,6 +2,7 @@
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
+import { addPublisher, addReader, createHub } from '../helpers/hub.js'
 import { startHttp } from '../http/helpers.js'
 
 const BATCH = 20_000
@@ -49,4 +50,11 @@ t.test('a subscription that is handed the rest at shutdown', async (t) => {
   let received = ''
   for await (const line of subscription) received += `${line}\n`
   t.ok(received === String(lines))
+})
+
+t.test('a subscriber that was given a piece of the feed that goes to other servers', async (t) => {
+  const hub = createHub({ flush: 'each', isLinked: true })
+  const reader = Object.assign(addReader(hub), { isFrozen: true })
+  for (const start of [0, BATCH]) addPublisher(hub).write(LINES.subarray(start, start + BATCH))
+  t.ok(reader.writes[0].pieces[0].equals(LINES.subarray(0, BATCH)))
 })
