@@ -18,7 +18,7 @@ export default defineCommand({
   usage: 'shootout',
   describe: 'how many WebSocket clients each server holds before a broadcast takes too long',
   options: {
-    step: option('step', count, 'clients added at each step', '5000'),
+    step: option('step', count, 'clients added at each step', '1000'),
     clients: option('clients', count, "the most to try [default: up to this machine's limit]"),
     samples: option('samples', atLeast(IN_FLIGHT), 'broadcasts timed at each step', '100'),
     limit: option('limit', positiveDuration, 'the p95 beyond which a server is out', '500ms'),
