@@ -1,5 +1,4 @@
 import { constants } from 'node:os'
-import { createParser } from './cli.js'
 import { BenchError } from './errors.js'
 import { showProgress } from './report/progress.js'
 
@@ -12,10 +11,19 @@ for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {
 }
 
 try {
+  const { createParser } = await import('./cli.js').catch(explainMissingPackage)
   await createParser().parseAsync(process.argv.slice(2))
 } catch (error) {
   if (!(error instanceof BenchError)) throw error
   showProgress('')
   console.error(`bench: ${error.message}`)
   process.exitCode = error.exitCode
+}
+
+/**
+ * @param {NodeJS.ErrnoException} error
+ * @returns {never}
+ */
+function explainMissingPackage (error) {
+  throw error.code === 'ERR_MODULE_NOT_FOUND' ? new BenchError('the benchmarks need the development packages: run npm ci') : error
 }

@@ -1,5 +1,8 @@
 import { networkInterfaces } from 'node:os'
 
+// A paused socket reads on until it holds this much, and each read takes a buffer of its own, however small.
+export const READ_AHEAD = { highWaterMark: 1 }
+
 /**
  * An IPv4 address as itself, also when a dual-stack socket reports it as IPv6.
  * @param {string} ip

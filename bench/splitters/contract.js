@@ -18,10 +18,14 @@ const END = null
 
 // In order of simplicity, as shrinking moves towards the first. Halves of UTF-8 characters are among them.
 const common = fc.constantFrom('a', END, 'b', END, '\r', '\n', '\0', ' ', '\xff', '\xc3', '\xa9', '\xef\xbb\xbf')
-const piece = fc.oneof({ withCrossShrink: true }, { arbitrary: common, weight: 200 }, { arbitrary: fc.constant(LONG), weight: 1 })
+const anyByte = fc.nat(255).map(byte => String.fromCharCode(byte))
+const piece = fc.oneof({ withCrossShrink: true }, { arbitrary: common, weight: 200 }, { arbitrary: anyByte, weight: 50 }, { arbitrary: fc.constant(LONG), weight: 1 })
 const inputs = fc
   .tuple(fc.constantFrom('\n', '\r', '\0'), fc.array(fc.array(piece, { minLength: 1 }), { minLength: 1 }))
   .map(([delimiter, blocks]) => ({ delimiter, blocks: blocks.map(pieces => pieces.map(text => text ?? delimiter).join('')) }))
+
+// Chance would seldom start a line with the very byte that a splitter looks for.
+const EACH_FIRST_BYTE = Array.from({ length: 256 }, (_, byte) => ({ delimiter: '\n', blocks: [`${String.fromCharCode(byte)}\n`] }))
 
 /** @type {Rule} */
 export function deliversWholeLines (create, input) {
@@ -72,7 +76,10 @@ export function findBreach (rule, create, { seed, runs }) {
     context.attempt = () => rule(create, input)
     script.runInContext(context, { timeout: CALL_TIMEOUT_MS })
   })
-  const { counterexample, errorInstance } = fc.check(property, { seed, numRuns: runs, interruptAfterTimeLimit: SEARCH_LIMIT_MS })
+  const settings = { seed, interruptAfterTimeLimit: SEARCH_LIMIT_MS }
+  const random = fc.check(property, { ...settings, numRuns: runs })
+  const examples = EACH_FIRST_BYTE.map(input => /** @type {[Input]} */ ([input]))
+  const { counterexample, errorInstance } = random.failed ? random : fc.check(property, { ...settings, examples, numRuns: examples.length })
   if (!counterexample) return undefined
   const timedOut = /** @type {NodeJS.ErrnoException} */ (errorInstance)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT'
   return { input: counterexample[0], problem: timedOut ? `it did not return in ${CALL_TIMEOUT_MS / 1000} s` : messageOf(errorInstance) }

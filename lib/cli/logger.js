@@ -31,5 +31,5 @@ async function loadPrettifier () {
   const { prettyFactory } = await import('pino-pretty')
   // A message says all that these fields do.
   const ignore = 'pid,hostname,reason,role,peer,bytes,cause,policy,address,repeats'
-  return prettyFactory({ colorize: !process.env.NO_COLOR, ignore, translateTime: 'SYS:HH:MM:ss' })
+  return prettyFactory({ colorize: !process.env.NO_COLOR, ignore, singleLine: true, translateTime: 'SYS:HH:MM:ss' })
 }

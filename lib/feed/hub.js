@@ -36,8 +36,8 @@ export class Hub {
   /** @type {Set<Subscriber>} */
   subscribers = new Set()
   connectedPublishers = 0
-  /** Those of them whose connection was reset while their last blocks wait for room. */
-  departedPublishers = 0
+  /** @type {Set<Publisher>} those whose connection is gone while their last blocks wait for room */
+  departed = new Set()
   unfinishedBytes = 0
   /** Set once the feed holds its last line. */
   isFinished = false
@@ -94,6 +94,7 @@ export class Hub {
    */
   removePublisher (publisher, reason, cause) {
     this.publishers.delete(publisher)
+    this.departed.delete(publisher)
     this.pacer.paused.delete(publisher)
     if (publisher.isConnection) this.connectedPublishers--
     if (publisher.isConnection || reason === 'splitter-error') {

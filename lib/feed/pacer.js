@@ -100,6 +100,11 @@ export class Pacer {
     if (this.paused.size > 0) this.#resumeSoon()
   }
 
+  /** @param {Subscriber} subscriber */
+  isWaitingFor (subscriber) {
+    return this.paused.size > 0 && this.#holdingUp().has(subscriber)
+  }
+
   close () {
     this.isClosing = true
     this.#stopWatching()

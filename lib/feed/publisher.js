@@ -150,9 +150,13 @@ export class Publisher {
     if (this.#state !== 'open') return
     this.#state = 'closing'
     this.#ending = { reason, cause }
-    if (reason === 'reset') this.#hub.departedPublishers++
     if (reason === 'ended' && this.#keepsLastLine) this.#completeLastLine()
     if (this.#held.length === 0) this.#finish()
+  }
+
+  /** Its connection is gone. Until its last blocks find room, it still takes a connection's place. */
+  depart () {
+    if (this.#state !== 'closed') this.#hub.departed.add(this)
   }
 
   /**
@@ -167,6 +171,15 @@ export class Publisher {
     this.#held = []
     this.#framer.dropFragment('refused', held + this.#releaseReserved() + extra)
     this.#finish({ reason, cause })
+  }
+
+  /**
+   * Closes for what a block holds.
+   * @param {CloseReason} reason
+   * @param {Buffer} block
+   */
+  reject (reason, block) {
+    if (this.#receive(block)) this.refuse(reason, undefined, block.length)
   }
 
   /** @param {Buffer} block */
@@ -220,7 +233,6 @@ export class Publisher {
 
   #finish ({ reason, cause } = this.#ending) {
     if (this.#state === 'closed') return
-    if (this.#ending.reason === 'reset') this.#hub.departedPublishers--
     this.#framer.dropFragment('unfinished-line', this.#releaseReserved())
     this.#state = 'closed'
     this.#hub.removePublisher(this, reason, cause)

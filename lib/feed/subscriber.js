@@ -9,6 +9,7 @@
  * @property {(lines: Buffer, position: number, pieces?: Buffer[]) => boolean} write takes whole lines. True if
  *   they are already on their way, and the buffer is free; otherwise the transport calls the subscriber's
  *   `written` when they are. With `pieces`, which join to the same lines, a stream makes a write of each.
+ * @property {number} [portion] a write ends at the first line end past this many bytes
  * @property {() => void} end says that there is no more. The transport calls `close` when the far end is done.
  * @property {(reason: CloseReason) => void} close lets go of the connection
  */
@@ -79,7 +80,7 @@ export class Subscriber {
   /** Writes until there is nothing left, or the outlet is busy. */
   catchUp () {
     while (this.#state === 'ready' && this.position < this.#backlog.end) {
-      this.#write(this.#backlog.read(this.position))
+      this.#write(this.#nextLines())
     }
     if (this.#state !== 'ready' || this.#isBehind || this.#hub.pacer.isClosing) this.#applyPolicy()
   }
@@ -148,6 +149,13 @@ export class Subscriber {
     this.#outlet?.close(reason)
     this.#tap.leave(this)
     if (this.#isBehind) this.#tap.feed.flushSoon()
+  }
+
+  #nextLines () {
+    const lines = this.#backlog.read(this.position)
+    const portion = this.#outlet?.portion
+    if (!portion || lines.length <= portion) return lines
+    return lines.subarray(0, lines.indexOf(this.#hub.limits.delimiter, portion) + 1 || lines.length)
   }
 
   /**

@@ -6,7 +6,7 @@ import { linesOf, textOf } from '../feed/lines.js'
 const EMPTY_EVENT = Buffer.from('data: \n\n')
 
 /**
- * Clients that keep up are all given the same buffer, one after another, so it is encoded once.
+ * Clients that keep up are all given the same lines, one after another, so those are encoded once.
  * @param {Encoder} encode
  * @returns {Encoder}
  */
@@ -14,7 +14,10 @@ export function shared (encode) {
   /** @type {{ lines?: Buffer, position?: number, encoded: Buffer }} */
   let last = { encoded: Buffer.alloc(0) }
   return (lines, position) => {
-    if (lines !== last.lines || position !== last.position) last = { lines, position, encoded: encode(lines, position) }
+    // A heartbeat has the position of the next line, but other memory.
+    const isSame = position === last.position && lines.buffer === last.lines?.buffer &&
+      lines.byteOffset === last.lines.byteOffset && lines.length === last.lines.length
+    if (!isSame) last = { lines, position, encoded: encode(lines, position) }
     return last.encoded
   }
 }

@@ -7,7 +7,9 @@ import { IncomingMessage } from 'node:http'
  */
 export class Request extends IncomingMessage {
   get upgrade () {
-    return this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket'
+    const { upgrade, 'content-length': length, 'transfer-encoding': encoding } = this.headers
+    // For a request with a body, newer Node would hand over a wrapper in place of the socket.
+    return this.method === 'GET' && upgrade?.toLowerCase() === 'websocket' && !encoding && !Number(length)
   }
 
   set upgrade (_asParsed) {}

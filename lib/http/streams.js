@@ -9,9 +9,13 @@
  */
 import { randomBytes } from 'node:crypto'
 import { publisherSettings } from '../transports/settings.js'
+import { closeWithSocket } from '../transports/socket.js'
 import { publishStream } from '../transports/stream-inlet.js'
 import { StreamOutlet } from '../transports/stream-outlet.js'
 import { asEvents, shared } from './encodings.js'
+
+// Events of short lines are many times the size of the lines, and a client that stops reading keeps its last write.
+const EVENTS_PORTION = 32 * 1024
 
 /** @type {Partial<Record<CloseReason, number>>} */
 const UPLOAD_FAILURES = { 'idle-timeout': 408, 'splitter-error': 500 }
@@ -39,7 +43,7 @@ export function serveEvents (tap) {
   return (request, response, { peer }) => {
     const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
     const position = lastRun === run && tap.feed.replay?.includes(Number(last)) ? Number(last) : undefined
-    if (startStream(request, response, 'text/event-stream')) subscribe(tap, response, peer, { encode, position })
+    if (startStream(request, response, 'text/event-stream')) subscribe(tap, response, peer, { encode, portion: EVENTS_PORTION, position })
   }
 }
 
@@ -84,11 +88,10 @@ export function startStream (request, response, type) {
  * @param {Tap} tap
  * @param {ServerResponse} response
  * @param {string} peer
- * @param {{ encode?: Encoder, position?: number }} [options]
+ * @param {{ encode?: Encoder, portion?: number, position?: number }} [options]
  */
-function subscribe (tap, response, peer, { encode, position } = {}) {
+function subscribe (tap, response, peer, { position, ...wire } = {}) {
   const subscriber = tap.join(peer, position)
-  const { socket } = response.req
-  socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
-  subscriber.attach(new StreamOutlet(subscriber, response, { encode, end: () => response.end(), close: () => response.destroy() }))
+  closeWithSocket(response.req.socket, subscriber)
+  subscriber.attach(new StreamOutlet(subscriber, response, { ...wire, end: () => response.end(), close: () => response.destroy() }))
 }

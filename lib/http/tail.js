@@ -58,7 +58,8 @@ export async function serveTail (endpoint, { hub: { feed }, config: { delimiter 
     if (!startStream(request, response, 'application/x-ndjson')) return
     viewers.set(response, 0)
     if (viewers.size === 1) feed.watchers.push(watch)
-    response.on('close', () => {
+    // A response that is still queued behind another never reports its close.
+    request.socket.on('close', () => {
       viewers.delete(response)
       if (viewers.size === 0) feed.watchers.splice(feed.watchers.indexOf(watch), 1)
     })

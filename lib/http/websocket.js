@@ -43,6 +43,8 @@ export function subscribeWebSocket (tap) {
     const binary = url.searchParams.has('binary')
     const subscriber = tap.join(peer)
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
+    // After the closing handshake `ws` discards what it is given, however long the client keeps its side open.
+    socket.on('finish', () => webSocket.terminate())
     subscriber.attach(new StreamOutlet(subscriber, socket, {
       encode: binary ? (lines) => lines : toText,
       send (bytes, callback, fin) {

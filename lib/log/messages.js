@@ -15,15 +15,18 @@ export const DROP_WARNINGS = {
   'line-too-long': ({ who }, { maxLine }) =>
     `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}; raise that, or check --delimiter`,
   'unfinished-line': ({ who, size }) =>
-    `dropped ${size} of an unfinished last line of ${who}; end every line, or close cleanly under --unfinished-line keep`,
+    `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one, under --unfinished-line keep`,
   'unfinished-budget': ({ who, size }, { maxLag }) =>
     `dropped an unfinished line of ${who} at ${size}: all unfinished lines together were over --max-lag ${formatSize(maxLag)}; raise that`,
-  overrun: ({ who, size }) =>
-    `dropped ${size} from ${who}, which cannot be paused: a wait subscriber is far behind, or --min-subscribers is not met; raise --max-lag, or use another --slow-subscriber`,
+  overrun: ({ who, size }, { minSubscribers }) =>
+    `dropped ${size} from ${who}, which cannot be paused: ${minSubscribers > 0 ? `fewer than --min-subscribers ${minSubscribers} are connected, or ` : ''}a wait subscriber is far behind; ${minSubscribers > 0 ? 'lower that, ' : ''}raise --max-lag, or use another --slow-subscriber`,
   'not-allowed': ({ who }) =>
     `dropped a datagram of ${who}: not in --pub-allow`,
-  'no-subscriber': ({ size }) =>
-    `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`,
+  'no-subscriber': ({ size }, { cluster, replay }) => {
+    if (cluster.length > 0) return `dropped ${size} here: no subscriber is connected to this server; those of other servers are not affected`
+    const remedy = replay > 0 ? `--replay keeps only the last ${replay} lines` : '--replay keeps recent lines'
+    return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and ${remedy}`
+  },
   skipped: ({ who, size }, { maxLag }) =>
     `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
   'too-old': ({ who, size }) =>
@@ -45,7 +48,7 @@ export const CLOSE_WARNINGS = {
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
   'shutdown-timeout': ({ who, size }, { shutdownTimeout }) =>
-    `${who} disconnected: still ${size} behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
+    `${who} disconnected: slow or down, and still ${size} behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
   'idle-timeout': ({ who, cause }) =>
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>

@@ -6,6 +6,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, createServer } from 'node:tls'
 import { causeOf, startError } from '../errors.js'
 import { readTextFile } from '../files.js'
+import { READ_AHEAD } from '../network.js'
 import { Departure } from './departure.js'
 
 const HANDSHAKE_RECORD = 0x16
@@ -30,7 +31,7 @@ export class Certificates {
     this.#files = { cert, key, ca }
     // It never listens: sockets are handed to it. Clients are judged below, where the cause can be named, and
     // the gate keeps the deadline.
-    this.#server = createServer({ requestCert: Boolean(ca), rejectUnauthorized: false, handshakeTimeout: 2 ** 31 - 1 })
+    this.#server = createServer({ ...READ_AHEAD, requestCert: Boolean(ca), rejectUnauthorized: false, handshakeTimeout: 2 ** 31 - 1 })
       .on('secureConnection', (socket) => this.#judge(socket.on('error', () => {})))
       .on('tlsClientError', (error, socket) => this.#handshakes.get(keyOf(socket))?.reject(explain(error)))
     this.reload()

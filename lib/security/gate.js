@@ -86,8 +86,7 @@ export class Gate {
     if (role !== 'client' && !isLocal && !this.allows(role, socket.remoteAddress)) {
       return this.#refuse(socket, arrival, socket.remoteAddress ? 'not-allowed' : 'reset')
     }
-    // A publisher that is gone still takes its place while its last blocks wait for room.
-    if (this.#connections + this.#hub.departedPublishers >= this.#config.maxConnections) {
+    if (this.#connections + this.#hub.departed.size >= this.#config.maxConnections) {
       return this.#refuse(socket, arrival, 'max-connections')
     }
     this.#connections++

@@ -7,6 +7,7 @@ import { once } from 'node:events'
 import { connect, isIP } from 'node:net'
 import { causeOf } from '../errors.js'
 import { withDelimiter } from '../feed/lines.js'
+import { READ_AHEAD } from '../network.js'
 import { endpointsOf } from '../options/resolve.js'
 import { formatDuration } from '../units.js'
 import { findLoop } from './loops.js'
@@ -57,7 +58,7 @@ async function createSecurer ({ host = '', ca: caFile }, { gate }) {
   const tls = await import('node:tls')
   const { readAuthority } = await import('../security/certificates.js')
   const ca = caFile && readAuthority(caFile, '?ca')
-  return (socket) => tls.connect({ socket, host, servername: isIP(host) ? undefined : host, ca, ...gate.certificates?.identity })
+  return (socket) => tls.connect({ ...READ_AHEAD, socket, host, servername: isIP(host) ? undefined : host, ca, ...gate.certificates?.identity })
 }
 
 /**

@@ -25,7 +25,10 @@ export async function open (endpoint, context) {
   const sink = endpoint.flag === 'to' ? (await openTap(endpoint, context, 'sink')).join(address) : null
 
   const redialler = new Redialler(sink ? 'to' : 'from', address, context, async (connected, signal) => {
-    const socket = await connect(signal)
+    const socket = await connect(signal).catch((error) => {
+      if (sink) warnIfAwaited(sink, context)
+      throw error
+    })
     connected()
     if (sink) return feedSink(socket, endpoint.scheme, sink)
     const settings = publisherSettings(endpoint, context, address)
@@ -38,6 +41,19 @@ export async function open (endpoint, context) {
     stop: () => { if (!sink) redialler.stop() },
     close: () => redialler.stop()
   }
+}
+
+/**
+ * @param {Subscriber} sink that is down
+ * @param {Context} context
+ */
+function warnIfAwaited (sink, { hub, journal }) {
+  if (!hub.pacer.isWaitingFor(sink)) return
+  journal.warn(`waiting for ${sink.peer}`, {
+    reason: 'sink-down',
+    incident: { role: 'subscriber', peer: sink.peer },
+    describe: () => `publishers are paused until --to ${sink.peer} is back; ?slow-subscriber=skip on it would let them go on`
+  })
 }
 
 /**

@@ -5,7 +5,7 @@
 import { accept } from './accept.js'
 import { watchForRequestLine } from './request-line.js'
 import { openTap, publisherSettings } from './settings.js'
-import { attachSocket, probeOnceHalfClosed, publishSocket } from './socket.js'
+import { attachSocket, closeWithSocket, probeOnceHalfClosed, publishSocket } from './socket.js'
 
 /**
  * `--pub` and `--sub` on TCP, TLS and Unix sockets.
@@ -24,8 +24,7 @@ export async function open (endpoint, context) {
   const tap = await openTap(endpoint, context, 'client')
   return accept(endpoint, 'subscriber', context, (socket, peer) => {
     const subscriber = tap.join(peer)
-    // A write fails only because the client has gone, and one that closed first did so in good order.
-    socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
+    closeWithSocket(socket, subscriber)
     attachSocket(socket, endpoint.scheme, subscriber)
     probeOnceHalfClosed(socket)
   })

@@ -11,6 +11,8 @@ const LONGEST_WAIT = 5000
 // A far end that accepts and hangs up is slowed too, but gently: this many brief connections double the wait.
 const BRIEF_CONNECTION = 1000
 const BRIEF_CONNECTIONS_PER_DOUBLING = 25
+// After this many in a row, its changes of state are logged only at `debug`.
+const FLAPPING = 10
 
 /** The far end is there and will not do. Unlike its absence, that is worth a log line while already down. */
 export class Rejection extends Error {}
@@ -32,6 +34,9 @@ export class Redialler {
   /** @type {Set<string>} what has been logged of this outage */
   #causes = new Set()
   #running = Promise.resolve()
+  #briefConnections = 0
+  /** @type {NodeJS.Timeout | undefined} */
+  #lastingTimer
 
   /**
    * @param {Link['role']} role
@@ -60,19 +65,16 @@ export class Redialler {
   /** @param {AbortSignal} signal */
   async #run (signal) {
     let failures = 0
-    let briefConnections = 0
     while (!signal.aborted) {
-      const began = performance.now()
       try {
         const cause = await this.#attempt(() => this.#up(), signal)
         failures = 0
-        briefConnections = performance.now() - began < BRIEF_CONNECTION ? briefConnections + 1 : 0
         this.#down('lost', cause ?? 'the far end closed the connection', false)
       } catch (error) {
         failures++
         this.#down('cannot connect', causeOf(error), error instanceof Rejection)
       }
-      const doublings = failures + briefConnections / BRIEF_CONNECTIONS_PER_DOUBLING
+      const doublings = failures + this.#briefConnections / BRIEF_CONNECTIONS_PER_DOUBLING
       const wait = Math.min(LONGEST_WAIT, SHORTEST_WAIT * 2 ** doublings)
       // The jitter keeps many servers from all coming back at one moment.
       await delay(wait * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {})
@@ -82,7 +84,13 @@ export class Redialler {
   #up () {
     Object.assign(this.#link, { connected: true, connects: this.#link.connects + 1, cause: undefined })
     this.#causes.clear()
-    this.#logger?.info(`--${this.#link.role} ${this.#link.address} connected`)
+    const message = `--${this.#link.role} ${this.#link.address} connected`
+    const isFlapping = ++this.#briefConnections > FLAPPING
+    this.#logger?.[isFlapping ? 'debug' : 'info'](message)
+    this.#lastingTimer = setTimeout(() => {
+      this.#briefConnections = 0
+      if (isFlapping) this.#logger?.info(message)
+    }, BRIEF_CONNECTION).unref()
   }
 
   /**
@@ -91,10 +99,13 @@ export class Redialler {
    * @param {boolean} isRejection
    */
   #down (event, cause, isRejection) {
+    clearTimeout(this.#lastingTimer)
     Object.assign(this.#link, { connected: false, cause })
     const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
     if (!isNews || this.#stopper.signal.aborted) return
     this.#causes.add(cause)
-    this.#logger?.warn({ cause }, `--${this.#link.role} ${this.#link.address} ${event}: ${cause}; redialling`)
+    const level = this.#briefConnections > FLAPPING && !isRejection ? 'debug' : 'warn'
+    const more = this.#briefConnections === FLAPPING ? '; it keeps hanging up, so that is logged only at debug until a connection lasts' : ''
+    this.#logger?.[level]({ cause }, `--${this.#link.role} ${this.#link.address} ${event}: ${cause}; redialling${more}`)
   }
 }

@@ -5,12 +5,14 @@
  * @import { Subscriber } from '../feed/subscriber.js'
  * @import { StreamSettings } from './stream-inlet.js'
  */
+import { READ_AHEAD } from '../network.js'
 import { publishStream } from './stream-inlet.js'
 import { StreamOutlet } from './stream-outlet.js'
 
 const EMPTY = Buffer.alloc(0)
 
 export const SOCKET_OPTIONS = {
+  ...READ_AHEAD,
   // A subscriber may close its sending side and keep reading.
   allowHalfOpen: true,
   noDelay: true,
@@ -68,6 +70,15 @@ export function attachSocket (socket, scheme, subscriber) {
 }
 
 /**
+ * @param {Socket} socket
+ * @param {Subscriber} subscriber
+ */
+export function closeWithSocket (socket, subscriber) {
+  // A write fails only because the client has gone, and one that closed first did so in good order.
+  socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
+}
+
+/**
  * A client that has closed looks like one that only stopped sending. An empty write fails once keepalive has
  * found it gone, and nothing else reports that while the feed is silent.
  * @param {Socket} socket
@@ -84,6 +95,7 @@ export function probeOnceHalfClosed (socket) {
 /**
  * While a stream flows, its `push` emits the block and then schedules a tick to ask for more. A socket reads on
  * without being asked, and on a feed of small writes that tick is about 5% of the server's work.
+ * If Node stopped calling `push`, blocks would still arrive as `data`.
  * @param {Socket} socket
  */
 function emitDataDirectly (socket) {

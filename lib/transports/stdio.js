@@ -33,7 +33,8 @@ function readInput (endpoint, context) {
     release (reason, cause) {
       process.stdin.destroy()
       if (!isOnlySource || reason === 'shutdown') return
-      context.finish(reason === 'ended' ? undefined : startError(`cannot read standard input: ${cause}`))
+      const fault = reason === 'splitter-error' ? 'the splitter threw' : 'cannot read standard input'
+      context.finish(reason === 'ended' ? undefined : startError(`${fault}: ${cause}`))
     }
   })
   process.stdin.on('end', () => publisher.close('ended'))

@@ -34,7 +34,7 @@ export function publishStream (stream, hub, settings, { release, isHttp }) {
 
   /** @param {Buffer} block */
   function write (block) {
-    if (isHttp?.(block)) publisher.refuse('http-request')
+    if (isHttp?.(block)) publisher.reject('http-request', block)
     else publisher.write(block)
   }
 
@@ -44,7 +44,7 @@ export function publishStream (stream, hub, settings, { release, isHttp }) {
 }
 
 /**
- * Makes a publisher that is closed when its stream is silent for `idleTimeout`.
+ * Makes a publisher that follows its stream's silence and its departure.
  * @param {Readable} stream
  * @param {Hub} hub
  * @param {StreamSettings} settings
@@ -52,18 +52,13 @@ export function publishStream (stream, hub, settings, { release, isHttp }) {
  * @returns {Publisher}
  */
 export function createPublisher (stream, hub, { idleTimeout, ...settings }, inlet) {
-  if (!idleTimeout) return new Publisher(hub, inlet, settings)
-
-  const timer = setTimeout(() => {
-    // The silence of a paused source is our own doing.
-    if (!publisher.isPaused) publisher.close('idle-timeout', `silent for ${formatDuration(idleTimeout)}`)
-  }, idleTimeout)
-  stream.on('data', () => timer.refresh())
+  const timer = idleTimeout ? setTimeout(closeIfIdle, idleTimeout) : undefined
+  if (timer) stream.on('data', () => timer.refresh())
 
   const publisher = new Publisher(hub, {
     ...inlet,
     resume () {
-      timer.refresh()
+      timer?.refresh()
       inlet.resume()
     },
     close (reason, cause) {
@@ -71,5 +66,12 @@ export function createPublisher (stream, hub, { idleTimeout, ...settings }, inle
       inlet.close(reason, cause)
     }
   }, settings)
+
+  function closeIfIdle () {
+    // The silence of a paused source is our own doing.
+    if (!publisher.isPaused) publisher.close('idle-timeout', `silent for ${formatDuration(Number(idleTimeout))}`)
+  }
+
+  stream.on('close', () => publisher.depart())
   return publisher
 }

@@ -12,6 +12,7 @@ const LONGEST_WRITE = 1024 * 1024
  * @typedef {object} Wire
  * @property {() => void} end
  * @property {(reason: CloseReason) => void} close
+ * @property {number} [portion] see `Outlet`
  * @property {(lines: Buffer, position: number) => Buffer} [encode] for a protocol that does not carry bare lines
  * @property {(bytes: Buffer, callback: Callback, isLast: boolean) => void} [send] if not with `stream.write`
  */
@@ -34,9 +35,10 @@ export class StreamOutlet {
    * @param {import('node:stream').Writable} stream
    * @param {Wire} wire
    */
-  constructor (subscriber, stream, { end, close, encode, send }) {
+  constructor (subscriber, stream, { end, close, portion, encode, send }) {
     this.end = end
     this.close = close
+    this.portion = portion
     this.#subscriber = subscriber
     this.#stream = stream
     this.#encode = encode

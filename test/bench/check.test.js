@@ -37,6 +37,12 @@ t.test('each kind of mistake is found', async t => {
   for (const [rule, create, problem] of cases) t.match(search(rule, create), { problem })
 })
 
+t.test('lines are missed whichever first byte a splitter drops them for', async t => {
+  for (const byte of Buffer.from('#!$0Z~')) {
+    t.ok(search(keepsBytes, splitter({ rewrite: lines => lines[0] === byte ? Buffer.alloc(0) : lines })))
+  }
+})
+
 t.test('check prints the smallest input that breaks a splitter', async t => {
   const { code, stdout } = await bench('check', 'raw')
   t.equal(code, 1)

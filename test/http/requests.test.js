@@ -149,3 +149,13 @@ t.test('no HTTP code is loaded without --http', async (t) => {
   const { stdout } = await run(process.execPath, ['--input-type=module', '--eval', program], { cwd: ROOT, env: { NO_COLOR: '1' } })
   t.equal(stdout, '0\n3\n')
 })
+
+t.test('an upgrade request with a body is a plain request, and stops nothing', async (t) => {
+  const server = await startHttp(t)
+  for (const body of [{ 'Content-Length': 5 }, { 'Transfer-Encoding': 'chunked' }]) {
+    for (const [path, status] of [['/healthz', 200], ['/sub', 200], ['/pub', 405], ['/absent', 404]]) {
+      const client = await server.raw(head(`GET ${path}`, { ...WEBSOCKET_HEADERS, ...body }))
+      t.match(String(await client.take(12)), `HTTP/1.1 ${status}`)
+    }
+  }
+})

@@ -169,3 +169,17 @@ t.test('/tail is a bounded sample that says what it skipped, and is no subscribe
   await server.publish('\nagain\r\n')
   t.same(JSON.parse(await next.upTo('\n')), { skippedBytes: 0, lines: ['', 'again'] })
 })
+
+t.test('events are written in portions, so that a client that stops holds little', async (t) => {
+  const server = await startHttp(t)
+  const response = await server.open('/events')
+  await server.server.publish(Buffer.alloc(800_000, '\n'))
+  const { bytes } = await until(async () => (await server.report()).connections.find(({ bytes }) => bytes > 0))
+  t.ok(bytes < 800_000 && bytes % (32 * 1024 + 1) === 0)
+  response.destroy()
+
+  const reader = await server.read('/events')
+  await server.server.publish(numberedLines(2000))
+  await until(() => eventsOf(reader.text).length === 2000)
+  t.equal(eventsOf(reader.text).map(({ data }) => `${data}\n`).join(''), String(numberedLines(2000)))
+})

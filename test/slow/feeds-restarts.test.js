@@ -66,7 +66,8 @@ t.test(`a sink that is killed ${RESTARTS} times gets no torn or repeated line`, 
   await until(() => tee.stats().publishers === 0 && !tee.stats().links[0].connected)
 
   const { output } = await spawnListener(t, place)
-  await until(() => tee.stats().links[0].connected && tee.stats().backlogBytes === 0)
+  const accountedFor = () => Object.values(droppedBytes(tee.stats())).reduce((sum, bytes) => sum + bytes, tee.stats().bytesOut)
+  await until(() => tee.stats().links[0].connected && accountedFor() === tee.stats().bytesIn)
   await tee.publish(sealedLine('end', 0))
   await output.upTo(sealedLine('end', 0))
   t.strictSame([...faults, ...faultsIn(output.bytes, last)], [])

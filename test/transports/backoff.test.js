@@ -7,7 +7,7 @@ import { Redialler, Rejection } from '../../lib/transports/redial.js'
 async function redial (attempts, attempt) {
   const waits = []
   const warnings = []
-  const logger = { info () {}, warn: (_fields, message) => warnings.push(message) }
+  const logger = { debug () {}, info () {}, warn: (_fields, message) => warnings.push(message) }
   const context = { links: [], journal: { logger: { child: () => logger } } }
   const redialler = new Redialler('to', 'there', context, async (connected) => attempt(waits.length, connected))
   const { setTimeout } = timers
@@ -39,9 +39,10 @@ t.test('a connection resets the wait', async (t) => {
   t.ok(waits[10] < 200)
 })
 
-t.test('a far end that keeps hanging up is slowed down too', async (t) => {
-  const { waits } = await redial(200, (_index, connected) => connected())
+t.test('a far end that keeps hanging up is slowed down too, and does not fill the log', async (t) => {
+  const { waits, warnings } = await redial(200, (_index, connected) => connected())
   t.ok(waits.at(-1) >= 2500)
+  t.match(warnings, { length: 10, 9: /keeps hanging up/ })
 })
 
 t.test('a refusal during an outage is news, once', async (t) => {

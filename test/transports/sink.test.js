@@ -173,3 +173,10 @@ t.test('at shutdown', async (t) => {
     t.equal(tee.stats().bytesOut + droppedBytes(tee.stats()).undelivered, FLOOD.length)
   })
 })
+
+t.test('the log says when publishers wait for a sink that is down', async (t) => {
+  const { url } = await startFarEnd(t, { isDown: true })
+  const { pub, warnings } = await startServer(t, { to: url, maxLine: 100, maxLag: 1600 })
+  ;(await connect(t, pub[0])).write(numberedLines(100))
+  t.match(await until(() => warnings().find(({ reason }) => reason === 'sink-down')), { msg: /publishers are paused until --to/ })
+})
