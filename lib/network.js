@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os'
 
 // A paused socket reads on until it holds this much, and each read takes a buffer of its own, however small.
-export const READ_AHEAD = { highWaterMark: 1 }
+export const READ_AHEAD = { highWaterMark: 1024 }
 
 /**
  * An IPv4 address as itself, also when a dual-stack socket reports it as IPv6.

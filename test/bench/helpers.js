@@ -16,9 +16,10 @@ export const NEEDS_C = { skip: whyNoCompiler() }
 
 /** Starts `node bench`; `result` resolves when it has ended. */
 export function startBench (args, { env, shellPrefix = '' } = {}) {
-  const command = ['-c', `${shellPrefix} exec "$@"`, 'sh', process.execPath, 'bench', ...args]
-  // Without tap's NODE_OPTIONS and coverage, which would slow every server and driver too.
-  const child = spawn('/bin/sh', command, { cwd: ROOT, env: { ...process.env, NODE_OPTIONS: '', NODE_V8_COVERAGE: '', ...env } })
+  // tap adds these to every child, whatever its `env`. They would slow servers and drivers, and break clinic.
+  const script = `unset NODE_OPTIONS NODE_V8_COVERAGE; ${shellPrefix} exec "$@"`
+  const command = ['-c', script, 'sh', process.execPath, 'bench', ...args]
+  const child = spawn('/bin/sh', command, { cwd: ROOT, env: { ...process.env, ...env } })
   const result = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)])
     .then(([[code], stdout, stderr]) => ({ code, stdout, stderr, lastLine: stdout.trimEnd().split('\n').at(-1) }))
   return { child, result }

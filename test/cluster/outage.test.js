@@ -57,7 +57,7 @@ t.test('a slow link paces publishers, and loses nothing', NEEDS_NATS, async (t) 
   const subscriber = await (await startMember(t, nats.url)).subscribe()
   nats.freeze()
   const published = here.publish(FLOOD)
-  await until(() => here.stats().pausedPublishers === 1 && here.stats().bytesPublished > 2 ** 21 + 2 ** 17)
+  await until(() => here.stats().pausedPublishers === 1 && here.stats().bytesPublished >= 2 ** 21)
   t.ok(here.stats().bytesIn < 2 ** 22)
   nats.thaw()
   await published

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { COMMANDS, createParser } from '../../bench/cli.js'
 import { splitOnce } from '../../lib/address.js'
-import { startCommand } from '../helpers/command.js'
+import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { openUdp, startFarEnd } from '../helpers/far-ends.js'
 import { blocksOf, commandsOf, PAGES } from '../helpers/manual.js'
 import { makeFolder } from '../helpers/folder.js'
@@ -47,7 +47,7 @@ for (const page of PAGES) {
       const words = wordsOf(SERVER.exec(command)[1])
       const args = await Promise.all(words.map((word, index) => onLoopback(t, words[index - 1], word)))
       const defaults = [['--pub', '--from'], ['--sub', '--to']].filter((flags) => !flags.some((flag) => args.includes(flag)))
-      const { child, exited } = await startCommand(t, [...args, ...defaults.flatMap(([flag]) => [flag, '0'])], { cwd })
+      const { child, exited } = await startCommand(t, [...args, ...defaults.flatMap(([flag]) => [flag, '0'])], { cwd, command: WITHOUT_COVERAGE })
       child.kill()
       t.equal(await exited, 0, command)
     }
