@@ -10,6 +10,10 @@ import { readConfigFile, readEnvironment } from './sources.js'
 // How long a reader of the log or of standard output that has stopped may delay the exit.
 const EXIT_GRACE = 1000
 
+// V8 counts the buffers of reads against a limit that it sets from the size of the heap. Ours is so small that a
+// busy server would run a full collection several times a second, and lose about a sixth of its speed.
+const V8_FLAGS = '--heap-growing-percent=500'
+
 /**
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} env
@@ -48,6 +52,8 @@ async function run (server, config) {
   }
 
   await server.listen()
+  const { setFlagsFromString } = await import('node:v8')
+  setFlagsFromString(V8_FLAGS)
   const failure = await server.closed
   if (failure) throw failure
 }
