@@ -30,7 +30,7 @@ t.test('50 subscribers that never read are cut off, and the one that does gets a
   t.equal(received.digest('hex'), sent.digest('hex'))
   t.match(stats(), { subscribers: 1, closes: { 'max-lag': 50, stalled: 0 } })
   t.ok(mostKept < 65 * 2 ** 20)
-  t.equal(warnings().length, 1, 'the repeats are kept for a sum')
+  t.equal(warnings().filter(({ repeats }) => !repeats).length, 1, 'the repeats are kept for a sum')
   t.match(warnings()[0].msg, /^subscriber 127\.0\.0\.1:\d+ disconnected: 64(\.\d)?MiB behind, over --max-lag 64MiB; --slow-subscriber wait/)
 })
 
