@@ -14,8 +14,11 @@ t.test('without NATS local lines flow and nothing is kept, and the state shows e
   const subscriber = await server.subscribe()
   await server.publish(FLOOD)
   t.ok((await subscriber.take(FLOOD.length)).equals(FLOOD))
+  // The last of a small lag is released only with the next line.
+  await server.publish('next\n')
+  await subscriber.upTo('next\n')
   await until(() => server.stats().backlogBytes === 0)
-  t.strictSame(droppedBytes(server.stats()), { 'cluster-down': FLOOD.length })
+  t.strictSame(droppedBytes(server.stats()), { 'cluster-down': FLOOD.length + 'next\n'.length })
   t.match(JSON.parse(await get('/stats')).links, [{ role: 'cluster', address: nats.url, connected: false, cause: /refused/ }])
   t.match(await get('/metrics'), `pubsub_link_up{role="cluster",address="${nats.url}"} 0`)
 
