@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { connect } from '@nats-io/transport-node'
 import { Reader, until } from './clients.js'
@@ -44,7 +44,13 @@ export async function startNats (t, { config = '', host = privateHost(), routes 
     async kill () {
       if (child.kill('SIGKILL')) await once(child, 'exit')
     },
-    freeze: () => child.kill('SIGSTOP'),
+    /** Its threads stop one by one, and the last could still answer. */
+    async freeze () {
+      child.kill('SIGSTOP')
+      const threads = `/proc/${child.pid}/task`
+      const isStopped = (thread) => readFileSync(join(threads, thread, 'stat'), 'utf8').includes(') T ')
+      if (existsSync(threads)) await until(() => readdirSync(threads).every(isStopped))
+    },
     thaw: () => child.kill('SIGCONT')
   }
   t.teardown(nats.kill)

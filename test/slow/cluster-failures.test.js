@@ -68,7 +68,7 @@ t.test('a frozen NATS is given up, local lines flow again, and the link comes ba
   const [here, there] = [await startMember(t, nats.url, { maxLag: '4MiB' }), await startMember(t, nats.url)]
   const [local, remote] = [await here.subscribe(), await there.subscribe()]
   const lines = numberedLines(200_000)
-  nats.freeze()
+  await nats.freeze()
   await here.publish(lines)
   t.ok((await local.take(lines.length)).equals(lines))
   t.ok(here.warnings().some(({ msg }) => /lost: NATS has been silent for 5s/.test(msg)))
@@ -87,7 +87,7 @@ for (const state of ['up', 'down', 'frozen', 'frozen from the start']) {
   t.test(`with NATS ${state}, a closed server leaves nothing to keep its process alive`, NEEDS_NATS, async (t) => {
     const nats = await startNats(t)
     if (state === 'down') await nats.kill()
-    if (state === 'frozen from the start') nats.freeze()
+    if (state === 'frozen from the start') await nats.freeze()
     const script = `
       import { createServer } from '${import.meta.resolve('../../lib/index.js')}'
       const server = createServer({ pub: 0, sub: 0, cluster: '${nats.url}', shutdownTimeout: 100, handshakeTimeout: '1h' })
@@ -97,7 +97,7 @@ for (const state of ['up', 'down', 'frozen', 'frozen from the start']) {
       await server.close()`
     const { child, stdout, exited } = spawnCommand(t, ['--input-type=module', '-e', script], { command: [process.execPath] })
     await stdout.upTo('listening\n')
-    if (state === 'frozen') nats.freeze()
+    if (state === 'frozen') await nats.freeze()
     child.stdin.end(sealedLine('a', 1))
     t.equal(await exited, 0)
   })
