@@ -41,11 +41,12 @@ export function createNatsDialler (servers, { config, gate }) {
   return async (signal) => {
     const failures = []
     for (const left = [...choices]; left.length > 0 && !signal.aborted;) {
-      const [options] = left.splice(Math.floor(Math.random() * left.length), 1)
+      const [currentOptions] = left.splice(Math.floor(Math.random() * left.length), 1)
+      const options = currentOptions()
       try {
-        return await connectToNats(options(), signal)
+        return await connectToNats(options, signal)
       } catch (error) {
-        failures.push(explain(error, Boolean(options().tls)))
+        failures.push(explain(error, Boolean(options.tls)))
       }
     }
     throw failures.find((failure) => failure instanceof Rejection) ?? failures[0]

@@ -31,3 +31,12 @@ export async function launchBrowser (t) {
   t.teardown(() => browser.close())
   return browser
 }
+
+/** A new page, and a list that gathers its console errors and uncaught exceptions. */
+export async function openWatchedPage (browser) {
+  const page = await browser.newPage()
+  const problems = []
+  page.on('console', message => message.type() === 'error' && problems.push(message.text()))
+  page.on('pageerror', error => problems.push(error.message))
+  return { page, problems }
+}

@@ -71,6 +71,13 @@ export function closed (socket) {
   return new Promise((resolve) => socket.closed ? resolve() : socket.on('close', resolve))
 }
 
+/** Keeps writing a byte, until the server closes the socket. */
+export async function trickle (socket, byte) {
+  const timer = setInterval(() => socket.write(byte), 20)
+  await closed(socket)
+  clearInterval(timer)
+}
+
 /** Does what `nc -N` does: sends, closes its side, and waits for the server to close the other. */
 export async function send (t, url, bytes) {
   const socket = await connect(t, url)

@@ -3,6 +3,7 @@ import { request as httpRequest } from 'node:http'
 import { WebSocket } from 'ws'
 import { connect, Reader, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import { closesOf } from '../security/helpers.js'
 
 export const WEBSOCKET_HEADERS = {
   Connection: 'Upgrade',
@@ -69,7 +70,7 @@ export async function startHttp (t, options) {
     report: async (query = '') => JSON.parse((await ask(`/stats${query}`)).text),
     closedFor: (reason, count = 1) => until(() => stats().closes[reason] >= count, `${count} closed for ${reason}`),
     /** The reasons that have been counted, and how often. */
-    closes: () => Object.fromEntries(Object.entries(stats().closes).filter(([, count]) => count > 0)),
+    closes: () => closesOf(started),
     /** The reasons for drops, and their bytes. */
     drops: () => Object.fromEntries(Object.entries(stats().drops).filter(([, { count }]) => count > 0).map(([reason, { bytes }]) => [reason, bytes]))
   }

@@ -4,7 +4,7 @@ import { createServer } from 'node:net'
 import t from 'tap'
 import { Certificates } from '../../lib/security/certificates.js'
 import { makeCertificates } from '../helpers/certificates.js'
-import { closed, connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { closed, connect, numberedLines, Reader, trickle, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, connectTls, joinTls, makeFile, makeTokenFiles, messagesOf, subscribeTls } from './helpers.js'
 
@@ -113,9 +113,7 @@ t.test('a client that trickles its handshake meets the deadline', async (t) => {
   const running = await start(t, { handshakeTimeout: 200 })
   const socket = (await connect(t, running.sub[0])).resume()
   socket.write(START_OF_HANDSHAKE)
-  const trickle = setInterval(() => socket.write('\x01'), 20)
-  await closed(socket)
-  clearInterval(trickle)
+  await trickle(socket, '\x01')
   await until(() => running.warnings().length > 0)
   t.match(messagesOf(running), [/refused: no TLS handshake within --handshake-timeout 200ms$/])
 })

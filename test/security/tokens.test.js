@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import t from 'tap'
 import { Tokens } from '../../lib/security/tokens.js'
-import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
+import { closed, connect, numberedLines, Reader, trickle, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeFile, makeTokenFiles, messagesOf, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 
@@ -87,9 +87,7 @@ t.test('a client that trickles its token meets the deadline', async (t) => {
   const running = await startServer(t, { pubTokenFile, handshakeTimeout: 200 })
   const socket = (await connect(t, running.pub[0])).resume()
   socket.write(PUB_TOKEN)
-  const trickle = setInterval(() => socket.write(' '), 20)
-  await closed(socket)
-  clearInterval(trickle)
+  await trickle(socket, ' ')
   await until(() => running.warnings().length > 0)
   t.match(messagesOf(running), [/refused: no token within --handshake-timeout 200ms$/])
   t.equal(running.stats().opened.publisher, 0)

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import t from 'tap'
 import { SPLITTERS } from '../../lib/splitters/index.js'
 import { bench } from '../bench/helpers.js'
-import { launchBrowser } from '../helpers/browser.js'
+import { launchBrowser, openWatchedPage } from '../helpers/browser.js'
 import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(300_000)
@@ -29,10 +29,7 @@ t.test('the quick experiment judges and draws every splitter', { timeout: 300_00
 
   const browser = await launchBrowser(t)
   if (!browser) return
-  const page = await browser.newPage()
-  const problems = []
-  page.on('console', message => message.type() === 'error' && problems.push(message.text()))
-  page.on('pageerror', error => problems.push(error.message))
+  const { page, problems } = await openWatchedPage(browser)
   page.on('request', request => request.isNavigationRequest() || problems.push(`it needs ${request.url()}`))
 
   await page.goto(pathToFileURL(lastLine).href)

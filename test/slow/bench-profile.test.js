@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url'
 import t from 'tap'
 import { bench } from '../bench/helpers.js'
-import { launchBrowser } from '../helpers/browser.js'
+import { launchBrowser, openWatchedPage } from '../helpers/browser.js'
 import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(600_000)
@@ -14,10 +14,7 @@ for (const tool of ['flame', 'doctor', 'heapprofiler']) {
 
     const browser = await launchBrowser(t)
     if (!browser) return
-    const page = await browser.newPage()
-    const problems = []
-    page.on('console', message => message.type() === 'error' && problems.push(message.text()))
-    page.on('pageerror', error => problems.push(error.message))
+    const { page, problems } = await openWatchedPage(browser)
     await page.goto(pathToFileURL(lastLine).href)
     await page.locator(tool === 'doctor' ? '#graph svg' : 'canvas').first().waitFor({ state: 'attached' })
     if (tool === 'flame') t.ok((await page.content()).includes('splitters/naive.js'), "it has the splitter's frames")
