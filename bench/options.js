@@ -1,5 +1,5 @@
 // Options that several commands share, and the parsers of their values.
-import { parseDuration, parseSize } from '../lib/units.js'
+import { parseDuration, parseSize } from '../lib/options/units.js'
 import { messageOf, UsageError } from './errors.js'
 import { SERVER_NAMES } from './servers/index.js'
 

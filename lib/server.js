@@ -4,17 +4,17 @@
  * @import { Config } from './options/table.js'
  * @import { Context, Transport } from './transports/index.js'
  */
-import { formatAddress } from './address.js'
+import { formatAddress } from './options/address.js'
 import { PubsubError } from './errors.js'
-import { Hub } from './feed/hub.js'
-import { Journal } from './log/journal.js'
+import { Hub } from './core/hub.js'
+import { Journal } from './log/log.js'
 import { logStartUp } from './log/start-up.js'
 import { isDialled } from './options/endpoint.js'
 import { endpointsOf } from './options/resolve.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { readStats } from './stats.js'
-import { InProcess } from './transports/in-process.js'
+import { InProcess } from './library/publish.js'
 import { openTransport } from './transports/index.js'
 
 /**
@@ -111,7 +111,7 @@ export class Server {
       finish: (failure) => this.#hub.drain().then(() => this.close(failure)),
       stop: (failure) => this.close(failure)
     }
-    if (config.cluster.length > 0) this.#transports.push(await (await import('./cluster/link.js')).openLink(context))
+    if (config.cluster.length > 0) this.#transports.push(await (await import('./transports/cluster/link.js')).openLink(context))
     for (const endpoint of endpoints) this.#transports.push(await openTransport(endpoint, context))
 
     const addresses = Object.assign(context.addresses, {

@@ -1,6 +1,6 @@
 /**
  * @import { Link, Stats } from './public.js'
- * @import { Hub } from './feed/hub.js'
+ * @import { Hub } from './core/hub.js'
  */
 
 /**

@@ -1,4 +1,4 @@
-import { parseAddress } from '../../lib/address.js'
+import { parseAddress } from '../../lib/options/address.js'
 import { UsageError } from '../errors.js'
 import { LOOPBACK } from './server.js'
 

@@ -1,7 +1,7 @@
 /** @import { Source } from '../options/resolve.js' */
 import { readFileSync } from 'node:fs'
 import { Parser } from 'yargs/helpers'
-import { withoutSecrets } from '../address.js'
+import { withoutSecrets } from '../options/address.js'
 import { usageError } from '../errors.js'
 import { flagOf, OPTIONS } from '../options/table.js'
 

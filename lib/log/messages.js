@@ -1,9 +1,9 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
- * @import { Incident } from '../feed/ledger.js'
+ * @import { Incident } from '../core/counters.js'
  * @import { Config } from '../options/table.js'
  */
-import { formatDuration, formatSize } from '../units.js'
+import { formatDuration, formatSize } from '../options/units.js'
 
 /**
  * Gives the value, the limit and the way out. Reasons that have none are routine, and are logged at `debug`.

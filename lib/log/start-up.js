@@ -4,7 +4,7 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  */
-import { formatAddress } from '../address.js'
+import { formatAddress } from '../options/address.js'
 import { isLoopback } from '../network.js'
 import { isDialled, nameOf } from '../options/endpoint.js'
 

@@ -1,9 +1,9 @@
 /**
- * @import { Address } from '../address.js'
+ * @import { Address } from './address.js'
  * @import { Origin, Parser } from './values.js'
  */
 import { resolve } from 'node:path'
-import { formatAddress, parseAddress } from '../address.js'
+import { formatAddress, parseAddress } from './address.js'
 import { causeOf, usageError } from '../errors.js'
 import { duration, file, keepOrDrop, policy, text } from './values.js'
 

@@ -1,5 +1,5 @@
 /** @import { Parser } from './values.js' */
-import { decode, parseQuery, splitOnce, withoutSecrets } from '../address.js'
+import { decode, parseQuery, splitOnce, withoutSecrets } from './address.js'
 import { usageError } from '../errors.js'
 import { file, text } from './values.js'
 

@@ -1,6 +1,6 @@
 /** @import { Config } from './table.js' */
 import { causeOf, usageError } from '../errors.js'
-import { checkCombination } from './combinations.js'
+import { checkCombination } from './checks.js'
 import { endpoint } from './endpoint.js'
 import { OPTIONS } from './table.js'
 

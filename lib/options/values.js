@@ -2,7 +2,7 @@ import { isIP } from 'node:net'
 import { resolve } from 'node:path'
 import { usageError } from '../errors.js'
 import { resolveSplitter } from '../splitters/index.js'
-import { formatSize, parseDuration, parseSize, quote } from '../units.js'
+import { formatSize, parseDuration, parseSize, quote } from './units.js'
 
 /**
  * @typedef {object} Origin where a value was written

@@ -2,7 +2,7 @@
  * @import { Socket } from 'node:net'
  * @import { Logger } from 'pino'
  * @import { CloseReason, Role } from '../public.js'
- * @import { Hub } from '../feed/hub.js'
+ * @import { Hub } from '../core/hub.js'
  * @import { Config } from '../options/table.js'
  * @import { Range } from '../options/values.js'
  * @import { Certificates } from './certificates.js'

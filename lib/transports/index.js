@@ -1,7 +1,7 @@
 /**
  * @import { Addresses, CreateSplitter, Link, Stats } from '../public.js'
- * @import { Hub } from '../feed/hub.js'
- * @import { Journal } from '../log/journal.js'
+ * @import { Hub } from '../core/hub.js'
+ * @import { Journal } from '../log/log.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  * @import { Gate } from '../security/gate.js'
@@ -43,8 +43,8 @@ export async function openTransport (endpoint, context) {
 
 /** @param {Endpoint} endpoint */
 function moduleFor (endpoint) {
-  if (endpoint.flag === 'http') return import('../http/index.js')
+  if (endpoint.flag === 'http') return import('./http/index.js')
   if (endpoint.scheme === 'stdio') return import('./stdio.js')
   if (endpoint.scheme === 'udp') return import('./udp.js')
-  return isDialled(endpoint) ? import('./dial.js') : import('./listen.js')
+  return isDialled(endpoint) ? import('./socket/dial.js') : import('./socket/listen.js')
 }

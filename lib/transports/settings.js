@@ -1,5 +1,5 @@
 /**
- * @import { PublisherSettings } from '../feed/publisher.js'
+ * @import { PublisherSettings } from '../core/publisher.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Context } from './index.js'
  */
@@ -12,7 +12,7 @@
  */
 export async function openTap (endpoint, { config, hub }, kind) {
   const { slowSubscriber = config.slowSubscriber, maxAge, heartbeat, match, exclude } = endpoint
-  const filter = match || exclude ? (await import('../filter.js')).createFilter(endpoint, config.delimiter) : undefined
+  const filter = match || exclude ? (await import('../stages/filter.js')).createFilter(endpoint, config.delimiter) : undefined
   return hub.tap({ policy: slowSubscriber, kind, maxAge, heartbeat }, filter)
 }
 

@@ -1,12 +1,12 @@
 /**
  * @import { Readable } from 'node:stream'
  * @import { CloseReason } from '../public.js'
- * @import { Hub } from '../feed/hub.js'
- * @import { Inlet, PublisherSettings } from '../feed/publisher.js'
+ * @import { Hub } from '../core/hub.js'
+ * @import { Inlet, PublisherSettings } from '../core/publisher.js'
  */
 import { causeOf } from '../errors.js'
-import { Publisher } from '../feed/publisher.js'
-import { formatDuration } from '../units.js'
+import { Publisher } from '../core/publisher.js'
+import { formatDuration } from '../options/units.js'
 
 /** @typedef {PublisherSettings & { idleTimeout?: number }} StreamSettings */
 

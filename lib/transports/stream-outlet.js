@@ -1,6 +1,6 @@
 /**
  * @import { CloseReason } from '../public.js'
- * @import { Outlet, Subscriber } from '../feed/subscriber.js'
+ * @import { Outlet, Subscriber } from '../core/subscriber.js'
  */
 
 // Only a very long line is over this. It goes in parts, so that a slow reader of it still shows progress.

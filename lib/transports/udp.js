@@ -2,8 +2,8 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Context, Transport } from './index.js'
  */
-import { receive } from './udp-in.js'
-import { send } from './udp-out.js'
+import { receive } from './udp/receive.js'
+import { send } from './udp/send.js'
 
 /** @type {WeakMap<Context, Set<number>>} the ports that each server sends from, by which it knows its own broadcasts */
 const sendingPorts = new WeakMap()

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
 import t from 'tap'
-import { formatAddress, parseAddress, parseQuery } from '../../lib/address.js'
+import { formatAddress, parseAddress, parseQuery } from '../../lib/options/address.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { attempt, holds, SECRET, soup } from './helpers.js'
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
 import t from 'tap'
-import { formatDuration, formatSize, parseDuration, parseSize } from '../../lib/units.js'
+import { formatDuration, formatSize, parseDuration, parseSize } from '../../lib/options/units.js'
 import { attempt, holds, soup } from './helpers.js'
 
 const SIZES = { '': 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 }

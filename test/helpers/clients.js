@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { connect as connectSocket } from 'node:net'
 import { setTimeout as delay } from 'node:timers/promises'
-import { parseAddress } from '../../lib/address.js'
+import { parseAddress } from '../../lib/options/address.js'
 
 const PATIENCE = 20_000
 

@@ -2,7 +2,7 @@ import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { createServer as createTlsServer } from 'node:tls'
-import { parseAddress } from '../../lib/address.js'
+import { parseAddress } from '../../lib/options/address.js'
 import { Reader, until } from './clients.js'
 
 let hosts = 0

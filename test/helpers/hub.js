@@ -1,5 +1,5 @@
-import { Hub } from '../../lib/feed/hub.js'
-import { Publisher } from '../../lib/feed/publisher.js'
+import { Hub } from '../../lib/core/hub.js'
+import { Publisher } from '../../lib/core/publisher.js'
 import createOptimized from '../../lib/splitters/optimized.js'
 
 /** The core with no sockets, for tests that must choose the order of every event. */

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { connect as connectSecurely } from 'node:tls'
-import { parseAddress } from '../../lib/address.js'
+import { parseAddress } from '../../lib/options/address.js'
 import { Reader, until } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
 

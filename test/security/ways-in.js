@@ -5,7 +5,7 @@ import https from 'node:https'
 import { connect, isIPv6 } from 'node:net'
 import tls from 'node:tls'
 import { WebSocket } from 'ws'
-import { parseAddress } from '../../lib/address.js'
+import { parseAddress } from '../../lib/options/address.js'
 
 /**
  * Every way into the server. `visit(url, key)` publishes `key.line` or reads, and returns a `Visit`.

@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { launchBrowser } from '../helpers/browser.js'
 import { connect, numberedLines, until, write } from '../helpers/clients.js'
-import { startHttp } from '../http/helpers.js'
+import { startHttp } from '../transports/http/helpers.js'
 
 const TOKEN = 'to:ken/with?odd=characters'
 const browser = await launchBrowser(t)

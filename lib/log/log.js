@@ -1,0 +1,97 @@
+/**
+ * @import { Logger } from 'pino'
+ * @import { Incident, Ledger } from '../core/counters.js'
+ * @import { Config } from '../options/table.js'
+ * @import { Warning } from './messages.js'
+ */
+import { formatSize } from '../options/units.js'
+import { CLOSE_WARNINGS, DROP_WARNINGS, UNDELIMITED_WARNING } from './messages.js'
+
+// Repeats are summed up over a time that doubles while they go on.
+const FIRST_INTERVAL = 10_000
+const LONGEST_INTERVAL = 600_000
+
+/** @typedef {{ reason: string, incident: Incident, describe: () => string }} Entry */
+/** @typedef {{ repeats: number, bytes: number, last: Entry, timer: NodeJS.Timeout }} Tally */
+
+/** The server's log. Turns what the ledger counts into warnings, and sums up those that repeat. */
+export class Journal {
+  /** @type {Map<string, Tally>} */
+  #tallies = new Map()
+  #config
+
+  /**
+   * @param {Logger | undefined} logger
+   * @param {Ledger} ledger
+   * @param {Config} config
+   */
+  constructor (logger, ledger, config) {
+    this.logger = logger
+    this.#config = config
+    if (!logger) return
+    ledger.on('open', (incident) => logger.debug(incident, `${incident.role} ${incident.peer} connected`))
+    ledger.on('drop', (reason, incident) => this.#note('lost bytes', reason, incident, DROP_WARNINGS[reason]))
+    ledger.on('close', (reason, incident) => this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
+    ledger.on('undelimited', (incident) => this.#note('waits', 'no-delimiter', incident, UNDELIMITED_WARNING))
+  }
+
+  /**
+   * Logs the first warning of a kind at once, and the rest as a sum.
+   * @param {string} kind
+   * @param {Entry} entry
+   */
+  warn (kind, entry) {
+    const tally = this.#tallies.get(kind)
+    if (tally) {
+      tally.repeats++
+      tally.bytes += entry.incident.bytes ?? 0
+      tally.last = entry
+    } else {
+      this.logger?.warn({ reason: entry.reason, ...entry.incident }, entry.describe())
+      this.#startTally(kind, entry, FIRST_INTERVAL)
+    }
+  }
+
+  close () {
+    for (const kind of [...this.#tallies.keys()]) this.#sumUp(kind)
+  }
+
+  /**
+   * @param {string} event
+   * @param {string} reason
+   * @param {Incident} incident
+   * @param {Warning} [warning]
+   */
+  #note (event, reason, incident, warning) {
+    const who = `${incident.role} ${incident.peer}`
+    if (!warning) return this.logger?.debug({ reason, ...incident }, `${who} ${event}: ${reason}`)
+    const describe = () => warning({ ...incident, who, size: formatSize(incident.bytes ?? 0) }, this.#config)
+    this.warn(`${event} ${reason}`, { reason, incident, describe })
+  }
+
+  /**
+   * @param {string} kind
+   * @param {Entry} last
+   * @param {number} interval
+   */
+  #startTally (kind, last, interval) {
+    const timer = setTimeout(() => {
+      if (this.#sumUp(kind)) this.#startTally(kind, last, Math.min(2 * interval, LONGEST_INTERVAL))
+    }, interval).unref()
+    this.#tallies.set(kind, { repeats: 0, bytes: 0, last, timer })
+  }
+
+  /**
+   * @param {string} kind
+   * @returns {boolean} whether there were repeats
+   */
+  #sumUp (kind) {
+    const { repeats, bytes, last, timer } = /** @type {Tally} */ (this.#tallies.get(kind))
+    this.#tallies.delete(kind)
+    clearTimeout(timer)
+    if (repeats === 0) return false
+    const sum = `${repeats} more ${repeats === 1 ? 'time' : 'times'}${bytes > 0 ? `, ${formatSize(bytes)} in all` : ''}`
+    this.logger?.warn({ reason: last.reason, ...last.incident, repeats, bytes }, `${sum}, most recently: ${last.describe()}`)
+    return true
+  }
+}

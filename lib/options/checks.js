@@ -1,0 +1,105 @@
+/**
+ * @import { Endpoint } from './endpoint.js'
+ * @import { Config } from './table.js'
+ */
+import { formatAddress } from './address.js'
+import { usageError } from '../errors.js'
+import { formatSize } from './units.js'
+import { isDialled, nameOf } from './endpoint.js'
+
+/**
+ * Refuses options that are each sound, but cannot work together or would silently do nothing.
+ * @param {Config} config
+ * @param {Endpoint[]} endpoints
+ * @param {Partial<Config>} given the options that are not defaults
+ */
+export function checkCombination (config, endpoints, given) {
+  const { maxLag, maxLine } = config
+  refuse(maxLag < 4 * maxLine,
+    `--max-lag ${formatSize(maxLag)} must be at least four times --max-line ${formatSize(maxLine)}; raise the one or lower the other`)
+  refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
+  checkDistinct(endpoints)
+  checkHttp(config)
+  checkLocks(config, endpoints)
+  if (config.splitter === 'raw') checkRaw(config, endpoints)
+
+  for (const endpoint of endpoints) {
+    const isSink = endpoint.flag === 'to' || endpoint.scheme === 'stdio'
+    refuse(endpoint.maxAge && !isSink && config.replay === 0, `${nameOf(endpoint)}: ?max-age means nothing without --replay`)
+  }
+}
+
+/** @param {Endpoint[]} endpoints */
+function checkDistinct (endpoints) {
+  /** @type {Map<string, Endpoint>} */
+  const taken = new Map()
+  for (const endpoint of endpoints) {
+    if (endpoint.port === 0 || isDialled(endpoint)) continue
+    const place = placeOf(endpoint)
+    const other = taken.get(place)
+    if (other) throw usageError(`${nameOf(other)} and ${nameOf(endpoint)} name the same place; give each its own`)
+    taken.set(place, endpoint)
+  }
+}
+
+/** @param {Endpoint} endpoint */
+function placeOf (endpoint) {
+  if (endpoint.scheme === 'stdio') return endpoint.flag === 'pub' || endpoint.flag === 'from' ? 'stdin' : 'stdout'
+  return formatAddress(['udp', 'unix'].includes(endpoint.scheme) ? endpoint : { ...endpoint, scheme: 'tcp' })
+}
+
+/** @param {Config} config */
+function checkHttp ({ http, httpSub, httpPub, httpOrigin }) {
+  refuse(!http && httpSub, '--http-sub needs --http ADDRESS')
+  refuse(!http && httpPub, '--http-pub needs --http ADDRESS')
+  refuse(!http && httpOrigin.length > 0, '--http-origin needs --http ADDRESS')
+  refuse(!httpSub && (http?.slowSubscriber || http?.match || http?.exclude || http?.maxAge || http?.heartbeat),
+    '--http has a setting for subscribers, which means nothing without --http-sub')
+  refuse(!httpPub && (http?.unfinishedLine || http?.idleTimeout),
+    '--http has a setting for publishers, which means nothing without --http-pub')
+}
+
+/**
+ * @param {Config} config
+ * @param {Endpoint[]} endpoints
+ */
+function checkLocks (config, endpoints) {
+  const secure = endpoints.filter(({ scheme }) => scheme === 'tls' || scheme === 'https')
+  const listener = secure.find((endpoint) => !isDialled(endpoint))
+  const isUsed = secure.length > 0 || config.cluster.flat().some(({ scheme }) => scheme === 'tls')
+  refuse(config.tlsCert && !config.tlsKey, '--tls-cert needs --tls-key')
+  refuse(config.tlsKey && !config.tlsCert, '--tls-key needs --tls-cert')
+  refuse(listener && !config.tlsCert, `${listener && nameOf(listener)} needs --tls-cert and --tls-key`)
+  refuse(config.tlsCert && !isUsed, '--tls-cert is given, but no address is tls:// or https://, so nothing would be encrypted')
+  refuse(config.tlsCa && !listener, '--tls-ca checks clients, but nothing listens on tls:// or https://; to trust a server, add ?ca= to its address')
+
+  const datagrams = config.pub.find(({ scheme }) => scheme === 'udp')
+  refuse(config.pubTokenFile && datagrams,
+    `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with --pub-allow instead`)
+}
+
+/**
+ * @param {Config} config
+ * @param {Endpoint[]} endpoints
+ */
+function checkRaw (config, endpoints) {
+  const needsLines = {
+    '--replay': config.replay > 0,
+    '--http-sub': config.httpSub,
+    '--cluster': config.cluster.length > 0,
+    '--to udp://': config.to.some(({ scheme }) => scheme === 'udp'),
+    'a filter': endpoints.some(({ match, exclude }) => match || exclude),
+    '?heartbeat': endpoints.some(({ heartbeat }) => heartbeat)
+  }
+  for (const [feature, isOn] of Object.entries(needsLines)) {
+    refuse(isOn, `${feature} needs whole lines, which --splitter raw does not give; choose another splitter`)
+  }
+}
+
+/**
+ * @param {unknown} condition
+ * @param {string} message
+ */
+function refuse (condition, message) {
+  if (condition) throw usageError(message)
+}

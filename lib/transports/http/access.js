@@ -1,0 +1,98 @@
+/**
+ * @import { IncomingMessage } from 'node:http'
+ * @import { Role } from '../../public.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Context } from '../index.js'
+ */
+import { splitOnce } from '../../options/address.js'
+import { isLoopback, isWildcard } from '../../network.js'
+import { Refusal } from './refusal.js'
+
+// Following a link to these joins nothing, and shows the other site nothing.
+const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
+
+/**
+ * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
+ * @param {IncomingMessage} request
+ * @param {Role | undefined} role none for a route that is open
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ */
+export function checkAccess (request, role, endpoint, { config, gate }) {
+  const foreigner = foreignHost(request, endpoint, config.httpOrigin) ?? foreignOrigin(request, endpoint, config.httpOrigin)
+  if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
+  if (!role) return
+
+  if (!gate.allows(role, request.socket.remoteAddress)) {
+    throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
+  }
+  const token = tokenOf(request)
+  if (gate.tokens[role]?.accepts(token ?? '') === false) {
+    // The Basic challenge makes a browser ask for the token, and then send it with each request to this port.
+    const headers = { 'www-authenticate': `Basic realm="pubsub ${role}: give the token as the password"` }
+    throw new Refusal(401, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role, headers })
+  }
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {Context} context
+ * @returns {Record<string, string>} what lets the pages of an `--http-origin` read the answer
+ */
+export function corsHeaders ({ headers: { origin } }, { config }) {
+  if (!origin || !config.httpOrigin.includes(origin)) return {}
+  return {
+    'access-control-allow-origin': origin,
+    'access-control-allow-credentials': 'true',
+    'access-control-allow-headers': 'authorization, content-type, last-event-id'
+  }
+}
+
+/**
+ * Another site can point its own name at 127.0.0.1, and would then pass for this one.
+ * @param {IncomingMessage} request
+ * @param {Endpoint} endpoint
+ * @param {string[]} origins
+ */
+function foreignHost ({ headers: { host } }, endpoint, origins) {
+  if (host === undefined || !isLoopback(String(endpoint.host))) return
+  const name = URL.parse(`http://${host}`)?.hostname ?? ''
+  const ip = name.replace(/^\[|\]$/g, '')
+  if (/(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)) return
+  if (!origins.some((origin) => new URL(origin).hostname === name)) return `the Host ${quote(host)} is not this machine`
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {Endpoint} endpoint
+ * @param {string[]} origins
+ */
+function foreignOrigin ({ headers, url }, { scheme }, origins) {
+  if (headers.origin !== undefined) {
+    const isKnown = origins.includes(headers.origin) || headers.origin === URL.parse(`${scheme}://${headers.host}`)?.origin
+    return isKnown ? undefined : `the Origin ${quote(headers.origin)} is another site`
+  }
+  // An <img>, <script> or <iframe> sends no Origin.
+  const isLink = headers['sec-fetch-dest'] === 'document' && LINKABLE.test(String(url))
+  if (/^(cross|same)-site$/.test(String(headers['sec-fetch-site'])) && !isLink) return 'the request comes from another site'
+}
+
+/**
+ * A page cannot set a WebSocket's headers, so there the token may be a subprotocol.
+ * @param {IncomingMessage} request
+ */
+function tokenOf ({ headers }) {
+  const protocol = /(?:^|[, ])token\.([\w-]+)/.exec(headers['sec-websocket-protocol'] ?? '')?.[1]
+  if (protocol) return Buffer.from(protocol, 'base64url').toString()
+
+  const [scheme, credentials = ''] = (headers.authorization ?? '').split(/ +/)
+  if (scheme.toLowerCase() === 'bearer') return credentials
+  if (scheme.toLowerCase() !== 'basic') return undefined
+  const [user, password] = splitOnce(Buffer.from(credentials, 'base64').toString(), ':')
+  return password || user
+}
+
+/** @param {string} text */
+function quote (text) {
+  return JSON.stringify(text.slice(0, 100))
+}

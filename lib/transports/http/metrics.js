@@ -1,0 +1,87 @@
+/**
+ * @import { Stats } from '../../public.js'
+ * @import { Context } from '../index.js'
+ * @import { Handler } from './routes.js'
+ */
+import { Counter, Gauge, Registry } from 'prom-client'
+
+/** @typedef {[labels: Record<string, string>, value: number]} Sample */
+
+/**
+ * A name that ends in `_total` is a counter.
+ * @type {[name: string, help: string, labels: string[], read: (stats: Stats, context: Context) => number | Sample[]][]}
+ */
+export const METRICS = [
+  ['pubsub_publishers', 'Publishers connected.', [], (stats) => stats.publishers],
+  ['pubsub_subscribers', 'Subscribers connected, and sinks.', [], (stats) => stats.subscribers],
+  ['pubsub_paused_publishers', 'Publishers that are waiting for room.', [], (stats) => stats.pausedPublishers],
+  ['pubsub_connections_total', 'Publishers and subscribers that have connected.', ['role'], (stats) => by('role', stats.opened, Number)],
+  ['pubsub_received_bytes_total', 'Bytes read from publishers.', [], (stats) => stats.bytesIn],
+  ['pubsub_published_bytes_total', 'Bytes of whole lines that entered the feed.', [], (stats) => stats.bytesPublished],
+  ['pubsub_sent_bytes_total', 'Bytes handed to the operating system, summed over subscribers.', [], (stats) => stats.bytesOut],
+  ['pubsub_backlog_bytes', 'Bytes kept for lagging subscribers and the replay.', [], (stats) => stats.backlogBytes],
+  ['pubsub_unfinished_bytes', 'Bytes of lines whose end has not come.', [], (stats) => stats.unfinishedBytes],
+  ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], largestLag],
+  ['pubsub_delimiters_added_total', 'Last lines that were kept by adding their delimiter.', [], (stats) => stats.delimitersAdded],
+  ['pubsub_drops_total', 'Times that something was dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.count)],
+  ['pubsub_dropped_bytes_total', 'Bytes dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.bytes)],
+  ['pubsub_closes_total', 'Connections closed or refused.', ['reason'], (stats) => by('reason', stats.closes, Number)],
+  ['pubsub_link_up', 'Whether a --from, a --to or the cluster is connected.', ['role', 'address'], linksUp],
+  ['process_resident_memory_bytes', 'Resident memory.', [], () => process.memoryUsage.rss()],
+  ['process_cpu_seconds_total', 'User and system CPU time.', [], cpuSeconds]
+]
+
+/**
+ * `GET /metrics`. The values are read at each scrape, so between scrapes they cost nothing.
+ * @param {Context} context
+ * @returns {Handler}
+ */
+export function serveMetrics (context) {
+  return async (_request, response) => {
+    const registry = new Registry()
+    const stats = context.stats()
+    for (const [name, help, labelNames, read] of METRICS) {
+      const metric = new (name.endsWith('_total') ? Counter : Gauge)({ name, help, labelNames, registers: [registry] })
+      const reading = read(stats, context)
+      /** @type {Sample[]} */
+      const samples = typeof reading === 'number' ? [[{}, reading]] : reading
+      for (const [labels, value] of samples) metric.inc(labels, value)
+    }
+    const text = await registry.metrics()
+    response.setHeader('content-type', registry.contentType).end(text)
+  }
+}
+
+/**
+ * @param {Stats} _stats
+ * @param {Context} context
+ */
+function largestLag (_stats, { hub }) {
+  let largest = 0
+  for (const { lag } of hub.subscribers) largest = Math.max(largest, lag)
+  return largest
+}
+
+/**
+ * @param {Stats} stats
+ * @returns {Sample[]}
+ */
+function linksUp ({ links }) {
+  return links.map(({ role, address, connected }) => [{ role, address }, Number(connected)])
+}
+
+function cpuSeconds () {
+  const { user, system } = process.cpuUsage()
+  return (user + system) / 1e6
+}
+
+/**
+ * @template T
+ * @param {string} label
+ * @param {Record<string, T>} values
+ * @param {(value: T) => number} pick
+ * @returns {Sample[]}
+ */
+function by (label, values, pick) {
+  return Object.entries(values).map(([key, value]) => [{ [label]: key }, pick(value)])
+}

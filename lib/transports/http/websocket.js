@@ -1,0 +1,188 @@
+/**
+ * @import { IncomingMessage } from 'node:http'
+ * @import { Socket } from 'node:net'
+ * @import { WebSocket } from 'ws'
+ * @import { CloseReason } from '../../public.js'
+ * @import { Pacer } from '../../core/pacer.js'
+ * @import { Publisher } from '../../core/publisher.js'
+ * @import { Tap } from '../../core/view.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Context } from '../index.js'
+ * @import { Upgrader, Visit } from './routes.js'
+ */
+import { WebSocketServer } from 'ws'
+import { causeOf } from '../../errors.js'
+import { withDelimiter } from '../../core/lines.js'
+import { publisherSettings } from '../settings.js'
+import { createPublisher } from '../stream-inlet.js'
+import { StreamOutlet } from '../stream-outlet.js'
+import { asText, shared } from './encodings.js'
+import { Refusal } from './refusal.js'
+
+const GOING_AWAY = 1001
+const POLICY_VIOLATION = 1008
+// Not sent: it stands for a connection that ended with no closing handshake.
+const ABNORMAL = 1006
+
+// A subscriber's messages are discarded, but each must be held until it is complete.
+const LONGEST_IGNORED_MESSAGE = 4096
+const CONTROL_FRAME_HEADER = 6
+
+// Each piece of a message costs memory of its own, so their number is capped as well as their sum.
+const SMALLEST_USUAL_PIECE = 512
+const SPARE_PIECES = 64
+
+/**
+ * `/sub` as a WebSocket. Each write of the feed is one message.
+ * @param {Tap} tap
+ */
+export function subscribeWebSocket (tap) {
+  const toText = shared(asText)
+
+  return upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer }) => {
+    const binary = url.searchParams.has('binary')
+    const subscriber = tap.join(peer)
+    whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
+    // After the closing handshake `ws` discards what it is given, however long the client keeps its side open.
+    socket.on('finish', () => webSocket.terminate())
+    subscriber.attach(new StreamOutlet(subscriber, socket, {
+      encode: binary ? (lines) => lines : toText,
+      send (bytes, callback, fin) {
+        // `--flush each` passes on empty deliveries, and a message holds at least a line.
+        if (bytes.length === 0) socket.write(bytes, callback)
+        else webSocket.send(bytes, { binary, fin }, callback)
+      },
+      end: () => webSocket.close(GOING_AWAY, 'shutdown'),
+      close: (reason) => release(webSocket, socket, reason)
+    }))
+  })
+}
+
+/**
+ * `/pub` as a WebSocket. The end of a message ends a line.
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ */
+export function publishWebSocket (endpoint, context) {
+  const { hub, config } = context
+
+  return upgrader(config.maxLine + 1, (webSocket, { socket }, { peer }) => {
+    const publisher = createPublisher(socket, hub, publisherSettings(endpoint, context, peer), {
+      pause: () => webSocket.pause(),
+      resume: () => webSocket.resume(),
+      stop () {
+        // Reading hands what the paused socket has buffered to `ws`.
+        while (webSocket.readyState === webSocket.OPEN && socket.readableLength > 0) {
+          if (socket.read() === null) break
+        }
+      },
+      close: (reason) => release(webSocket, socket, reason)
+    })
+
+    budgetMessages(webSocket, socket, publisher, hub.pacer)
+    webSocket.on('message', (message) => publisher.write(withDelimiter(/** @type {Buffer} */ (message), config.delimiter)))
+    whenOver(webSocket, (reason, cause) => publisher.close(reason, cause))
+  })
+}
+
+/**
+ * `ws` holds a message until it is complete, which must count against the budget for unfinished lines.
+ * The count includes frame headers, and misses the part that shares a read with the previous message.
+ * @param {WebSocket} webSocket
+ * @param {Socket} socket
+ * @param {Publisher} publisher
+ * @param {Pacer} pacer
+ */
+function budgetMessages (webSocket, socket, publisher, pacer) {
+  let incomplete = 0
+
+  function forget () {
+    incomplete = 0
+    publisher.reserve(0)
+  }
+
+  // One listener runs before that of `ws`, and one after.
+  socket.prependListener('data', (block) => { incomplete += block.length })
+  socket.on('data', () => {
+    if (webSocket.readyState !== webSocket.OPEN) return
+    // Once complete, a message waits outside the budget. So none is read on while there is no room for it.
+    if (incomplete > 0 && !pacer.admits(publisher)) publisher.pause()
+    publisher.reserve(incomplete)
+  })
+  for (const control of ['ping', 'pong']) {
+    webSocket.on(control, (data) => { incomplete = Math.max(0, incomplete - data.length - CONTROL_FRAME_HEADER) })
+  }
+  webSocket.on('message', forget)
+  webSocket.on('error', () => {
+    publisher.lose('refused', incomplete, false)
+    forget()
+  })
+}
+
+/**
+ * @param {number} maxPayload
+ * @param {(webSocket: WebSocket, request: IncomingMessage, visit: Visit) => void} serve
+ * @returns {Upgrader}
+ */
+function upgrader (maxPayload, serve) {
+  const pieces = Math.ceil(maxPayload / SMALLEST_USUAL_PIECE) + SPARE_PIECES
+  const limits = { maxPayload, maxFragments: pieces, maxBufferedChunks: pieces }
+  const server = new WebSocketServer({ noServer: true, clientTracking: false, autoPong: false, ...limits })
+  server.on('wsClientError', (error) => {
+    const headers = { 'sec-websocket-version': '13' }
+    throw new Refusal(400, `not a valid WebSocket handshake (${causeOf(error)})`, { reason: 'bad-request', headers })
+  })
+
+  return (request, head, visit) => server.handleUpgrade(request, request.socket, head, (webSocket) => {
+    answerPings(webSocket)
+    serve(webSocket, request, visit)
+  })
+}
+
+/**
+ * One pong at a time, and then one for the latest ping. Otherwise a client that pings and never reads would
+ * fill memory with them.
+ * @param {WebSocket} webSocket
+ */
+function answerPings (webSocket) {
+  /** @type {Buffer | null} */
+  let unanswered = null
+
+  /** @param {Buffer} ping */
+  function answer (ping) {
+    webSocket.pong(ping, false, () => {
+      if (unanswered === ping) unanswered = null
+      else if (unanswered) answer(unanswered)
+    })
+  }
+
+  webSocket.on('ping', (data) => {
+    const isAnswering = unanswered !== null
+    // A copy, since `data` keeps its whole read alive.
+    unanswered = Buffer.from(data)
+    if (!isAnswering) answer(unanswered)
+  })
+}
+
+/**
+ * @param {WebSocket} webSocket
+ * @param {(reason: CloseReason, cause?: string) => void} listener
+ */
+function whenOver (webSocket, listener) {
+  webSocket.on('close', (code) => listener(code === ABNORMAL ? 'reset' : 'ended'))
+  webSocket.on('error', (/** @type {NodeJS.ErrnoException} */ error) => {
+    const isTooLong = /^WS_ERR_UNSUPPORTED_(MESSAGE|DATA_PAYLOAD)_LENGTH$/.test(String(error.code))
+    listener(isTooLong ? 'message-too-long' : 'bad-request', causeOf(error))
+  })
+}
+
+/**
+ * Says why, if the socket has room for that, and lets go without waiting for an answer.
+ * @param {WebSocket} webSocket
+ * @param {Socket} socket
+ * @param {CloseReason} reason
+ */
+function release (webSocket, socket, reason) {
+  webSocket.close(reason === 'shutdown' ? GOING_AWAY : POLICY_VIOLATION, reason)
+  setImmediate(() => socket.destroy())
+}

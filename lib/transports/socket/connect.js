@@ -1,0 +1,85 @@
+/**
+ * @import { Socket } from 'node:net'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Context } from '../index.js'
+ */
+import { once } from 'node:events'
+import { connect, isIP } from 'node:net'
+import { causeOf } from '../../errors.js'
+import { withDelimiter } from '../../core/lines.js'
+import { READ_AHEAD } from '../../network.js'
+import { endpointsOf } from '../../options/resolve.js'
+import { formatDuration } from '../../options/units.js'
+import { findLoop } from '../loops.js'
+import { Rejection } from '../reconnect.js'
+import { SOCKET_OPTIONS } from './socket.js'
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
+ */
+export async function createConnector (endpoint, context) {
+  const { config } = context
+  const { host, port, path, greeting } = endpoint
+  const secure = endpoint.scheme === 'tls' ? await createSecurer(endpoint, context) : null
+
+  return async (signal) => {
+    let socket = connect({ ...SOCKET_OPTIONS, ...(path ? { path } : { host, port: Number(port) }) }).on('error', () => {})
+    const deadline = setTimeout(() => {
+      socket.destroy(new Error(`no answer within --handshake-timeout ${formatDuration(config.handshakeTimeout)}`))
+    }, config.handshakeTimeout)
+
+    try {
+      await once(socket, 'connect', { signal })
+      checkFarEnd(socket, endpoint, context)
+      if (secure) {
+        socket = secure(socket).on('error', () => {})
+        await once(socket, 'secureConnect', { signal }).catch(explainTlsFailure)
+      }
+    } catch (error) {
+      socket.destroy()
+      throw error
+    } finally {
+      clearTimeout(deadline)
+    }
+
+    if (greeting) socket.write(greeting.endsWith('\n') ? greeting : withDelimiter(Buffer.from(greeting), config.delimiter))
+    return socket
+  }
+}
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ * @returns {Promise<(socket: Socket) => Socket>} starts TLS, which verifies the certificate and the name
+ */
+async function createSecurer ({ host = '', ca: caFile }, { gate }) {
+  const tls = await import('node:tls')
+  const { readAuthority } = await import('../../security/certificates.js')
+  const ca = caFile && readAuthority(caFile, '?ca')
+  return (socket) => tls.connect({ ...READ_AHEAD, socket, host, servername: isIP(host) ? undefined : host, ca, ...gate.certificates?.identity })
+}
+
+/**
+ * @param {Socket} socket
+ * @param {Endpoint} endpoint
+ * @param {Context} context
+ */
+function checkFarEnd ({ localAddress, localPort, remoteAddress, remotePort }, endpoint, { config }) {
+  // Redialling a closed local port can be given that very port to dial from, and TCP then connects it to itself.
+  if (localPort && localPort === remotePort && localAddress === remoteAddress) throw new Error('nothing listens there')
+  const loop = findLoop(endpoint, remoteAddress, endpointsOf(config))
+  if (loop) throw new Rejection(loop)
+}
+
+/**
+ * @param {any} error
+ * @returns {never}
+ */
+function explainTlsFailure (error) {
+  if (error.syscall || error.code === 'ECONNRESET') throw error
+  if (error.code === 'ERR_SSL_WRONG_VERSION_NUMBER') throw new Rejection('it does not speak TLS; use tcp://')
+  const remedy = /SELF_SIGNED|UNABLE_TO/.test(error.code) ? '; ?ca=FILE names a private authority' : ''
+  throw new Rejection(`TLS failed: ${causeOf(error)}${remedy}`)
+}

@@ -1,0 +1,117 @@
+/**
+ * @import { Socket } from 'node:net'
+ * @import { CloseReason } from '../../public.js'
+ * @import { Hub } from '../../core/hub.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { StreamSettings } from '../stream-inlet.js'
+ */
+import { READ_AHEAD } from '../../network.js'
+import { publishStream } from '../stream-inlet.js'
+import { StreamOutlet } from '../stream-outlet.js'
+
+const EMPTY = Buffer.alloc(0)
+
+export const SOCKET_OPTIONS = {
+  ...READ_AHEAD,
+  // A subscriber may close its sending side and keep reading.
+  allowHalfOpen: true,
+  noDelay: true,
+  keepAlive: true,
+  // Linux answers for a closed socket for 60 s. The third probe comes just after that.
+  keepAliveInitialDelay: 22_000
+}
+
+const PROBE_INTERVAL = 3000
+
+/** @type {CloseReason[]} */
+const CUTS = ['max-lag', 'stalled', 'shutdown-timeout']
+
+/**
+ * @param {Socket} socket
+ * @param {string} scheme
+ * @param {Hub} hub
+ * @param {StreamSettings} settings
+ * @param {{ isHttp?: (block: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
+ */
+export function publishSocket (socket, scheme, hub, settings, { isHttp, onClose }) {
+  const publisher = publishStream(socket, hub, settings, {
+    isHttp,
+    release (reason, cause) {
+      if (reason === 'ended') socket.destroySoon()
+      else socket.destroy()
+      onClose?.(cause)
+    }
+  })
+  emitDataDirectly(socket)
+  socket.on('close', () => publisher.close('reset'))
+  whenEnded(socket, () => {
+    if (scheme === 'unix') return publisher.close('ended')
+    // Node can report a reset that closely follows data as a clean end. An empty write then fails.
+    socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
+  })
+}
+
+/**
+ * @param {Socket} socket
+ * @param {string} scheme
+ * @param {Subscriber} subscriber
+ */
+export function attachSocket (socket, scheme, subscriber) {
+  // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
+  socket.resume()
+  subscriber.attach(new StreamOutlet(subscriber, socket, {
+    end: () => socket.end(),
+    close (reason) {
+      // A reset frees the kernel's buffers at once, and tells the client that it has not had everything.
+      if (scheme === 'tcp' && CUTS.includes(reason) && !socket.destroyed) socket.resetAndDestroy()
+      else socket.destroy()
+    }
+  }))
+}
+
+/**
+ * @param {Socket} socket
+ * @param {Subscriber} subscriber
+ */
+export function closeWithSocket (socket, subscriber) {
+  // A write fails only because the client has gone, and one that closed first did so in good order.
+  socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
+}
+
+/**
+ * A client that has closed looks like one that only stopped sending. An empty write fails once keepalive has
+ * found it gone, and nothing else reports that while the feed is silent.
+ * @param {Socket} socket
+ */
+export function probeOnceHalfClosed (socket) {
+  whenEnded(socket, () => {
+    const probe = () => socket.writable && socket.writableLength === 0 && socket.write(EMPTY)
+    const timer = setInterval(probe, PROBE_INTERVAL).unref()
+    socket.on('close', () => clearInterval(timer))
+    probe()
+  })
+}
+
+/**
+ * While a stream flows, its `push` emits the block and then schedules a tick to ask for more. A socket reads on
+ * without being asked, and on a feed of small writes that tick is about 5% of the server's work.
+ * If Node stopped calling `push`, blocks would still arrive as `data`.
+ * @param {Socket} socket
+ */
+function emitDataDirectly (socket) {
+  const push = socket.push.bind(socket)
+  socket.push = (block) => {
+    if (block === null || !socket.readableFlowing || socket.readableLength > 0) return push(block)
+    socket.emit('data', block)
+    return true
+  }
+}
+
+/**
+ * @param {Socket} socket whose end may have come during its handshake
+ * @param {() => void} listener
+ */
+function whenEnded (socket, listener) {
+  if (socket.readableEnded) listener()
+  else socket.on('end', listener)
+}
