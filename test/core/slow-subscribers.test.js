@@ -59,6 +59,14 @@ for (const flush of ['turn', 'each']) {
       t.ok(prefix.length < FILE.length && prefix.equals(FILE.subarray(0, prefix.length)))
       t.equal(stats().closes['max-lag'], 1)
       t.ok(stats().drops.undelivered.bytes > 2 ** 20)
+
+      // To a reader, libuv can report a reset that follows data as a clean end. A first write always tells
+      // them apart: it fails after a reset, and succeeds after a close.
+      const writer = await join()
+      await publish(FILE)
+      await healthy.take(2 * FILE.length)
+      t.equal(stats().closes['max-lag'], 2)
+      await t.rejects(write(writer, '\n'), { code: 'ECONNRESET' })
     })
 
     t.test('skip: it finishes its line and jumps ahead, and never slows a publisher', async (t) => {
