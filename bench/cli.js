@@ -16,12 +16,13 @@ import report from './commands/report.js'
 import scale from './commands/scale.js'
 import shootout from './commands/shootout.js'
 import soak from './commands/soak.js'
+import stalls from './commands/stalls.js'
 import watched from './commands/watched.js'
 import { UsageError } from './errors.js'
 
 export const COMMANDS = [
   experiment, load, peers, latency, fanout, push, shootout, echo, watched, cluster,
-  footprint, memory, scale, soak, check, profile, report, compare
+  footprint, memory, scale, stalls, soak, check, profile, report, compare
 ]
 
 export function createParser (commands = COMMANDS) {

@@ -50,6 +50,10 @@ const METRICS = {
   megabytesBothWays: higher('MB/s both ways'),
   allocatedPerRoundTrip: lower('B/op'),
   peakMemory: lower('peak resident MB'),
+  subscriberDelay: lower('subscriber ms'),
+  healthDelay: lower('/healthz ms'),
+  matchTime: { label: 'one match ms' },
+  workTime: lower('all served, ms'),
   count: { label: 'count' },
   descriptors: { label: 'descriptors' }
 }

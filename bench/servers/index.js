@@ -33,10 +33,25 @@ export function chooseServers ({ transport = 'tcp', servers = Object.keys(SERVER
   const misfit = servers.find(name => !speakers[name])
   if (misfit) throw new UsageError(`${misfit} is not driven over ${transport}: choose from ${Object.keys(speakers).join(', ')}`)
   const chosen = [...servers.map(name => speakers[name](transport)), ...variant.map(text => pubsub({ ...parseVariant(text), transport }))]
-  const names = chosen.map(server => server.name)
+  refuseRepeats(chosen)
+  return chosen
+}
+
+/**
+ * This checkout and each `--variant`, for a command that adds flags of its own.
+ * @param {string[]} [variant]
+ */
+export function chooseVariants (variant = []) {
+  const variants = ['pubsub=', ...variant].map(parseVariant)
+  refuseRepeats(variants)
+  return variants
+}
+
+/** @param {{ name: string }[]} servers */
+function refuseRepeats (servers) {
+  const names = servers.map(server => server.name)
   const repeated = names.find((name, index) => names.indexOf(name) !== index)
   if (repeated) throw new UsageError(`two servers are called ${repeated}: give each --variant a name of its own`)
-  return chosen
 }
 
 /** @param {string} text `NAME=[path/to/bin/pubsub] [flags]` */
