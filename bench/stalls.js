@@ -197,5 +197,5 @@ function costlyLine (length, seed) {
   return Buffer.alloc(length).map(() => {
     seed = seed * 48271 % 2147483647
     return 0x61 + seed % 26
-  }).fill('!', 0, 1).toString()
+  }).toString().replace(/./, '!')
 }
