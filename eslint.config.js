@@ -4,23 +4,23 @@ import neostandard from 'neostandard'
 const LAYERS = [
   ['cli/**'],
   ['index.js', 'server.js'],
-  ['http/**', 'cluster/**'],
-  ['transports/**'],
-  ['security/**', 'log/**', 'filter.js', 'stats.js'],
+  ['transports/**', 'library/**'],
+  ['security/**', 'log/**', 'framings/**', 'stages/**'],
   ['options/**'],
-  ['feed/**', 'splitters/**'],
-  ['address.js', 'errors.js', 'files.js', 'network.js', 'standard-stream.js', 'units.js']
+  ['core/**', 'splitters/**'],
+  ['errors.js', 'files.js', 'network.js']
 ]
 
-const layering = LAYERS.flatMap((layer, index) => layer.map((files) => {
-  const toLib = files.includes('/') ? '..' : '.'
-  const above = LAYERS.slice(0, index).flat().map((path) => `${toLib}/${path}`)
-  const patterns = [{ group: [...above, '**/bench/**', '**/test/**'], message: 'Imports point one way: see LAYERS in eslint.config.js.' }]
-  if (layer.includes('feed/**')) {
+const layering = LAYERS.flatMap((layer, index) => {
+  const above = LAYERS.slice(0, index).flat().map((path) => path.replace('**', '')).filter((path) => path !== 'index.js')
+  // The options are checked against the table of schemes, which loads no transport by itself.
+  const regex = `^(\\.\\./)+(?!transports/schemes)(${[...above, 'bench/', 'test/'].join('|')})`
+  const patterns = [{ regex, message: 'Imports point one way: see LAYERS in eslint.config.js.' }]
+  if (layer.includes('core/**')) {
     patterns.push({ regex: '^(node:(net|tls|dgram|https?)|pino|yargs)$', message: 'The core knows nothing of sockets, flags or logs.' })
   }
-  return { files: [`lib/${files}`], rules: { 'no-restricted-imports': ['error', { patterns }] } }
-}))
+  return { files: layer.map((files) => `lib/${files}`), rules: { 'no-restricted-imports': ['error', { patterns }] } }
+})
 
 export default [
   ...neostandard({ files: ['bin/pubsub'], ignores: neostandard.resolveIgnoresFromGitignore() }),

@@ -14,6 +14,9 @@ export class PubsubError extends Error {
   }
 }
 
+/** A client left during its handshake without trying a lock, as a health check does. */
+export class Departure extends Error {}
+
 /**
  * The options are wrong in themselves.
  * @param {string} message

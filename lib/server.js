@@ -1,21 +1,20 @@
 /**
  * @import { Logger } from 'pino'
- * @import { Addresses, CreateSplitter, Link, Policy, Server as PublicServer } from './public.js'
+ * @import { Addresses, CreateSplitter, Policy, Server as PublicServer } from './public.js'
+ * @import { Endpoint } from './options/endpoint.js'
  * @import { Config } from './options/table.js'
- * @import { Context, Transport } from './transports/index.js'
  */
-import { formatAddress } from './options/address.js'
-import { PubsubError } from './errors.js'
+import { Counters } from './core/counters.js'
 import { Hub } from './core/hub.js'
-import { Journal } from './log/log.js'
-import { logStartUp } from './log/start-up.js'
-import { isDialled } from './options/endpoint.js'
-import { endpointsOf } from './options/resolve.js'
+import { PubsubError } from './errors.js'
+import { Publishing } from './library/publish.js'
+import { Subscriptions } from './library/subscribe.js'
+import { Log } from './log/log.js'
+import { logStartUp, logStop } from './log/start-up.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
-import { readStats } from './stats.js'
-import { InProcess } from './library/publish.js'
-import { openTransport } from './transports/index.js'
+import { Transports } from './transports/index.js'
+import { refuseLoops } from './transports/loops.js'
 
 /**
  * Wires the transports to the hub, and starts and stops them in order.
@@ -24,13 +23,11 @@ import { openTransport } from './transports/index.js'
 export class Server {
   #config
   #hub
-  #journal
+  #log
   #gate
-  #inProcess
-  /** @type {Transport[]} */
-  #transports = []
-  /** @type {Link[]} */
-  #links = []
+  #transports
+  #publishing
+  #subscriptions
   /** @type {Promise<CreateSplitter> | undefined} */
   #splitter
   /** @type {Promise<Addresses> | undefined} */
@@ -48,11 +45,18 @@ export class Server {
    * @param {Logger} [logger]
    */
   constructor (config, logger) {
+    const counters = new Counters()
+    const hub = this.#hub = new Hub(config, counters)
+    const log = this.#log = new Log(logger, counters, config)
+    const gate = this.#gate = new Gate(config, counters)
+    // In a cluster, only the lines that are published here are sent to the other servers.
+    const localFeed = config.cluster.length > 0 ? hub.upstream() : undefined
     this.#config = config
-    this.#hub = new Hub({ ...config, isLinked: config.cluster.length > 0 })
-    this.#journal = new Journal(logger, this.#hub.ledger, config)
-    this.#gate = new Gate(config, this.#hub)
-    this.#inProcess = new InProcess(this.#hub, () => this.#loadSplitter())
+    this.#transports = new Transports(hub, localFeed, { gate, log, counters }, (endpoint, failure) => this.#onEnd(endpoint, failure))
+    this.#publishing = new Publishing(async () => {
+      return hub.input({ createSplitter: await this.#loadSplitter(), feed: localFeed, isCounted: false })
+    }, config.delimiter)
+    this.#subscriptions = new Subscriptions(hub, config.delimiter)
   }
 
   async listen () {
@@ -69,21 +73,21 @@ export class Server {
   /** @param {string | Uint8Array} lines */
   async publish (lines) {
     this.#refuseIfClosed()
-    await this.#inProcess.publish(lines)
+    await this.#publishing.publish(lines)
   }
 
   /** @param {{ slowSubscriber?: Policy }} [options] */
   subscribe ({ slowSubscriber = this.#config.slowSubscriber } = {}) {
     this.#refuseIfClosed()
-    return this.#inProcess.subscribe(slowSubscriber)
+    return this.#subscriptions.subscribe(slowSubscriber)
   }
 
   stats () {
-    return readStats(this.#hub, this.#links)
+    return this.#transports.stats()
   }
 
   reload () {
-    this.#gate.reload(this.#journal.logger)
+    this.#gate.reload(this.#log.logger)
   }
 
   /** @param {Error} [failure] */
@@ -94,57 +98,49 @@ export class Server {
 
   async #open () {
     const config = this.#config
-    const endpoints = endpointsOf(config)
-    if (endpoints.some(isDialled)) await (await import('./transports/loops.js')).refuseLoops(endpoints)
+    await refuseLoops(config.endpoints)
     await this.#gate.load()
+    const createSplitter = await this.#loadSplitter()
 
-    /** @type {Context} */
-    const context = {
-      config,
-      hub: this.#hub,
-      gate: this.#gate,
-      journal: this.#journal,
-      links: this.#links,
-      createSplitter: await this.#loadSplitter(),
-      addresses: { pub: [], sub: [] },
-      stats: () => this.stats(),
-      finish: (failure) => this.#hub.drain().then(() => this.close(failure)),
-      stop: (failure) => this.close(failure)
+    if (config.cluster.length > 0) await this.#transports.joinCluster(config)
+    const handles = []
+    for (const endpoint of config.endpoints) handles.push(await this.#transports.open(endpoint, createSplitter))
+
+    const addresses = this.#transports.addresses()
+    if (this.#log.logger) logStartUp(this.#log.logger, config, this.#transports.endpoints(), addresses)
+    for (const handle of handles) handle.start?.()
+    return addresses
+  }
+
+  /**
+   * The end of the only source, or of the only outlet, is the end of the server.
+   * @param {Endpoint} endpoint
+   * @param {Error} [failure]
+   */
+  #onEnd (endpoint, failure) {
+    const { endpoints, cluster } = this.#config
+    const side = endpoint.publishes ? 'publishes' : 'subscribes'
+    if (cluster.length > 0 || endpoints.filter((other) => other[side]).length > 1) {
+      if (failure) this.#log.logger?.error(failure.message)
+    } else if (endpoint.publishes) {
+      this.#hub.drain().then(() => this.close(failure))
+    } else {
+      // Nobody is left to want the rest, so it is counted without a warning.
+      this.#log.muteDrops()
+      this.close(failure)
     }
-    if (config.cluster.length > 0) this.#transports.push(await (await import('./transports/cluster/link.js')).openLink(context))
-    for (const endpoint of endpoints) this.#transports.push(await openTransport(endpoint, context))
-
-    const addresses = Object.assign(context.addresses, {
-      pub: config.pub.map(formatAddress),
-      sub: config.sub.map(formatAddress),
-      ...config.http && { http: formatAddress(config.http) }
-    })
-    if (this.#journal.logger) logStartUp(this.#journal.logger, config, endpoints, addresses)
-    for (const transport of this.#transports) transport.start?.()
-    return structuredClone(addresses)
   }
 
   async #shutDown () {
-    // Behind any `publish` that has been called and is waiting for the splitter.
-    const [listening] = await Promise.allSettled([this.#listening, this.#splitter])
+    const [listening] = await Promise.allSettled([this.#listening, this.#publishing.settled()])
     const hasStarted = listening.status === 'fulfilled'
 
-    for (const transport of this.#transports) transport.stop?.()
-    this.#inProcess.stop()
-    await this.#hub.close(hasStarted ? this.#config.shutdownTimeout : 0)
-    await Promise.all(this.#transports.map((transport) => transport.close?.()))
-    this.#journal.close()
-    if (hasStarted) this.#journal.logger?.info(this.#summary(), 'stopped')
-  }
-
-  #summary () {
-    const { bytesIn, bytesOut, drops, closes } = this.stats()
-    return {
-      bytesIn,
-      bytesOut,
-      drops: Object.fromEntries(Object.entries(drops).filter(([, { bytes }]) => bytes > 0)),
-      closes: Object.fromEntries(Object.entries(closes).filter(([, count]) => count > 0))
-    }
+    await this.#transports.closeAll(() => {
+      this.#subscriptions.stop()
+      return this.#hub.close(hasStarted ? this.#config.shutdownTimeout : 0)
+    })
+    this.#log.close()
+    if (hasStarted && this.#log.logger) logStop(this.#log.logger, this.stats())
   }
 
   #loadSplitter () {

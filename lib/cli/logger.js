@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty'
 import { pino } from 'pino'
-import { openStandardStream } from '../standard-stream.js'
+import { openStandardStream } from '../files.js'
 
 // Lines must keep flowing when nobody reads the log, so past this much the log is what gets dropped.
 const LOG_BUFFER = 1024 * 1024

@@ -4,19 +4,20 @@
 const STEPS = 100
 
 /** Follows where the lines of a feed that are younger than some age begin. */
-export class Freshness {
+export class Ages {
   /** @type {{ position: number, time: number }[]} */
   #marks = []
   #backlog
+  #maxAge
 
   /**
    * @param {Feed} feed
    * @param {number} maxAge milliseconds
    */
   constructor (feed, maxAge) {
-    this.maxAge = maxAge
     this.#backlog = feed.backlog
-    feed.watchers.push((_batch, position) => {
+    this.#maxAge = maxAge
+    this.close = feed.watch((_batch, position) => {
       const time = performance.now()
       const last = this.#marks.at(-1)
       if (last && time - last.time < maxAge / STEPS) return
@@ -26,7 +27,7 @@ export class Freshness {
   }
 
   get start () {
-    const oldest = performance.now() - this.maxAge
+    const oldest = performance.now() - this.#maxAge
     return this.#marks.find((mark) => mark.time >= oldest)?.position ?? this.#backlog.end
   }
 }

@@ -1,73 +1,87 @@
+import assert from 'node:assert'
+
 const EMPTY = Buffer.alloc(0)
 
-// Small batches share a page and merge, so that memory follows the bytes held and not the number of batches.
-const SMALL_BATCH = 8 * 1024
-const PAGE_SIZE = 128 * 1024
-
-// Only a very long line makes a larger buffer, which is not worth holding on to.
-const LARGEST_SPARE = 2 * 1024 * 1024
+// What is larger than this gets a page of its own size, so that little of a page stays unused.
+const LARGE = 128 * 1024
 
 /**
  * The bytes of the feed that someone may still need. A position counts bytes from the start of the feed.
- * Batches are whole lines, so every read ends at a line end.
+ * Lines are copied onto the end of a page, where batches merge, so memory follows the bytes held and not the
+ * number of batches. Batches are whole lines, so every read ends at a line end.
  */
 export class Backlog {
-  /** The position after the newest byte. */
+  /** The position after the newest batch. */
   end = 0
+  /** Bytes of the batch that is being gathered. */
+  gathered = 0
 
-  /** @type {{ start: number, bytes: Buffer }[]} */
+  #start = 0
+  /** @type {{ start: number, bytes: Buffer }[]} one for each page */
   #segments = []
+  #pageSize
   #page = EMPTY
-  #pageUsed = 0
-  /** The buffer of the last large batch, if nobody has kept it. Fresh memory is slower: it is not in the cache. */
-  #spare = EMPTY
+  #used = 0
+  #isKept = false
   /** Subscribers at one position get the very same buffer. */
-  #shared = { start: 0, bytes: /** @type {Buffer} */ (EMPTY) }
+  #lastRead = { start: 0, bytes: /** @type {Buffer} */ (EMPTY) }
+
+  /** @param {number} pageSize */
+  constructor (pageSize) {
+    this.#pageSize = pageSize
+  }
 
   get size () {
-    return this.end - (this.#segments[0]?.start ?? this.end)
+    return this.end - this.#start
+  }
+
+  /** @param {number} length to be added to the batch, which lies on one page */
+  fits (length) {
+    return this.#used + length <= this.#page.length
   }
 
   /**
    * Makes the one copy.
    * @param {Buffer[]} pieces
    * @param {number} length their sum
-   * @returns {Buffer} the batch
    */
-  append (pieces, length) {
-    const batch = this.#allocate(length)
-    let offset = 0
+  add (pieces, length) {
+    if (!this.fits(length)) this.#turnPage(length > LARGE ? length : this.#pageSize)
     for (const piece of pieces) {
-      batch.set(piece, offset)
-      offset += piece.length
+      this.#page.set(piece, this.#used)
+      this.#used += piece.length
     }
+    this.gathered += length
+  }
 
+  /** @returns {Buffer} what has gathered, which can now be read */
+  seal () {
+    const batch = this.#page.subarray(this.#used - this.gathered, this.#used)
     const last = this.#segments.at(-1)
-    if (length < SMALL_BATCH && last?.bytes.buffer === batch.buffer) {
-      last.bytes = this.#page.subarray(last.bytes.byteOffset, this.#pageUsed)
-    } else {
-      this.#segments.push({ start: this.end, bytes: batch })
-    }
-    this.#shared = { start: this.end, bytes: batch }
-    this.end += length
+    if (last?.bytes.buffer === batch.buffer) last.bytes = this.#page.subarray(last.bytes.byteOffset, this.#used)
+    else this.#segments.push({ start: this.end, bytes: batch })
+    this.#lastRead = { start: this.end, bytes: batch }
+    this.end += this.gathered
+    this.gathered = 0
     return batch
   }
 
   /**
-   * @param {number} position before `end`, and not yet released
-   * @returns {Buffer} as much from there on as lies in one piece
+   * @param {number} position
+   * @returns {Buffer} as much from there on as lies on one page
    */
   read (position) {
-    if (position !== this.#shared.start) {
+    if (position !== this.#lastRead.start) {
+      assert(position >= this.#start && position < this.end, 'only what is in the backlog is read')
       const { start, bytes } = this.#segments[this.#indexOf(position)]
-      this.#shared = { start: position, bytes: bytes.subarray(position - start) }
+      this.#lastRead = { start: position, bytes: bytes.subarray(position - start) }
     }
-    return this.#shared.bytes
+    return this.#lastRead.bytes
   }
 
-  /** Someone holds on to a buffer that it was given. Otherwise a batch is written over once it is released. */
+  /** Someone may hold on to what it has read, so this page is never written over. */
   keep () {
-    this.#spare = EMPTY
+    this.#isKept = true
   }
 
   /**
@@ -75,23 +89,23 @@ export class Backlog {
    * @param {number} position
    */
   release (position) {
-    if (position === this.end) this.#segments = []
-    else this.#segments.splice(0, this.#indexOf(position))
+    assert(position >= this.#start && position <= this.end, 'nobody is outside the backlog')
+    this.#start = position
+    if (position < this.end) return this.#segments.splice(0, this.#indexOf(position))
+    this.#segments.length = 0
+    this.#lastRead.start = -1
+    this.#lastRead.bytes = EMPTY
+    // The same memory is faster than fresh memory, which is not in the CPU's cache.
+    if (this.#page.length !== this.#pageSize) this.#turnPage(0)
+    else if (!this.#isKept) this.#used = 0
   }
 
-  /** @param {number} length */
-  #allocate (length) {
-    if (length > LARGEST_SPARE) return Buffer.allocUnsafeSlow(length)
-    if (length >= SMALL_BATCH) {
-      if (this.#segments.length > 0 || this.#spare.length < length) this.#spare = Buffer.allocUnsafeSlow(length)
-      return this.#spare.subarray(0, length)
-    }
-    if (this.#pageUsed + length > this.#page.length) {
-      this.#page = Buffer.allocUnsafeSlow(PAGE_SIZE)
-      this.#pageUsed = 0
-    }
-    this.#pageUsed += length
-    return this.#page.subarray(this.#pageUsed - length, this.#pageUsed)
+  /** @param {number} size */
+  #turnPage (size) {
+    assert(this.gathered === 0, 'a batch lies on one page')
+    this.#page = size === 0 ? EMPTY : Buffer.allocUnsafeSlow(size)
+    this.#used = 0
+    this.#isKept = false
   }
 
   /** @param {number} position */

@@ -11,7 +11,7 @@ export const DROP_REASONS = [
 export const CLOSE_REASONS = [
   'ended', 'reset', 'shutdown', 'shutdown-timeout', 'max-lag', 'stalled', 'idle-timeout', 'splitter-error',
   'http-request', 'unfinished-budget', 'max-connections', 'not-allowed', 'bad-token', 'handshake-timeout',
-  'tls-failed', 'foreign-site', 'bad-request', 'message-too-long'
+  'tls-failed', 'foreign-site', 'bad-request', 'message-too-long', 'write-error'
 ]
 
 /**
@@ -24,12 +24,13 @@ export const CLOSE_REASONS = [
  */
 
 /**
- * Every counter. Whatever is counted by reason is also announced, for others to log or show.
+ * Every counter. Whatever is counted by reason is also announced, for others to log or show. That happens on the
+ * next tick, so that no listener runs in the middle of a flush.
  * @extends {EventEmitter<{
  *   open: [Incident], drop: [DropReason, Incident], close: [CloseReason, Incident], undelimited: [Incident]
  * }>}
  */
-export class Ledger extends EventEmitter {
+export class Counters extends EventEmitter {
   bytesIn = 0
   bytesOut = 0
   delimitersAdded = 0
@@ -37,13 +38,13 @@ export class Ledger extends EventEmitter {
   drops = tally(DROP_REASONS, () => ({ count: 0, bytes: 0 }))
   closes = tally(CLOSE_REASONS, () => 0)
 
-  /**
-   * @param {Role} role
-   * @param {string} peer
-   */
-  open (role, peer) {
-    this.opened[role]++
-    this.emit('open', { role, peer })
+  /** @type {(() => void)[]} */
+  #unannounced = []
+
+  /** @param {Incident & { role: Role }} incident */
+  open (incident) {
+    this.opened[incident.role]++
+    this.#later(() => this.emit('open', incident))
   }
 
   /**
@@ -51,9 +52,19 @@ export class Ledger extends EventEmitter {
    * @param {Incident & { bytes: number }} incident
    */
   drop (reason, incident) {
-    this.drops[reason].count++
-    this.drops[reason].bytes += incident.bytes
-    this.emit('drop', reason, incident)
+    this.add(reason, 1, incident.bytes)
+    this.#later(() => this.emit('drop', reason, incident))
+  }
+
+  /**
+   * Counts without an announcement: more of a drop that was announced, or what the caller logs itself.
+   * @param {DropReason} reason
+   * @param {number} count
+   * @param {number} bytes
+   */
+  add (reason, count, bytes) {
+    this.drops[reason].count += count
+    this.drops[reason].bytes += bytes
   }
 
   /**
@@ -62,7 +73,17 @@ export class Ledger extends EventEmitter {
    */
   close (reason, incident) {
     this.closes[reason]++
-    this.emit('close', reason, incident)
+    this.#later(() => this.emit('close', reason, incident))
+  }
+
+  /** Announces now what would be announced on the next tick. */
+  announce () {
+    for (const emit of this.#unannounced.splice(0)) emit()
+  }
+
+  /** @param {() => void} emit */
+  #later (emit) {
+    if (this.#unannounced.push(emit) === 1) process.nextTick(() => this.announce())
   }
 }
 

@@ -1,27 +1,29 @@
 /**
- * @import { CreateSplitter, DropReason, Splitter } from '../public.js'
- * @import { Feed } from './feed.js'
- * @import { Hub } from './hub.js'
+ * @import { DropReason, Splitter } from '../public.js'
+ * @import { Shared } from './hub.js'
+ * @import { Source } from './publisher.js'
  */
+import { causeOf } from '../errors.js'
+import { TURN } from './turns.js'
 
 const EMPTY = Buffer.alloc(0)
 
 // How long a first line may stay unfinished before the delimiter is thought to be the wrong one.
 const DELIMITER_PATIENCE = 2000
 
+/** @typedef {(lines: Buffer) => Buffer} Stage takes and gives whole lines of one source, and copies what it keeps */
+
 /**
- * Runs one publisher's splitter, and does for it what no splitter should have to: enforces the line limit,
- * and drops a fragment. It looks at one line end per block, not at every line.
+ * Runs one publisher's splitter and stages, and does for the splitter what none should have to: enforces the line
+ * limit, and drops a fragment. It looks at one line end per block, not at every line.
  */
 export class Framer {
   /** Bytes since the last delimiter, which the splitter is keeping. */
-  unfinished = 0
-
-  #hub
-  #feed
-  #peer
-  #createSplitter
-  #onLateDelivery
+  #unfinished = { bytes: 0, shed: () => this.dropLine('unfinished-budget') }
+  #shared
+  #source
+  #stage
+  #onFault
   /** @type {Splitter | null} */
   #split = null
   /** @type {Buffer[] | null} the deliveries of the call in progress */
@@ -34,42 +36,37 @@ export class Framer {
   #delimiterTimer
 
   /**
-   * @param {Hub} hub
-   * @param {Feed} feed
-   * @param {CreateSplitter} createSplitter
-   * @param {string} peer
-   * @param {() => void} onLateDelivery
+   * @param {Shared} shared
+   * @param {Source} source
+   * @param {(cause: string, bytes?: number) => void} onFault the splitter broke its contract, which cost these bytes
    */
-  constructor (hub, feed, createSplitter, peer, onLateDelivery) {
-    this.#hub = hub
-    this.#feed = feed
-    this.#createSplitter = createSplitter
-    this.#peer = peer
-    this.#onLateDelivery = onLateDelivery
+  constructor (shared, source, onFault) {
+    this.#shared = shared
+    this.#source = source
+    this.#stage = source.createStage?.(source.peer)
+    this.#onFault = onFault
+  }
+
+  get isInMidLine () {
+    return this.#unfinished.bytes > 0
   }
 
   /**
-   * Takes as much of a block as cannot hold a line that is too long. Throws what the splitter throws.
+   * Takes as much of a block as cannot hold a line that is too long.
    * @param {Buffer} block
    * @returns {Buffer} the rest
    */
   take (block) {
     if (this.#discarding) return this.#discard(block, this.#discarding)
 
-    const { delimiter, maxLine } = this.#hub.limits
-    const allowance = maxLine - this.unfinished
-    if (block.length <= allowance) {
-      this.#frame(block)
-      return EMPTY
-    }
+    const { delimiter, maxLine } = this.#shared.limits
+    const allowance = maxLine - this.#unfinished.bytes
+    if (block.length <= allowance) return this.#frame(block, EMPTY)
 
     const end = block.lastIndexOf(delimiter, allowance) + 1
-    if (end === 0) {
-      this.dropLine('line-too-long', allowance + 1)
-      return block.subarray(allowance + 1)
-    }
-    this.#frame(block.subarray(0, end))
-    return block.subarray(end)
+    if (end > 0) return this.#frame(block.subarray(0, end), block.subarray(end))
+    this.dropLine('line-too-long', allowance + 1)
+    return block.subarray(allowance + 1)
   }
 
   /**
@@ -88,37 +85,64 @@ export class Framer {
    * @param {number} [extra] bytes lost with it that the splitter has not seen
    */
   dropFragment (reason, extra = 0) {
-    const bytes = this.unfinished + extra
-    if (this.unfinished > 0) this.#split = null
+    const bytes = this.#unfinished.bytes + extra
+    if (this.isInMidLine) this.#split = null
     this.#discarding = null
-    this.#setUnfinished(0)
+    this.#shared.budget.set(this.#unfinished, 0)
     this.#stopAwaitingDelimiter()
-    if (bytes > 0) this.#hub.ledger.drop(reason, { role: 'publisher', peer: this.#peer, bytes })
+    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'publisher', peer: this.#source.peer, bytes })
   }
 
-  /** @param {Buffer} block */
-  #frame (block) {
-    const { delimiter } = this.#hub.limits
+  /**
+   * @param {Buffer} block
+   * @param {Buffer} rest
+   * @returns {Buffer} what is left to take
+   */
+  #frame (block, rest) {
+    const { limits: { delimiter }, budget, pacer } = this.#shared
     /** @type {Buffer[]} */
     const pieces = this.#pieces = []
     this.#piecesLength = 0
     try {
-      this.#split ??= this.#createSplitter({ delimiter })
+      this.#split ??= this.#source.createSplitter({ delimiter })
       this.#split(block, this.#deliver)
+    } catch (error) {
+      this.#onFault(causeOf(error), block.length + rest.length)
+      return EMPTY
     } finally {
       this.#pieces = null
     }
 
     const end = block[block.length - 1] === delimiter ? block.length : block.lastIndexOf(delimiter) + 1
     if (!this.#hasEndedLine) this.#awaitDelimiter(end > 0)
-    if (pieces.length > 0) this.#feed.push(pieces, this.#piecesLength)
-    this.#setUnfinished(end > 0 ? block.length - end : this.unfinished + block.length)
+    pacer.spend(Math.max(block.length, this.#push(pieces, this.#piecesLength)))
+    budget.set(this.#unfinished, end > 0 ? block.length - end : this.#unfinished.bytes + block.length)
+    return rest
+  }
+
+  /**
+   * @param {Buffer[]} pieces
+   * @param {number} length
+   * @returns {number} what that counts for in a burst
+   */
+  #push (pieces, length) {
+    if (length === 0) return 0
+    if (!this.#stage) {
+      this.#source.feed.push(pieces, length)
+      return length
+    }
+    const since = performance.now()
+    const lines = this.#stage(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces))
+    // Stages that have had a turn's time count as a full burst, after which publishers wait for the next turn.
+    const cost = (performance.now() - since) / TURN * this.#shared.limits.behindAt
+    if (lines.length > 0) this.#source.feed.push([lines], lines.length)
+    return Math.max(lines.length, cost)
   }
 
   /** @param {Buffer} piece */
   #deliver = (piece) => {
     // Nobody is there to catch an error now.
-    if (!this.#pieces) return this.#onLateDelivery()
+    if (!this.#pieces) return this.#onFault('deliver was called after split had returned')
     if (!(piece instanceof Uint8Array)) throw new TypeError(`deliver takes a Buffer, and got a ${typeof piece}`)
     this.#pieces.push(piece)
     this.#piecesLength += piece.length
@@ -129,23 +153,17 @@ export class Framer {
    * @param {DropReason} reason
    */
   #discard (block, reason) {
-    const end = block.indexOf(this.#hub.limits.delimiter) + 1
+    const end = block.indexOf(this.#shared.limits.delimiter) + 1
     if (end > 0) this.#discarding = null
-    this.#hub.ledger.drops[reason].bytes += end || block.length
+    this.#shared.counters.add(reason, 0, end || block.length)
     return end > 0 ? block.subarray(end) : EMPTY
-  }
-
-  /** @param {number} bytes */
-  #setUnfinished (bytes) {
-    this.#hub.unfinishedBytes += bytes - this.unfinished
-    this.unfinished = bytes
   }
 
   /** @param {boolean} hasCome */
   #awaitDelimiter (hasCome) {
     if (hasCome) return this.#stopAwaitingDelimiter()
     this.#delimiterTimer ??= setTimeout(() => {
-      this.#hub.ledger.emit('undelimited', { role: 'publisher', peer: this.#peer, bytes: this.unfinished })
+      this.#shared.counters.emit('undelimited', { role: 'publisher', peer: this.#source.peer, bytes: this.#unfinished.bytes })
     }, DELIMITER_PATIENCE).unref()
   }
 

@@ -1,14 +1,15 @@
 /**
- * @import { CloseReason } from '../public.js'
- * @import { Publisher } from './publisher.js'
- * @import { Subscriber } from './subscriber.js'
- * @import { TapSettings } from './view.js'
+ * @import { Counters } from './counters.js'
+ * @import { InputSettings } from './input.js'
+ * @import { ViewSettings } from './view.js'
  */
-import { setTimeout as delay } from 'node:timers/promises'
-import { Feed } from './feed.js'
-import { Ledger } from './counters.js'
+import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
+import { Budget } from './budget.js'
+import { Feed, UnbatchedFeed } from './feed.js'
+import { Input } from './input.js'
 import { Pacer } from './pacer.js'
-import { Tap } from './view.js'
+import { Turns } from './turns.js'
+import { View } from './view.js'
 
 /**
  * @typedef {object} HubSettings sizes in bytes, times in milliseconds
@@ -19,122 +20,98 @@ import { Tap } from './view.js'
  * @property {number} stallTimeout
  * @property {number} replay
  * @property {number} minSubscribers
- * @property {boolean} [isLinked] whether the lines published here also go to other servers
  */
 
-/** @typedef {HubSettings & { behindAt: number }} Limits */
+/** @typedef {Omit<HubSettings, 'flush'> & { behindAt: number }} Limits */
+
+/**
+ * What the parts of one hub have in common. It never leaves the core.
+ * @typedef {object} Shared
+ * @property {Limits} limits
+ * @property {typeof Feed} Feed
+ * @property {Counters} counters
+ * @property {Pacer} pacer
+ * @property {Budget} budget
+ * @property {Turns} turns
+ * @property {Set<Input>} inputs
+ * @property {Set<View>} views
+ * @property {(start: number) => void} onAudience someone is about to join, and wants nothing before that position
+ */
 
 // Past this share of the limit a subscriber is behind. One more batch and one more line still fit below half.
 const BEHIND_SHARE = 1 / 16
 const DRAIN_CHECK_INTERVAL = 20
 
-/** The core in one object: the feed, who is on it, and what they share. Transports know nothing else. */
+/** The one door to the core. Lines come in through its inputs, and go out through its views. */
 export class Hub {
-  ledger = new Ledger()
-  /** @type {Set<Publisher>} */
-  publishers = new Set()
-  /** @type {Set<Subscriber>} */
-  subscribers = new Set()
-  connectedPublishers = 0
-  /** @type {Set<Publisher>} those whose connection is gone while their last blocks wait for room */
-  departed = new Set()
-  unfinishedBytes = 0
-  /** Set once the feed holds its last line. */
-  isFinished = false
-
-  /** @type {Tap[]} */
-  #taps = []
+  /** @type {Shared} */
+  #shared
+  #feed
+  /** @type {Feed[]} */
+  #upstreams = []
   /** The position up to which lines have been either heard or counted as unheard. */
   #accountedFor = 0
-  #onLastSubscriberGone = () => {}
-
-  /** @param {HubSettings} settings */
-  constructor (settings) {
-    const { delimiter, flush, maxLine, maxLag, stallTimeout, replay, minSubscribers } = settings
-    const behindAt = Math.ceil(maxLag * BEHIND_SHARE)
-    /** @type {Limits} */
-    this.limits = { delimiter, flush, maxLine, maxLag, stallTimeout, replay, minSubscribers, behindAt }
-    this.pacer = new Pacer(this.limits)
-    this.feed = new Feed(this.limits)
-    this.feed.watchers.push(() => this.#countUnheard(this.feed.entry))
-
-    /** The lines published on this server. Unless other servers add theirs, that is the feed. */
-    this.intake = this.feed
-    if (settings.isLinked) {
-      this.intake = new Feed({ ...this.limits, replay: 0 })
-      this.intake.watchers.push((batch) => pour(batch, this.feed))
-    }
-    /** Each comes after the one that it draws on. */
-    this.feeds = [...new Set([this.intake, this.feed])]
-  }
 
   /**
-   * @param {TapSettings} settings
-   * @param {(batch: Buffer) => Buffer} [select] picks the lines for this tap, once for all its subscribers
+   * @param {HubSettings} settings
+   * @param {Counters} counters
    */
-  tap (settings, select) {
-    const whole = settings.kind === 'link' ? this.intake : this.feed
-    const tap = new Tap(this, select ? this.#branch(select) : whole, settings)
-    this.#taps.push(tap)
-    return tap
-  }
-
-  /** @param {Publisher} publisher */
-  addPublisher (publisher) {
-    this.publishers.add(publisher)
-    if (!publisher.isConnection) return
-    this.connectedPublishers++
-    this.ledger.open('publisher', publisher.peer)
-  }
-
-  /**
-   * @param {Publisher} publisher
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  removePublisher (publisher, reason, cause) {
-    this.publishers.delete(publisher)
-    this.departed.delete(publisher)
-    this.pacer.paused.delete(publisher)
-    if (publisher.isConnection) this.connectedPublishers--
-    if (publisher.isConnection || reason === 'splitter-error') {
-      this.ledger.close(reason, { role: 'publisher', peer: publisher.peer, cause })
+  constructor ({ delimiter, flush, maxLine, maxLag, stallTimeout, replay, minSubscribers }, counters) {
+    const limits = { delimiter, maxLine, maxLag, stallTimeout, replay, minSubscribers, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
+    this.#shared = {
+      limits,
+      Feed: flush === 'each' ? UnbatchedFeed : Feed,
+      counters,
+      pacer: new Pacer(limits),
+      budget: new Budget(maxLag),
+      turns: new Turns(),
+      inputs: new Set(),
+      views: new Set(),
+      onAudience: (start) => {
+        this.#countUnheard(start)
+        this.#accountedFor = this.#feed.backlog.end
+      }
     }
+    this.#feed = new this.#shared.Feed(limits)
+    this.#feed.watch(() => this.#countUnheard(this.#feed.entry))
   }
 
-  /** @param {Subscriber} subscriber */
-  addSubscriber (subscriber) {
-    this.subscribers.add(subscriber)
-    this.pacer.count(subscriber, 1)
-    this.#countUnheard(this.feed.entry)
+  /** @param {InputSettings} settings */
+  input (settings) {
+    return new Input(this.#shared, { ...settings, feed: settings.feed ?? this.#feed })
   }
 
-  /** @param {Subscriber} subscriber */
-  removeSubscriber (subscriber) {
-    this.subscribers.delete(subscriber)
-    this.pacer.count(subscriber, -1)
-    if (this.subscribers.size === 0) this.#onLastSubscriberGone()
+  /** @param {ViewSettings} settings */
+  view (settings) {
+    return new View(this.#shared, { ...settings, feed: settings.feed ?? this.#feed })
   }
 
-  /** Drops the longest unfinished lines until all of them together fit in `maxLag`. */
-  keepUnfinishedInBudget () {
-    while (this.unfinishedBytes > this.limits.maxLag) {
-      [...this.publishers].reduce((longest, other) => other.unfinished > longest.unfinished ? other : longest).shed()
-    }
+  /** A feed whose lines flow on into the main one. A view of it sees only the inputs that were given it. */
+  upstream () {
+    const feed = new this.#shared.Feed({ ...this.#shared.limits, replay: 0 })
+    feed.watch((batch) => {
+      this.#feed.push([batch], batch.length)
+      this.#feed.flush()
+    })
+    this.#upstreams.push(feed)
+    return feed
   }
 
   /** Sends now what would be sent at the end of this turn. */
   flush () {
-    for (const feed of this.feeds) feed.flush()
+    for (const feed of [...this.#upstreams, this.#feed]) feed.flush()
   }
 
   /** Waits until every subscriber has everything, for as long as those that lag make progress. */
   async drain () {
     this.flush()
-    for (const subscriber of this.subscribers) {
-      while (this.subscribers.has(subscriber) && subscriber.lag > 0) {
-        subscriber.cutIfStalled()
-        await delay(DRAIN_CHECK_INTERVAL)
+    for (const { subscribers } of this.#shared.views) {
+      for (const subscriber of subscribers) {
+        while (subscribers.has(subscriber) && subscriber.lag > 0) {
+          // A turn more, so that it is judged after its socket has been polled.
+          await delay(DRAIN_CHECK_INTERVAL).then(() => nextTurn())
+          subscriber.cutIfStalled()
+        }
       }
     }
   }
@@ -144,48 +121,50 @@ export class Hub {
    * @param {number} timeout milliseconds, after which the rest are cut off
    */
   async close (timeout) {
-    for (const publisher of this.publishers) publisher.close('shutdown')
-    this.pacer.close()
+    const { inputs, views, pacer } = this.#shared
+    for (const input of inputs) input.close()
+    pacer.close()
     this.flush()
-    this.#countUnheard(this.feed.backlog.end)
-    this.isFinished = true
-    for (const subscriber of this.subscribers) subscriber.catchUp()
-
-    if (this.subscribers.size > 0) {
-      const deadline = setTimeout(() => this.subscribers.forEach((late) => late.close('shutdown-timeout')), timeout)
-      await new Promise((resolve) => { this.#onLastSubscriberGone = () => resolve(undefined) })
-      clearTimeout(deadline)
-    }
-    for (const tap of this.#taps) tap.close()
+    this.#countUnheard(this.#feed.backlog.end)
+    await Promise.all([...views].map((view) => view.close(timeout)))
   }
 
-  /** @param {(batch: Buffer) => Buffer} select */
-  #branch (select) {
-    const branch = new Feed(this.limits)
-    this.feeds.push(branch)
-    this.feed.watchers.push((batch) => {
-      if (branch.subscribers.size > 0 || branch.replay) pour(select(batch), branch)
+  /** Who is connected now, for reports. */
+  connections () {
+    const { inputs, views } = this.#shared
+    return {
+      publishers: [...inputs].flatMap(({ publishers }) => [...publishers]).filter(({ isCounted }) => isCounted),
+      subscribers: [...views].flatMap(({ subscribers, isAudience }) => isAudience ? [...subscribers] : [])
+    }
+  }
+
+  /** A copy of the figures, which later traffic does not change. */
+  stats () {
+    const { counters, pacer, budget, views } = this.#shared
+    const feeds = new Set([this.#feed, ...this.#upstreams, ...[...views].map(({ feed }) => feed)])
+    return structuredClone({
+      publishers: this.connections().publishers.length,
+      subscribers: pacer.audience,
+      pausedPublishers: pacer.paused.size,
+      opened: counters.opened,
+      bytesIn: counters.bytesIn,
+      bytesPublished: this.#feed.backlog.end,
+      bytesOut: counters.bytesOut,
+      backlogBytes: [...feeds].reduce((sum, { backlog }) => sum + backlog.size, 0),
+      unfinishedBytes: budget.total,
+      delimitersAdded: counters.delimitersAdded,
+      drops: counters.drops,
+      closes: counters.closes
     })
-    return branch
   }
 
   /** @param {number} position before which no newcomer will get a line */
   #countUnheard (position) {
-    if (this.pacer.audience > 0) {
-      this.#accountedFor = this.feed.backlog.end
+    if (this.#shared.pacer.audience > 0) {
+      this.#accountedFor = this.#feed.backlog.end
     } else if (position > this.#accountedFor) {
-      this.ledger.drop('no-subscriber', { role: 'subscriber', peer: 'none', bytes: position - this.#accountedFor })
+      this.#shared.counters.drop('no-subscriber', { role: 'subscriber', peer: 'none', bytes: position - this.#accountedFor })
       this.#accountedFor = position
     }
   }
-}
-
-/**
- * @param {Buffer} lines
- * @param {Feed} feed
- */
-function pour (lines, feed) {
-  if (lines.length === 0) return
-  feed.push([lines], lines.length)
-  feed.flush()
 }

@@ -21,15 +21,21 @@ export function withoutDelimiter (line, delimiter) {
 }
 
 /**
- * A line as a person reads it: without its delimiter, or the CR of a CRLF.
+ * @param {Buffer} line
+ * @param {number} delimiter
+ * @returns {Buffer} without its delimiter, or the CR of a CRLF
+ */
+export function withoutEnding (line, delimiter) {
+  return line.subarray(0, lengthOfText(line, delimiter))
+}
+
+/**
+ * A line as a person reads it, without its ending.
  * @param {Buffer} line
  * @param {number} delimiter
  */
 export function textOf (line, delimiter) {
-  let end = line.length
-  if (line[end - 1] === delimiter) end--
-  if (line[end - 1] === 0x0d) end--
-  return line.toString('utf8', 0, end)
+  return line.toString('utf8', 0, lengthOfText(line, delimiter))
 }
 
 /**
@@ -39,4 +45,23 @@ export function textOf (line, delimiter) {
  */
 export function withDelimiter (message, delimiter) {
   return message[message.length - 1] === delimiter ? message : Buffer.concat([message, Buffer.of(delimiter)])
+}
+
+/**
+ * @param {Buffer} lines
+ * @param {number} size
+ * @param {number} delimiter
+ * @returns {Buffer} the lines up to the first line end past `size` bytes
+ */
+export function portionOf (lines, size, delimiter) {
+  return lines.length <= size ? lines : lines.subarray(0, lines.indexOf(delimiter, size) + 1 || lines.length)
+}
+
+/**
+ * @param {Buffer} line
+ * @param {number} delimiter
+ */
+function lengthOfText (line, delimiter) {
+  const end = line[line.length - 1] === delimiter ? line.length - 1 : line.length
+  return line[end - 1] === 0x0d ? end - 1 : end
 }

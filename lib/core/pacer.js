@@ -1,32 +1,40 @@
 /**
  * @import { Limits } from './hub.js'
- * @import { Publisher } from './publisher.js'
  * @import { Subscriber } from './subscriber.js'
  */
+import { Deadline } from './turns.js'
 
-/** Decides when publishers must wait for subscribers, and cuts off a subscriber that makes them wait in vain. */
+/** @typedef {{ needsSubscriber: boolean, resume: () => void }} Waiter a publisher, as the pacer knows it */
+
+/**
+ * One that is `keeping-up` is a reason not to wait for those that are `behind`. Publishers always wait for one
+ * that is `awaited`. One that is `neutral` has no say: it skips, or it is being sent nothing.
+ * @typedef {'keeping-up' | 'behind' | 'awaited' | 'neutral'} Standing
+ */
+
+/** Backpressure: decides when publishers wait, and cuts off a subscriber that makes them wait in vain. */
 export class Pacer {
-  /** Subscribers, not counting links to other servers. */
+  /** Subscribers that `minSubscribers` counts. */
   audience = 0
-  /** @type {Set<Publisher>} in the order in which they were paused */
-  paused = new Set()
   /** Set at shutdown, when all that was read goes into the feed and no limit cuts anyone off. */
   isClosing = false
+  /** @type {Set<Waiter>} in the order in which they were paused */
+  paused = new Set()
 
   #limits
   #subscribers = 0
-  /** Subscribers whose policy is not `skip`. */
-  #pacing = 0
-  /** @type {Set<Subscriber>} those of them that are behind */
+  /** @type {Set<Subscriber>} */
+  #keepingUp = new Set()
+  /** @type {Set<Subscriber>} with the awaited */
   #behind = new Set()
-  /** @type {Set<Subscriber>} those of them whose policy is `wait` */
+  /** @type {Set<Subscriber>} */
   #awaited = new Set()
   #hasRoom
   /** Bytes let in since subscribers last had a turn for certain. */
   #burst = 0
-  #resumeIsDue = false
-  /** @type {NodeJS.Timeout | undefined} */
-  #stallTimer
+  #isResumeDue = false
+  /** @type {Deadline | undefined} */
+  #stallCheck
 
   /** @param {Limits} limits */
   constructor (limits) {
@@ -34,9 +42,23 @@ export class Pacer {
     this.#hasRoom = limits.minSubscribers === 0
   }
 
-  /** @param {Publisher} publisher */
-  admits (publisher) {
-    return this.isClosing || (this.#isOpen() && (this.#subscribers > 0 || !publisher.needsSubscriber))
+  /** @param {Waiter} waiter */
+  admits (waiter) {
+    return this.isClosing || (this.#isOpen() && (this.#subscribers > 0 || !waiter.needsSubscriber))
+  }
+
+  /**
+   * Whether to let in lines from a source that cannot wait. Turning them away loses them for everyone, so
+   * it is done only to keep an awaited subscriber from its limit, or while too few are connected.
+   */
+  admitsUnpaced () {
+    if (this.#hasRoom) return true
+    for (const subscriber of this.#awaited) {
+      if (subscriber.lag <= this.#limits.maxLag / 2) continue
+      this.#watchForStalls()
+      return false
+    }
+    return this.audience >= this.#limits.minSubscribers
   }
 
   /**
@@ -49,55 +71,31 @@ export class Pacer {
     if (this.#burst > this.#limits.behindAt) this.#resumeSoon()
   }
 
-  /**
-   * Whether to let in lines from a source that cannot wait. Turning them away loses them for everyone, so
-   * it is done only to keep a `wait` subscriber from its limit, or while too few are connected.
-   */
-  admitsUnpaced () {
-    if (this.#hasRoom) return true
-    for (const subscriber of this.#awaited) {
-      if (subscriber.lag <= this.#limits.maxLag / 2) continue
-      this.#watchForStalls()
-      return false
-    }
-    return this.audience >= this.#limits.minSubscribers
-  }
-
-  /** @param {Publisher} publisher is told to `proceed` when there is room */
-  hold (publisher) {
-    this.paused.add(publisher)
+  /** @param {Waiter} waiter is resumed when there is room */
+  hold (waiter) {
+    this.paused.add(waiter)
     this.#watchForStalls()
   }
 
   /**
-   * @param {Subscriber} subscriber
-   * @param {1 | -1} change whether it joins or leaves
+   * @param {1 | -1} change whether a subscriber joins or leaves
+   * @param {boolean} isAudience
    */
-  count (subscriber, change) {
+  count (change, isAudience) {
     this.#subscribers += change
-    if (!subscriber.isLink) this.audience += change
-    if (subscriber.policy !== 'skip') this.#pacing += change
-    this.setBehind(subscriber, false)
+    if (isAudience) this.audience += change
+    this.#reconsider()
   }
 
   /**
    * @param {Subscriber} subscriber
-   * @param {boolean} isBehind
+   * @param {Standing} standing
    */
-  setBehind (subscriber, isBehind) {
-    if (!isBehind) {
-      this.#behind.delete(subscriber)
-      this.#awaited.delete(subscriber)
-    } else if (subscriber.policy !== 'skip') {
-      this.#behind.add(subscriber)
-      if (subscriber.policy === 'wait') this.#awaited.add(subscriber)
-    }
-
-    this.#hasRoom = this.#holdingUp().size === 0 && this.audience >= this.#limits.minSubscribers
-    if (!this.#hasRoom) return
-    this.#stopWatching()
-    // Not at once: this may be the middle of a flush.
-    if (this.paused.size > 0) this.#resumeSoon()
+  update (subscriber, standing) {
+    this.#keepingUp[standing === 'keeping-up' ? 'add' : 'delete'](subscriber)
+    this.#behind[standing === 'behind' || standing === 'awaited' ? 'add' : 'delete'](subscriber)
+    this.#awaited[standing === 'awaited' ? 'add' : 'delete'](subscriber)
+    this.#reconsider()
   }
 
   /** @param {Subscriber} subscriber */
@@ -111,8 +109,16 @@ export class Pacer {
     this.#resume()
   }
 
+  #reconsider () {
+    this.#hasRoom = this.#holdingUp().size === 0 && this.audience >= this.#limits.minSubscribers
+    if (this.#hasRoom) this.#stopWatching()
+    // Not at once: this may be the middle of a flush.
+    if (this.paused.size > 0 && this.#hasRoom) this.#resumeSoon()
+    else if (this.paused.size > 0) this.#watchForStalls()
+  }
+
   #holdingUp () {
-    return this.#behind.size === this.#pacing ? this.#behind : this.#awaited
+    return this.#keepingUp.size === 0 ? this.#behind : this.#awaited
   }
 
   #isOpen () {
@@ -120,34 +126,33 @@ export class Pacer {
   }
 
   #resumeSoon () {
-    if (this.#resumeIsDue) return
-    this.#resumeIsDue = true
+    if (this.#isResumeDue) return
+    this.#isResumeDue = true
     setImmediate(() => this.#resume())
   }
 
   #resume () {
-    this.#resumeIsDue = false
+    this.#isResumeDue = false
     this.#burst = 0
-    for (const publisher of this.paused) {
+    for (const waiter of this.paused) {
       if (!this.#isOpen() && !this.isClosing) return this.#watchForStalls()
-      if (!this.admits(publisher)) continue
-      this.paused.delete(publisher)
-      publisher.proceed()
+      if (!this.admits(waiter)) continue
+      this.paused.delete(waiter)
+      waiter.resume()
     }
   }
 
   #watchForStalls (delay = this.#limits.stallTimeout) {
-    if (this.#limits.stallTimeout === 0 || this.#hasRoom) return
-    this.#stallTimer ??= setTimeout(() => {
-      this.#stallTimer = undefined
-      let soonest = this.#limits.stallTimeout
-      for (const subscriber of [...this.#holdingUp()]) soonest = Math.min(soonest, subscriber.cutIfStalled())
-      this.#watchForStalls(soonest)
-    }, delay)
+    if (this.#limits.stallTimeout === 0 || this.#hasRoom || this.isClosing) return
+    this.#stallCheck ??= new Deadline(delay, () => {
+      const waits = [...this.#holdingUp()].map((subscriber) => subscriber.cutIfStalled())
+      this.#stopWatching()
+      this.#watchForStalls(waits.reduce((soonest, wait) => Math.min(soonest, wait), this.#limits.stallTimeout))
+    })
   }
 
   #stopWatching () {
-    clearTimeout(this.#stallTimer)
-    this.#stallTimer = undefined
+    this.#stallCheck?.clear()
+    this.#stallCheck = undefined
   }
 }

@@ -1,9 +1,11 @@
 /**
- * @import { CloseReason, CreateSplitter, DropReason } from '../public.js'
- * @import { Hub } from './hub.js'
+ * @import { CloseReason, DropReason } from '../public.js'
+ * @import { Feed } from './feed.js'
+ * @import { Shared } from './hub.js'
+ * @import { Input, InputSettings } from './input.js'
  */
-import { causeOf } from '../errors.js'
 import { Framer } from './framer.js'
+import { withDelimiter } from './lines.js'
 
 /**
  * What a transport gives a publisher to control its source with.
@@ -15,81 +17,86 @@ import { Framer } from './framer.js'
  */
 
 /**
- * @typedef {object} PublisherSettings
- * @property {string} peer
- * @property {CreateSplitter} createSplitter
- * @property {'keep' | 'drop'} [unfinishedLine]
- * @property {boolean} [needsSubscriber] waits while there is no subscriber
- * @property {'connection' | 'process' | 'server'} [origin] only a connection is counted as one, and lines from
- *   another server are not sent on to others
+ * Turns one source's own record format into lines, before the line limit. It copies what it keeps.
+ * @typedef {object} Framing
+ * @property {(block: Buffer, endsMessage: boolean) => void} write
+ * @property {(keepsFragment: boolean) => void} end emits or drops all that it holds. It may come during `write`.
  */
+
+/**
+ * @typedef {object} FramingOutput
+ * @property {(lines: Buffer) => void} emit at any time until `end` has returned
+ * @property {(reason: DropReason, bytes: number, cause?: string) => void} drop counts a loss
+ * @property {(bytes: number) => void} hold says how much it is keeping, which counts as an unfinished line
+ * @property {(reason: CloseReason, cause: string) => void} fail closes the source. What was emitted is delivered.
+ */
+
+/** @typedef {InputSettings & { peer: string, feed: Feed }} Source */
 
 /** Takes a source's blocks into the feed at the pace that the subscribers allow. */
 export class Publisher {
   since = Date.now()
-  /** Bytes read. */
+  /** Bytes read, and when the last were. */
   bytes = 0
+  lastData = this.since
 
   /** @type {'open' | 'closing' | 'closed'} */
   #state = 'open'
-  /** @type {Buffer[]} blocks that were read and must wait */
-  #held = []
-  /** Bytes of an unfinished message that the transport is keeping. */
-  #reserved = 0
-  /** @type {{ reason: CloseReason, cause?: string }} */
-  #ending = { reason: 'ended' }
-  #hub
+  /** @type {Buffer[]} copies of the blocks that must wait */
+  #waiting = []
+  /** @type {{ reason: CloseReason, cause?: string } | null} set once no more blocks can come */
+  #ending = null
+  /** What the transport and the framing are keeping of unfinished messages. */
+  #reserved = { bytes: 0, shed: () => this.abort('unfinished-budget') }
+  #framed = { ...this.#reserved }
+  #shared
+  #source
   #inlet
+  #waiter
   #framer
-  #keepsLastLine
+  /** @type {Framing | undefined} */
+  #framing
 
   /**
-   * @param {Hub} hub
+   * @param {Shared} shared
+   * @param {Input} input
+   * @param {Source} source
    * @param {Inlet} inlet
-   * @param {PublisherSettings} settings
    */
-  constructor (hub, inlet, { peer, createSplitter, unfinishedLine, needsSubscriber = false, origin = 'connection' }) {
+  constructor (shared, input, source, inlet) {
+    const { peer, isCounted = true, needsSubscriber = false } = source
+    this.input = input
     this.peer = peer
-    this.needsSubscriber = needsSubscriber
-    this.isConnection = origin === 'connection'
-    this.#hub = hub
+    this.isCounted = isCounted
+    this.#shared = shared
+    this.#source = source
     this.#inlet = inlet
-    this.#keepsLastLine = unfinishedLine === 'keep'
-    this.#framer = new Framer(hub, origin === 'server' ? hub.feed : hub.intake, createSplitter, peer, () => {
-      this.refuse('splitter-error', 'deliver was called after split had returned')
+    this.#waiter = { needsSubscriber, resume: () => this.#proceed() }
+    this.#framer = new Framer(shared, source, (cause, bytes) => this.abort('splitter-error', cause, bytes))
+    this.#framing = source.createFraming?.({
+      emit: (lines) => { this.#accept(lines) },
+      drop: (reason, bytes, cause) => shared.counters.drop(reason, { role: 'publisher', peer, bytes, cause }),
+      hold: (bytes) => { if (this.#state !== 'closed') shared.budget.set(this.#framed, bytes) },
+      fail: (reason, cause) => this.close(reason, cause)
     })
-    hub.addPublisher(this)
+    if (isCounted) shared.counters.open({ role: 'publisher', peer })
   }
 
   get isPaused () {
-    return this.#hub.pacer.paused.has(this)
-  }
-
-  get unfinished () {
-    return this.#framer.unfinished + this.#reserved
+    return this.#shared.pacer.paused.has(this.#waiter)
   }
 
   /**
-   * @param {Buffer} block
-   * @returns {boolean} false if some of it must wait, until the inlet is resumed
+   * If some of the block must wait, the inlet is paused until it is in the feed.
+   * @param {Buffer} block is the caller's again when this returns
+   * @param {boolean} [endsMessage] and so ends a line
    */
-  write (block) {
-    if (!this.#receive(block)) return true
-    if (this.#held.length === 0) block = this.#admit(block)
-    if (block.length === 0) return true
-    this.#held.push(block)
-    if (this.#held.length === 1) this.pause()
-    return false
-  }
-
-  /**
-   * For a source that cannot wait: what finds no room is dropped.
-   * @param {Buffer} block
-   */
-  offer (block) {
-    if (!this.#receive(block)) return
-    while (block.length > 0 && this.#hub.pacer.admitsUnpaced()) block = this.#take(block)
-    if (block.length > 0) this.lose('overrun', block.length, block.at(-1) !== this.#hub.limits.delimiter)
+  write (block, endsMessage = false) {
+    if (this.#state !== 'open') return
+    if (endsMessage && !this.#framing) block = withDelimiter(block, this.#shared.limits.delimiter)
+    this.#count(block.length)
+    if (this.#framing) this.#framing.write(block, endsMessage)
+    else this.#accept(block)
   }
 
   /**
@@ -103,41 +110,14 @@ export class Publisher {
     else this.#framer.dropFragment(reason, bytes)
   }
 
-  /**
-   * Counts a message that the transport is still assembling as an unfinished line.
-   * @param {number} bytes
-   */
+  /** @param {number} bytes of a message that the transport is still assembling, which count as an unfinished line */
   reserve (bytes) {
-    if (this.#state === 'closed') return
-    this.#hub.unfinishedBytes += bytes - this.#reserved
-    this.#reserved = bytes
-    this.#hub.keepUnfinishedInBudget()
+    if (this.#state !== 'closed') this.#shared.budget.set(this.#reserved, bytes)
   }
 
-  /** Gives up the unfinished line, to make room for others. */
-  shed () {
-    if (this.#reserved > 0) this.refuse('unfinished-budget')
-    else this.#framer.dropLine('unfinished-budget')
-  }
-
-  /** Stops the source until there is room. */
-  pause () {
-    this.#inlet.pause?.()
-    this.#hub.pacer.hold(this)
-  }
-
-  /** There is room again. */
-  proceed () {
-    const held = this.#held
-    for (let index = 0; index < held.length && this.#state !== 'closed'; index++) {
-      held[index] = this.#admit(held[index])
-      if (held[index].length === 0) continue
-      held.splice(0, index)
-      return this.#hub.pacer.hold(this)
-    }
-    this.#held = []
-    if (this.#state === 'open') this.#inlet.resume?.()
-    else if (this.#state === 'closing') this.#finish()
+  /** Pauses the inlet now if a write would have to wait. */
+  awaitRoom () {
+    if (this.#state === 'open' && !this.#shared.pacer.admits(this.#waiter)) this.#pause()
   }
 
   /**
@@ -149,93 +129,113 @@ export class Publisher {
     if (this.#state === 'open') this.#inlet.stop?.()
     if (this.#state !== 'open') return
     this.#state = 'closing'
+    const keepsFragment = reason === 'ended' && this.#source.unfinishedLine === 'keep'
+    this.#endFraming(keepsFragment)
+    if (keepsFragment) this.#completeLastLine()
     this.#ending = { reason, cause }
-    if (reason === 'ended' && this.#keepsLastLine) this.#completeLastLine()
-    if (this.#held.length === 0) this.#finish()
-  }
-
-  /** Its connection is gone. Until its last blocks find room, it still takes a connection's place. */
-  depart () {
-    if (this.#state !== 'closed') this.#hub.departed.add(this)
+    if (this.#waiting.length === 0) this.#finish(reason, cause)
   }
 
   /**
    * Closes at once, and drops what is not yet in the feed.
    * @param {CloseReason} reason
    * @param {string} [cause]
-   * @param {number} [extra] bytes lost that were not being held
+   * @param {number | Buffer} [lost] more bytes that go with it: their number, or a block that was never written
    */
-  refuse (reason, cause, extra = 0) {
+  abort (reason, cause, lost = 0) {
     if (this.#state === 'closed') return
-    const held = this.#held.reduce((sum, block) => sum + block.length, 0)
-    this.#held = []
-    this.#framer.dropFragment('refused', held + this.#releaseReserved() + extra)
-    this.#finish({ reason, cause })
+    this.#state = 'closed'
+    if (typeof lost !== 'number') this.#count(lost = lost.length)
+    this.#endFraming(false)
+    const waiting = this.#waiting.splice(0).reduce((sum, block) => sum + block.length, 0)
+    this.#framer.dropFragment('refused', waiting + this.#reserved.bytes + lost)
+    this.#leave(reason, cause)
+  }
+
+  /** @param {number} bytes */
+  #count (bytes) {
+    this.bytes += bytes
+    this.input.bytes += bytes
+    this.#shared.counters.bytesIn += bytes
+    this.lastData = this.input.lastData = Date.now()
   }
 
   /**
-   * Closes for what a block holds.
-   * @param {CloseReason} reason
    * @param {Buffer} block
+   * @param {boolean} [isOurs] so that it can wait without being copied
    */
-  reject (reason, block) {
-    if (this.#receive(block)) this.refuse(reason, undefined, block.length)
-  }
-
-  /** @param {Buffer} block */
-  #receive (block) {
-    if (this.#state !== 'open') return false
-    this.bytes += block.length
-    this.#hub.ledger.bytesIn += block.length
-    return true
+  #accept (block, isOurs = false) {
+    if (this.#state === 'closed') return this.#shared.counters.add('refused', 0, block.length)
+    if (this.#waiting.length === 0) block = this.#admit(block)
+    if (block.length === 0) return
+    if (this.#source.cannotWait) return this.lose('overrun', block.length, block.at(-1) !== this.#shared.limits.delimiter)
+    if (this.#waiting.push(isOurs ? block : Buffer.from(block)) === 1) this.#pause()
   }
 
   /**
    * @param {Buffer} block
-   * @returns {Buffer} the part that must wait
+   * @returns {Buffer} the part that finds no room
    */
   #admit (block) {
-    while (block.length > 0 && this.#hub.pacer.admits(this)) block = this.#take(block)
+    const { pacer } = this.#shared
+    while (block.length > 0 && (this.#source.cannotWait ? pacer.admitsUnpaced() : pacer.admits(this.#waiter))) {
+      block = this.#framer.take(block)
+    }
     return block
   }
 
-  /** @param {Buffer} block */
-  #take (block) {
-    try {
-      const rest = this.#framer.take(block)
-      this.#hub.pacer.spend(block.length - rest.length)
-      this.#hub.keepUnfinishedInBudget()
-      return rest
-    } catch (error) {
-      this.refuse('splitter-error', causeOf(error), block.length)
-      return block.subarray(block.length)
-    }
+  #pause () {
+    this.#inlet.pause?.()
+    this.#shared.pacer.hold(this.#waiter)
+  }
+
+  #proceed () {
+    const waiting = this.#waiting
+    this.#waiting = []
+    for (const block of waiting) this.#accept(block, true)
+    if (this.#waiting.length > 0) return
+    if (this.#ending) this.#finish(this.#ending.reason, this.#ending.cause)
+    else if (this.#state === 'open') this.#inlet.resume?.()
+  }
+
+  /** @param {boolean} keepsFragment */
+  #endFraming (keepsFragment) {
+    const framing = this.#framing
+    this.#framing = undefined
+    framing?.end(keepsFragment)
+    this.#shared.budget.set(this.#framed, 0)
   }
 
   /** The missing delimiter waits its turn like any block, since the line that it lets in may be long. */
   #completeLastLine () {
-    const { limits, ledger, pacer } = this.#hub
-    const last = this.#held.at(-1)
-    if (last ? last.at(-1) === limits.delimiter : this.#framer.unfinished === 0) return
-    ledger.delimitersAdded++
-    const delimiter = Buffer.of(limits.delimiter)
-    if (!last && this.#admit(delimiter).length === 0) return
-    this.#held.push(delimiter)
-    pacer.hold(this)
+    const { limits: { delimiter }, counters } = this.#shared
+    const last = this.#waiting.at(-1)
+    if (last ? last.at(-1) === delimiter : !this.#framer.isInMidLine) return
+    counters.delimitersAdded++
+    this.#accept(Buffer.of(delimiter))
   }
 
-  #releaseReserved () {
-    const bytes = this.#reserved
-    this.#hub.unfinishedBytes -= bytes
-    this.#reserved = 0
-    return bytes
-  }
-
-  #finish ({ reason, cause } = this.#ending) {
+  /**
+   * @param {CloseReason} reason
+   * @param {string} [cause]
+   */
+  #finish (reason, cause) {
     if (this.#state === 'closed') return
-    this.#framer.dropFragment('unfinished-line', this.#releaseReserved())
     this.#state = 'closed'
-    this.#hub.removePublisher(this, reason, cause)
+    this.#framer.dropFragment('unfinished-line', this.#reserved.bytes)
+    this.#leave(reason, cause)
+  }
+
+  /**
+   * @param {CloseReason} reason
+   * @param {string} [cause]
+   */
+  #leave (reason, cause) {
+    const { budget, pacer, counters } = this.#shared
+    budget.set(this.#reserved, 0)
+    pacer.paused.delete(this.#waiter)
+    this.input.leave(this)
+    if (this.isCounted || reason === 'splitter-error') counters.close(reason, { role: 'publisher', peer: this.peer, cause })
     this.#inlet.close?.(reason, cause)
   }
 }

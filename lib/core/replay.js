@@ -3,6 +3,9 @@
  * @import { Limits } from './hub.js'
  */
 
+// A call to the native search costs as much as looking at this many bytes, and a batch can hold a million lines.
+const NEAR = 16
+
 /** Follows where the last so many lines of a feed begin. */
 export class Replay {
   start = 0
@@ -18,7 +21,7 @@ export class Replay {
   constructor (feed, limits) {
     this.#backlog = feed.backlog
     this.#limits = limits
-    feed.watchers.push((batch, position) => this.#advance(batch, position))
+    feed.watch((batch, position) => this.#advance(batch, position))
   }
 
   /**
@@ -40,16 +43,39 @@ export class Replay {
     // Counting from the back stops early on a fast feed, where one batch holds more than is wanted.
     let offset = batch.length
     let found = 0
-    for (; offset > 0 && found < wanted; found++) {
-      offset = offset > 1 ? batch.lastIndexOf(delimiter, offset - 2) + 1 : 0
-    }
+    for (; offset > 0 && found < wanted; found++) offset = startOfLine(batch, offset - 1, delimiter)
     if (found === wanted) this.start = position + offset
     this.#lines = found === wanted ? wanted : this.#lines + found
 
     // A newcomer starts this far behind, so it needs the other half of the limit to catch up in.
-    for (; this.#lines > wanted || this.#backlog.end - this.start > maxLag / 2; this.#lines--) {
+    const earliest = this.#backlog.end - maxLag / 2
+    while (this.#lines > wanted || this.start < earliest) {
       const lines = this.#backlog.read(this.start)
-      this.start += lines.indexOf(delimiter) + 1 || lines.length
+      let end = 0
+      for (; end < lines.length && (this.#lines > wanted || this.start + end < earliest); this.#lines--) {
+        end = endOfLine(lines, end, delimiter)
+      }
+      this.start += end
     }
   }
+}
+
+/**
+ * @param {Buffer} lines
+ * @param {number} at a byte of the line
+ * @param {number} delimiter
+ */
+function startOfLine (lines, at, delimiter) {
+  for (const far = Math.max(0, at - NEAR); at > far; at--) if (lines[at - 1] === delimiter) return at
+  return at === 0 ? 0 : lines.lastIndexOf(delimiter, at - 1) + 1
+}
+
+/**
+ * @param {Buffer} lines
+ * @param {number} at a byte of the line
+ * @param {number} delimiter
+ */
+function endOfLine (lines, at, delimiter) {
+  for (const far = Math.min(lines.length, at + NEAR); at < far; at++) if (lines[at] === delimiter) return at + 1
+  return lines.indexOf(delimiter, at) + 1 || lines.length
 }

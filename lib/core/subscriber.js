@@ -1,24 +1,33 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
- * @import { Tap } from './view.js'
+ * @import { Shared } from './hub.js'
+ * @import { Standing } from './pacer.js'
+ * @import { View } from './view.js'
  */
+import { causeOf } from '../errors.js'
+import { portionOf } from './lines.js'
 
 /**
- * What a transport gives a subscriber to write to.
+ * What a transport gives a subscriber to write to. A heartbeat comes with no position.
  * @typedef {object} Outlet
- * @property {(lines: Buffer, position: number, pieces?: Buffer[]) => boolean} write takes whole lines. True if
- *   they are already on their way, and the buffer is free; otherwise the transport calls the subscriber's
- *   `written` when they are. With `pieces`, which join to the same lines, a stream makes a write of each.
- * @property {number} [portion] a write ends at the first line end past this many bytes
+ * @property {(lines: any, position?: number) => boolean} write takes whole lines, or what `encode` made of them.
+ *   True if they are on their way; otherwise the transport calls the subscriber's `written` when they are.
  * @property {() => void} end says that there is no more. The transport calls `close` when the far end is done.
  * @property {(reason: CloseReason) => void} close lets go of the connection
+ * @property {boolean} [copies] declares that a write which returns true holds no part of its buffer. Only while
+ *   all outlets do is a buffer used again.
+ * @property {boolean} [isByteStream] takes writes that end in mid-line, and one more while one is in flight
+ * @property {number} [portion] a write ends at the first line end past this many bytes
+ * @property {(lines: Buffer, position: number) => Buffer} [select] keeps some lines, for this subscriber alone
+ * @property {(lines: Buffer, position?: number) => unknown} [encode] for a protocol that does not carry bare lines
  */
 
 /** A position in the feed, and the policy for when that falls behind. At most one write is in flight. */
 export class Subscriber {
   since = Date.now()
-  /** Bytes handed over. */
+  /** Bytes handed over, and when the last were. */
   bytes = 0
+  lastData = this.since
   /** Bytes of the write that is not yet done. */
   inFlight = 0
 
@@ -26,72 +35,59 @@ export class Subscriber {
   #state = 'detached'
   /** @type {Outlet | null} */
   #outlet = null
-  #lastProgress = 0
+  /** @type {Standing} */
+  #standing = 'neutral'
   #isBehind = false
-  #tap
-  #hub
+  #lastProgress = 0
+  #shared
   #backlog
 
   /**
-   * @param {Tap} tap
+   * @param {Shared} shared
+   * @param {View} view
    * @param {string} peer
    * @param {number} position of the next byte to write
    */
-  constructor (tap, peer, position) {
+  constructor (shared, view, peer, position) {
+    this.view = view
     this.peer = peer
     this.position = position
-    this.policy = tap.policy
-    this.isLink = tap.kind === 'link'
-    this.#tap = tap
-    this.#hub = tap.hub
-    this.#backlog = tap.feed.backlog
+    this.#shared = shared
+    this.#backlog = view.feed.backlog
   }
 
+  /** Bytes that it is owed. */
   get lag () {
-    return this.#backlog.end - this.position + this.inFlight
+    return this.view.end - this.position + this.inFlight + this.view.unfiltered
+  }
+
+  /** Whether publishers are paused for its sake. */
+  get holdsUpPublishers () {
+    return this.#shared.pacer.isWaitingFor(this)
   }
 
   /** @param {Outlet} outlet */
   attach (outlet) {
     if (this.#state === 'closed') return outlet.close('shutdown')
-    this.#hub.ledger.open('subscriber', this.peer)
-    this.#outlet = outlet
-    this.#state = 'ready'
-    this.#tap.expire(this)
-    this.catchUp()
+    this.#shared.counters.open({ role: 'subscriber', peer: this.peer })
+    this.#outlet = this.view.feed.adapt(outlet)
+    this.#resume()
   }
 
   /**
-   * A sink has lost its connection, and keeps its place. Nobody knows how much of the write in flight
-   * arrived, so it is not repeated.
+   * It has lost its connection, and keeps its place. Nobody knows how much of the write in flight arrived, so
+   * that is not repeated.
    * @param {CloseReason} reason
    */
   detach (reason) {
     if (this.#state === 'ended') return this.close('shutdown')
     if (this.#state === 'closed') return
     this.#drop('undelivered', this.inFlight)
-    this.#hub.ledger.close(reason, { role: 'subscriber', peer: this.peer })
+    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer })
     this.inFlight = 0
     this.#outlet = null
     this.#state = 'detached'
-    this.catchUp()
-  }
-
-  /** Writes until there is nothing left, or the outlet is busy. */
-  catchUp () {
-    while (this.#state === 'ready' && this.position < this.#backlog.end) {
-      this.#write(this.#nextLines())
-    }
-    if (this.#state !== 'ready' || this.#isBehind || this.#hub.pacer.isClosing) this.#applyPolicy()
-  }
-
-  /**
-   * @param {Buffer} lines
-   * @param {number} position
-   * @param {Buffer[]} pieces
-   */
-  sendEach (lines, position, pieces) {
-    if (this.#state === 'ready' && this.position === position) this.#write(lines, pieces)
+    this.applyPolicy()
   }
 
   /** The write in flight is done. */
@@ -99,9 +95,7 @@ export class Subscriber {
     if (this.#state !== 'writing') return
     this.#count(this.inFlight)
     this.inFlight = 0
-    this.#state = 'ready'
-    this.#tap.expire(this)
-    this.catchUp()
+    this.#resume()
   }
 
   /** Part of the write in flight is done. */
@@ -109,9 +103,39 @@ export class Subscriber {
     this.#lastProgress = performance.now()
   }
 
+  /**
+   * @param {CloseReason} reason
+   * @param {string} [cause]
+   */
+  close (reason, cause) {
+    if (this.#state === 'closed') return
+    // One that was sent everything has lost nothing, however its connection then ends.
+    if (this.#state === 'ended') reason = 'shutdown'
+    const { lag, peer, view } = this
+    this.#state = 'closed'
+    this.#drop('undelivered', lag)
+    this.#shared.counters.close(reason, { role: 'subscriber', peer, bytes: lag, policy: view.policy, cause })
+    this.#stand('neutral')
+    view.leave(this)
+    this.#outlet?.close(reason)
+  }
+
+  // The rest is for the core.
+
+  /** Writes until there is nothing left, the outlet is busy, or this turn's time is up. */
+  catchUp () {
+    try {
+      while (this.#state === 'ready' && this.position < this.view.end && this.#writeNext());
+    } catch (error) {
+      this.close('write-error', causeOf(error))
+    }
+    if (this.#state !== 'ready' || this.#isBehind || this.lag > 0 || this.view.isComplete) this.applyPolicy()
+  }
+
   /** @param {Buffer} emptyLine is no part of the feed, and so is not counted */
   beat (emptyLine) {
-    if (this.#state === 'ready' && !this.#outlet?.write(emptyLine, this.position)) this.#awaitWrite(0)
+    const outlet = this.#outlet
+    if (this.#state === 'ready' && !outlet?.write(outlet.encode?.(emptyLine) ?? emptyLine)) this.#awaitWrite(0)
   }
 
   /**
@@ -126,86 +150,102 @@ export class Subscriber {
 
   /** @returns {number} milliseconds until it is worth asking again */
   cutIfStalled () {
-    const { stallTimeout } = this.#hub.limits
-    if (this.#tap.kind !== 'client' || stallTimeout === 0) return Infinity
+    const { stallTimeout } = this.view
+    if (this.#state !== 'writing' || stallTimeout === 0) return Infinity
     const left = this.#lastProgress + stallTimeout - performance.now()
     if (left > 0) return left
     this.close('stalled')
     return Infinity
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  close (reason, cause) {
-    if (this.#state === 'closed') return
-    // One that was sent everything has lost nothing, however its connection then ends.
-    if (this.#state === 'ended') reason = 'shutdown'
-    const { lag, peer, policy } = this
-    this.#state = 'closed'
-    this.#drop('undelivered', lag)
-    this.#hub.ledger.close(reason, { role: 'subscriber', peer, bytes: lag, policy, cause })
-    this.#outlet?.close(reason)
-    this.#tap.leave(this)
-    if (this.#isBehind) this.#tap.feed.flushSoon()
+  /** Ends it if it has had everything, cuts it or moves it on at the limit, and tells the pacer how it stands. */
+  applyPolicy () {
+    if (this.#state === 'closed' || this.#state === 'ended') return
+    const { view } = this
+    const { limits, pacer } = this.#shared
+    if (view.isComplete && this.position === view.end) return this.#end()
+    if (pacer.isClosing) return
+
+    if (this.#held > limits.maxLag && view.atLimit === 'disconnect') return this.close('max-lag')
+    if (this.#held > limits.maxLag && view.atLimit === 'skip') this.jumpTo(view.end, 'skipped')
+
+    const wasBehind = this.#isBehind
+    this.#isBehind = this.#held + view.unfiltered > limits.behindAt
+    this.#stand(view.standing(this.#isBehind))
+    // A flush releases the backlog that was kept for it, even if no more lines come.
+    if (wasBehind && !this.#isBehind) view.feed.flushSoon()
   }
 
-  #nextLines () {
-    const lines = this.#backlog.read(this.position)
-    const portion = this.#outlet?.portion
-    if (!portion || lines.length <= portion) return lines
-    return lines.subarray(0, lines.indexOf(this.#hub.limits.delimiter, portion) + 1 || lines.length)
+  /** The memory that is kept for its sake. */
+  get #held () {
+    return this.#backlog.end - this.position + this.inFlight
   }
 
-  /**
-   * @param {Buffer} lines
-   * @param {Buffer[]} [pieces]
-   */
-  #write (lines, pieces) {
-    const start = this.position
+  #resume () {
+    this.#state = 'ready'
+    this.view.expire(this)
+    this.catchUp()
+  }
+
+  /** @returns {boolean} false if it must wait for a later turn */
+  #writeNext () {
+    const { turns, limits } = this.#shared
+    const outlet = /** @type {Outlet} */ (this.#outlet)
+    const { position, view: { end } } = this
+    let lines = this.#backlog.read(position)
+    if (position + lines.length > end) lines = lines.subarray(0, end - position)
+    if (outlet.portion) lines = portionOf(lines, outlet.portion, limits.delimiter)
+
+    // The write that brings a subscriber up to date is never put off. Only the work that it takes beyond that is.
+    const isCatchingUp = position + lines.length < end
+    const isCostly = isCatchingUp || outlet.select !== undefined || outlet.encode !== undefined
+    if (isCostly && !turns.allows(this)) return false
+    const since = isCostly ? performance.now() : 0
+
+    const kept = outlet.select?.(lines, position) ?? lines
+    const payload = kept.length > 0 && (outlet.encode?.(kept, position) ?? kept)
+    if (isCostly && !isCatchingUp) turns.charge(since)
+    if (!outlet.copies) this.#backlog.keep()
+    const isDone = !payload || outlet.write(payload, position)
+    if (isCatchingUp) turns.charge(since)
+
     this.position += lines.length
-    if (this.#outlet?.write(lines, start, pieces)) this.#count(lines.length)
-    else this.#awaitWrite(lines.length)
+    if (!isDone) this.#awaitWrite(kept.length)
+    else if (payload) this.#count(kept.length)
+    return true
   }
 
   /** @param {number} bytes */
   #awaitWrite (bytes) {
+    this.#backlog.keep()
+    if (this.#state !== 'ready') return
     this.#state = 'writing'
     this.inFlight = bytes
-    this.#backlog.keep()
     this.progressed()
   }
 
-  #applyPolicy () {
-    if (this.#state === 'closed' || this.#state === 'ended') return
-    const { limits, pacer } = this.#hub
-    if (pacer.isClosing) return this.#endIfDone()
-
-    if (this.lag > limits.maxLag && this.policy !== 'wait') {
-      if (this.policy === 'disconnect' && this.#tap.kind === 'client') return this.close('max-lag')
-      this.jumpTo(this.#backlog.end, 'skipped')
-    }
-
-    const isBehind = this.lag > limits.behindAt
-    if (isBehind === this.#isBehind) return
-    this.#isBehind = isBehind
-    pacer.setBehind(this, isBehind)
-    // A flush releases the backlog that was kept for it, even if no more lines come.
-    if (!isBehind) this.#tap.feed.flushSoon()
-  }
-
-  #endIfDone () {
-    if (this.lag > 0 || this.#state === 'writing' || !this.#hub.isFinished) return
+  #end () {
+    this.view.feed.readers.delete(this)
+    this.#stand('neutral')
+    if (this.#state === 'writing') return
     this.#state = 'ended'
     if (this.#outlet) this.#outlet.end()
     else this.close('shutdown')
   }
 
+  /** @param {Standing} standing */
+  #stand (standing) {
+    if (standing === this.#standing) return
+    this.#standing = standing
+    this.#shared.pacer.update(this, standing)
+  }
+
   /** @param {number} bytes */
   #count (bytes) {
     this.bytes += bytes
-    this.#hub.ledger.bytesOut += bytes
+    this.view.bytes += bytes
+    this.#shared.counters.bytesOut += bytes
+    this.lastData = this.view.lastData = Date.now()
   }
 
   /**
@@ -213,6 +253,6 @@ export class Subscriber {
    * @param {number} bytes
    */
   #drop (reason, bytes) {
-    if (bytes > 0) this.#hub.ledger.drop(reason, { role: 'subscriber', peer: this.peer, bytes, policy: this.policy })
+    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, bytes, policy: this.view.policy })
   }
 }

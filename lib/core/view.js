@@ -1,80 +1,190 @@
 /**
  * @import { Policy } from '../public.js'
- * @import { Feed } from './feed.js'
- * @import { Hub } from './hub.js'
+ * @import { Feed, Watcher } from './feed.js'
+ * @import { Shared } from './hub.js'
+ * @import { Standing } from './pacer.js'
  */
-import { Freshness } from './ages.js'
+import { Ages } from './ages.js'
+import { Branch } from './branch.js'
 import { Subscriber } from './subscriber.js'
+import { Deadline } from './turns.js'
 
 /**
- * @typedef {object} TapSettings
- * @property {Policy} policy
- * @property {'client' | 'sink' | 'link'} [kind] a sink is never cut off; nor is a link, which carries lines to
- *   other servers
- * @property {number} [maxAge] milliseconds
- * @property {number} [heartbeat] milliseconds
+ * @typedef {object} ViewSettings times in milliseconds
+ * @property {Policy} policy whether publishers wait for a subscriber that is behind
+ * @property {Policy} [atLimit] what happens to one at `maxLag`, if not what the policy says
+ * @property {number} [stallTimeout] if not the hub's; 0 is never
+ * @property {boolean} [isAudience] false if its subscribers are not those that the lines are published for
+ * @property {Feed} [feed] if not the main one
+ * @property {(lines: Buffer) => Buffer} [select] picks its lines, once for all its subscribers
+ * @property {number} [maxAge] keeps older lines out of the replay
+ * @property {boolean} [expiresBacklog] and out of a subscriber's backlog
+ * @property {number} [heartbeat] an empty line is sent after this long a silence
+ * @property {string} [name]
  */
 
-/** Where the subscribers of one address join a feed, and what they have in common. */
-export class Tap {
+/** What the subscribers of one address see of the feed. It owns its filter, timers and watchers, and can be closed. */
+export class View {
   /** @type {Set<Subscriber>} */
-  #subscribers = new Set()
-  /** @type {NodeJS.Timeout[]} */
-  #timers = []
-  #freshness
+  subscribers = new Set()
+  /** Bytes handed over to them all, and when the last were. */
+  bytes = 0
+  lastData = Date.now()
+
+  #shared
+  #parent
+  #branch
+  /** @type {{ own: Ages, parent: Ages } | undefined} */
+  #ages
+  #expiresBacklog
+  #watchers = 0
+  #wasIdle = true
+  #isClosing = false
+  /** Where it stops reading a feed that is not its own. */
+  #limit = Infinity
+  /** @type {(() => void)[]} */
+  #cleanUps = []
+  #onEmpty = () => {}
 
   /**
-   * @param {Hub} hub
-   * @param {Feed} feed
-   * @param {TapSettings} settings
+   * @param {Shared} shared
+   * @param {ViewSettings & { feed: Feed }} settings
    */
-  constructor (hub, feed, { policy, kind = 'client', maxAge, heartbeat }) {
-    this.hub = hub
-    this.feed = feed
-    this.policy = policy
-    this.kind = kind
-    this.#freshness = maxAge ? new Freshness(feed, maxAge) : null
-    if (maxAge && kind === 'sink') this.#expireRegularly(maxAge)
+  constructor (shared, settings) {
+    const { feed, select, maxAge, heartbeat } = settings
+    this.name = settings.name
+    this.policy = settings.policy
+    this.atLimit = settings.atLimit ?? settings.policy
+    this.stallTimeout = settings.stallTimeout ?? shared.limits.stallTimeout
+    this.isAudience = settings.isAudience ?? true
+    this.#shared = shared
+    this.#parent = feed
+    this.#expiresBacklog = settings.expiresBacklog
+    this.#branch = select && new Branch(shared, feed, select, {
+      wantsLines: () => this.subscribers.size + this.#watchers > 0 || feed.replay !== null,
+      afterReading: () => this.#afterFiltering()
+    })
+    /** @type {Feed} */
+    this.feed = this.#branch?.feed ?? feed
+    if (maxAge) this.#followAges(maxAge)
     if (heartbeat) this.#beatWhenSilent(heartbeat)
+    shared.views.add(this)
   }
 
   /**
    * @param {string} peer
-   * @param {number} [position] where to start, if not with the replay
+   * @param {number} [resumeAt] where to start, if that is still in the replay
    * @returns {Subscriber} gets its lines once an outlet is attached
    */
-  join (peer, position = this.feed.entry) {
-    const subscriber = new Subscriber(this, peer, Math.max(position, this.#freshness?.start ?? 0))
-    this.#subscribers.add(subscriber)
-    this.feed.subscribers.add(subscriber)
-    this.hub.addSubscriber(subscriber)
+  join (peer, resumeAt = -1) {
+    const start = this.feed.replay?.includes(resumeAt) ? resumeAt : this.feed.entry
+    const subscriber = new Subscriber(this.#shared, this, peer, Math.min(Math.max(start, this.#ages?.own.start ?? 0), this.end))
+    if (this.isAudience) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
+    this.subscribers.add(subscriber)
+    this.feed.readers.add(subscriber)
+    this.#shared.pacer.count(1, this.isAudience)
+    if (!this.#isClosing) subscriber.applyPolicy()
     return subscriber
+  }
+
+  /**
+   * @param {Watcher} watcher is no subscriber: it has no backlog, and slows nobody
+   * @returns {() => void} stops it
+   */
+  watch (watcher) {
+    const stop = this.feed.watch(watcher)
+    this.#watchers++
+    return () => {
+      stop()
+      this.#watchers--
+    }
+  }
+
+  /**
+   * Gives its subscribers the lines that are in the feed now, and ends them.
+   * @param {number} timeout milliseconds, after which the rest are cut off
+   */
+  async close (timeout) {
+    this.#parent.flush()
+    this.#isClosing = true
+    if (this.#branch) this.#branch.limit = this.#parent.backlog.end
+    else this.#limit = this.#parent.backlog.end
+    for (const subscriber of this.subscribers) subscriber.catchUp()
+
+    if (this.subscribers.size > 0) {
+      const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
+      await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
+      deadline.clear()
+    }
+    if (this.#branch) this.#parent.readers.delete(this.#branch)
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
+    this.#shared.views.delete(this)
+  }
+
+  // The rest is for the core.
+
+  /** The position after the last byte for its subscribers. */
+  get end () {
+    return Math.min(this.feed.backlog.end, this.#limit)
+  }
+
+  /** Bytes that its filter has yet to look at. */
+  get unfiltered () {
+    return this.#branch?.unread ?? 0
+  }
+
+  /** Whether it holds its last line. */
+  get isComplete () {
+    return this.#isClosing && this.unfiltered === 0
+  }
+
+  /**
+   * @param {boolean} isBehind
+   * @returns {Standing} of one of its subscribers
+   */
+  standing (isBehind) {
+    if (this.policy === 'skip') return 'neutral'
+    if (isBehind) return this.policy === 'wait' ? 'awaited' : 'behind'
+    return this.isAudience && !this.#branch?.isIdle ? 'keeping-up' : 'neutral'
+  }
+
+  /** @param {Subscriber} subscriber is moved past lines that are too old */
+  expire (subscriber) {
+    if (this.#ages && this.#expiresBacklog) subscriber.jumpTo(Math.min(this.#ages.own.start, this.end), 'too-old')
   }
 
   /** @param {Subscriber} subscriber */
   leave (subscriber) {
-    this.#subscribers.delete(subscriber)
-    this.feed.subscribers.delete(subscriber)
-    this.hub.removeSubscriber(subscriber)
+    this.subscribers.delete(subscriber)
+    this.feed.readers.delete(subscriber)
+    this.#shared.pacer.count(-1, this.isAudience)
+    if (subscriber.position < this.end) this.feed.flushSoon()
+    if (this.subscribers.size === 0) this.#onEmpty()
   }
 
-  /**
-   * Moves a sink past stale lines.
-   * @param {Subscriber} subscriber
-   */
-  expire (subscriber) {
-    if (this.#freshness && this.kind === 'sink') subscriber.jumpTo(this.#freshness.start, 'too-old')
+  #afterFiltering () {
+    const branch = /** @type {Branch} */ (this.#branch)
+    const { limits, pacer, counters } = this.#shared
+    const isAwaited = this.atLimit === 'wait' && this.subscribers.size > 0
+    if (this.#parent.backlog.end - branch.position > limits.maxLag && !isAwaited && !pacer.isClosing) {
+      for (const subscriber of this.subscribers) {
+        if (this.atLimit === 'disconnect') subscriber.close('max-lag')
+        else counters.drop('skipped', { role: 'subscriber', peer: subscriber.peer, bytes: branch.unread, policy: this.policy })
+      }
+      branch.position += branch.unread
+    }
+    this.feed.flush()
+    if (branch.isIdle !== this.#wasIdle) this.subscribers.forEach((subscriber) => subscriber.applyPolicy())
+    this.#wasIdle = branch.isIdle
   }
 
-  close () {
-    this.#timers.forEach(clearInterval)
-  }
-
-  /**
-   * Otherwise a sink that is down could hold publishers up for lines that it no longer wants.
-   * @param {number} maxAge
-   */
-  #expireRegularly (maxAge) {
+  /** @param {number} maxAge */
+  #followAges (maxAge) {
+    const own = new Ages(this.feed, maxAge)
+    this.#ages = { own, parent: this.#branch ? new Ages(this.#parent, maxAge) : own }
+    this.#cleanUps.push(own.close, this.#ages.parent.close)
+    if (!this.#expiresBacklog) return
+    // Otherwise one that is not connected could hold publishers up for lines that it no longer wants.
     this.#every(maxAge, (subscriber) => {
       this.expire(subscriber)
       subscriber.catchUp()
@@ -83,9 +193,9 @@ export class Tap {
 
   /** @param {number} silence */
   #beatWhenSilent (silence) {
-    const emptyLine = Buffer.of(this.hub.limits.delimiter)
+    const emptyLine = Buffer.of(this.#shared.limits.delimiter)
     const timer = this.#every(silence, (subscriber) => subscriber.beat(emptyLine))
-    this.feed.watchers.push(() => timer.refresh())
+    this.#cleanUps.push(this.feed.watch(() => timer.refresh()))
   }
 
   /**
@@ -93,8 +203,8 @@ export class Tap {
    * @param {(subscriber: Subscriber) => void} visit
    */
   #every (interval, visit) {
-    const timer = setInterval(() => this.#subscribers.forEach(visit), interval).unref()
-    this.#timers.push(timer)
+    const timer = setInterval(() => this.subscribers.forEach(visit), interval).unref()
+    this.#cleanUps.push(() => clearInterval(timer))
     return timer
   }
 }

@@ -1,6 +1,6 @@
 /**
  * @import { Logger } from 'pino'
- * @import { Incident, Ledger } from '../core/counters.js'
+ * @import { Counters, Incident } from '../core/counters.js'
  * @import { Config } from '../options/table.js'
  * @import { Warning } from './messages.js'
  */
@@ -14,25 +14,28 @@ const LONGEST_INTERVAL = 600_000
 /** @typedef {{ reason: string, incident: Incident, describe: () => string }} Entry */
 /** @typedef {{ repeats: number, bytes: number, last: Entry, timer: NodeJS.Timeout }} Tally */
 
-/** The server's log. Turns what the ledger counts into warnings, and sums up those that repeat. */
-export class Journal {
+/** The server's log. Turns what is counted into warnings, and sums up those that repeat. */
+export class Log {
   /** @type {Map<string, Tally>} */
   #tallies = new Map()
+  #counters
   #config
+  #areDropsMuted = false
 
   /**
    * @param {Logger | undefined} logger
-   * @param {Ledger} ledger
+   * @param {Counters} counters
    * @param {Config} config
    */
-  constructor (logger, ledger, config) {
+  constructor (logger, counters, config) {
     this.logger = logger
+    this.#counters = counters
     this.#config = config
     if (!logger) return
-    ledger.on('open', (incident) => logger.debug(incident, `${incident.role} ${incident.peer} connected`))
-    ledger.on('drop', (reason, incident) => this.#note('lost bytes', reason, incident, DROP_WARNINGS[reason]))
-    ledger.on('close', (reason, incident) => this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
-    ledger.on('undelimited', (incident) => this.#note('waits', 'no-delimiter', incident, UNDELIMITED_WARNING))
+    counters.on('open', (incident) => logger.debug(incident, `${incident.role} ${incident.peer} connected`))
+    counters.on('drop', (reason, incident) => this.#areDropsMuted || this.#note('lost bytes', reason, incident, DROP_WARNINGS[reason]))
+    counters.on('close', (reason, incident) => this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
+    counters.on('undelimited', (incident) => this.#note('waits', 'no-delimiter', incident, UNDELIMITED_WARNING))
   }
 
   /**
@@ -52,7 +55,14 @@ export class Journal {
     }
   }
 
+  /** From now on drops are counted without a log line. */
+  muteDrops () {
+    this.#counters.announce()
+    this.#areDropsMuted = true
+  }
+
   close () {
+    this.#counters.announce()
     for (const kind of [...this.#tallies.keys()]) this.#sumUp(kind)
   }
 

@@ -53,6 +53,8 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>
     `${who} disconnected: the splitter threw: ${cause}`,
+  'write-error': ({ who, cause }) =>
+    `${who} disconnected: writing to it threw: ${cause}`,
   'http-request': ({ who }) =>
     `${who} refused: it sent an HTTP request to a port for plain lines; use nc, or --http with --http-pub`,
   'unfinished-budget': ({ who }, { maxLag }) =>

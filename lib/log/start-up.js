@@ -1,12 +1,12 @@
 /**
  * @import { Logger } from 'pino'
- * @import { Addresses } from '../public.js'
+ * @import { Addresses, Stats } from '../public.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  */
 import { formatAddress } from '../options/address.js'
 import { isLoopback } from '../network.js'
-import { isDialled, nameOf } from '../options/endpoint.js'
+import { nameOf } from '../options/endpoint.js'
 
 /**
  * Says what an operator should know at start, ending with the `listening` line.
@@ -20,7 +20,7 @@ export function logStartUp (logger, config, endpoints, addresses) {
     logger.warn('--splitter raw is incorrect: it does not keep lines whole, and is only for measuring what splitting costs')
   }
 
-  const ports = endpoints.filter((endpoint) => endpoint.host && !isDialled(endpoint))
+  const ports = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled)
   const exposed = ports.filter(({ host }) => !isLoopback(String(host)))
   const unlocked = exposed.filter((endpoint) => !isLocked(endpoint, config))
   if (unlocked.length > 0) {
@@ -37,10 +37,22 @@ export function logStartUp (logger, config, endpoints, addresses) {
  * @param {Endpoint} endpoint
  * @param {Config} config
  */
-function isLocked ({ flag, scheme }, config) {
-  if (config.tlsCa && (scheme === 'tls' || scheme === 'https')) return true
+function isLocked ({ isSecure, role, publishes }, config) {
+  if (config.tlsCa && isSecure) return true
   const publishing = Boolean(config.pubTokenFile) || config.pubAllow.length > 0
   const subscribing = Boolean(config.subTokenFile) || config.subAllow.length > 0
-  if (flag === 'http') return subscribing && (publishing || !config.httpPub)
-  return flag === 'pub' ? publishing : subscribing
+  return (publishing || !publishes) && (subscribing || role === 'publisher')
+}
+
+/**
+ * @param {Logger} logger
+ * @param {Stats} stats
+ */
+export function logStop (logger, { bytesIn, bytesOut, drops, closes }) {
+  logger.info({
+    bytesIn,
+    bytesOut,
+    drops: Object.fromEntries(Object.entries(drops).filter(([, { bytes }]) => bytes > 0)),
+    closes: Object.fromEntries(Object.entries(closes).filter(([, count]) => count > 0))
+  }, 'stopped')
 }

@@ -5,16 +5,15 @@
 import { formatAddress } from './address.js'
 import { usageError } from '../errors.js'
 import { formatSize } from './units.js'
-import { isDialled, nameOf } from './endpoint.js'
+import { nameOf } from './endpoint.js'
 
 /**
  * Refuses options that are each sound, but cannot work together or would silently do nothing.
  * @param {Config} config
- * @param {Endpoint[]} endpoints
  * @param {Partial<Config>} given the options that are not defaults
  */
-export function checkCombination (config, endpoints, given) {
-  const { maxLag, maxLine } = config
+export function checkCombination (config, given) {
+  const { maxLag, maxLine, endpoints } = config
   refuse(maxLag < 4 * maxLine,
     `--max-lag ${formatSize(maxLag)} must be at least four times --max-line ${formatSize(maxLine)}; raise the one or lower the other`)
   refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
@@ -24,8 +23,7 @@ export function checkCombination (config, endpoints, given) {
   if (config.splitter === 'raw') checkRaw(config, endpoints)
 
   for (const endpoint of endpoints) {
-    const isSink = endpoint.flag === 'to' || endpoint.scheme === 'stdio'
-    refuse(endpoint.maxAge && !isSink && config.replay === 0, `${nameOf(endpoint)}: ?max-age means nothing without --replay`)
+    refuse(endpoint.maxAge && !endpoint.isSink && config.replay === 0, `${nameOf(endpoint)}: ?max-age means nothing without --replay`)
   }
 }
 
@@ -34,7 +32,7 @@ function checkDistinct (endpoints) {
   /** @type {Map<string, Endpoint>} */
   const taken = new Map()
   for (const endpoint of endpoints) {
-    if (endpoint.port === 0 || isDialled(endpoint)) continue
+    if (endpoint.port === 0 || endpoint.isDialled) continue
     const place = placeOf(endpoint)
     const other = taken.get(place)
     if (other) throw usageError(`${nameOf(other)} and ${nameOf(endpoint)} name the same place; give each its own`)
@@ -44,8 +42,9 @@ function checkDistinct (endpoints) {
 
 /** @param {Endpoint} endpoint */
 function placeOf (endpoint) {
-  if (endpoint.scheme === 'stdio') return endpoint.flag === 'pub' || endpoint.flag === 'from' ? 'stdin' : 'stdout'
-  return formatAddress(['udp', 'unix'].includes(endpoint.scheme) ? endpoint : { ...endpoint, scheme: 'tcp' })
+  if (endpoint.path) return endpoint.path
+  if (endpoint.port === undefined) return endpoint.role
+  return formatAddress({ ...endpoint, scheme: endpoint.isDatagram ? 'udp' : 'tcp' })
 }
 
 /** @param {Config} config */
@@ -64,8 +63,8 @@ function checkHttp ({ http, httpSub, httpPub, httpOrigin }) {
  * @param {Endpoint[]} endpoints
  */
 function checkLocks (config, endpoints) {
-  const secure = endpoints.filter(({ scheme }) => scheme === 'tls' || scheme === 'https')
-  const listener = secure.find((endpoint) => !isDialled(endpoint))
+  const secure = endpoints.filter(({ isSecure }) => isSecure)
+  const listener = secure.find((endpoint) => !endpoint.isDialled)
   const isUsed = secure.length > 0 || config.cluster.flat().some(({ scheme }) => scheme === 'tls')
   refuse(config.tlsCert && !config.tlsKey, '--tls-cert needs --tls-key')
   refuse(config.tlsKey && !config.tlsCert, '--tls-key needs --tls-cert')
@@ -73,7 +72,7 @@ function checkLocks (config, endpoints) {
   refuse(config.tlsCert && !isUsed, '--tls-cert is given, but no address is tls:// or https://, so nothing would be encrypted')
   refuse(config.tlsCa && !listener, '--tls-ca checks clients, but nothing listens on tls:// or https://; to trust a server, add ?ca= to its address')
 
-  const datagrams = config.pub.find(({ scheme }) => scheme === 'udp')
+  const datagrams = endpoints.find(({ isDatagram, publishes }) => isDatagram && publishes)
   refuse(config.pubTokenFile && datagrams,
     `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with --pub-allow instead`)
 }
@@ -87,7 +86,7 @@ function checkRaw (config, endpoints) {
     '--replay': config.replay > 0,
     '--http-sub': config.httpSub,
     '--cluster': config.cluster.length > 0,
-    '--to udp://': config.to.some(({ scheme }) => scheme === 'udp'),
+    '--to udp://': endpoints.some(({ isDatagram, isSink }) => isDatagram && isSink),
     'a filter': endpoints.some(({ match, exclude }) => match || exclude),
     '?heartbeat': endpoints.some(({ heartbeat }) => heartbeat)
   }

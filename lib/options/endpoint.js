@@ -1,10 +1,13 @@
 /**
  * @import { Address } from './address.js'
+ * @import { Scheme } from '../transports/schemes.js'
+ * @import { Options } from './table.js'
  * @import { Origin, Parser } from './values.js'
  */
 import { resolve } from 'node:path'
-import { formatAddress, parseAddress } from './address.js'
 import { causeOf, usageError } from '../errors.js'
+import { SCHEMES } from '../transports/schemes.js'
+import { formatAddress, parseAddress } from './address.js'
 import { duration, file, keepOrDrop, policy, text } from './values.js'
 
 /** @typedef {'pub' | 'sub' | 'from' | 'to' | 'http'} Flag */
@@ -22,16 +25,9 @@ import { duration, file, keepOrDrop, policy, text } from './values.js'
  * @property {string} [ca]
  */
 
-/** @typedef {Omit<Address, 'query'> & Settings & { flag: Flag }} Endpoint an address, its use and its settings */
+/** @typedef {Omit<Address, 'query'> & Settings & { flag: Flag }} Written an address, its use and its settings */
 
-/** @type {Record<Flag, string[]>} */
-const SCHEMES = {
-  pub: ['tcp', 'tls', 'unix', 'udp', 'stdio'],
-  sub: ['tcp', 'tls', 'unix', 'stdio'],
-  from: ['tcp', 'tls', 'unix', 'stdio'],
-  to: ['tcp', 'tls', 'unix', 'udp', 'stdio'],
-  http: ['http', 'https']
-}
+/** @typedef {Readonly<Written & ReturnType<typeof traitsOf>>} Endpoint all that its transport needs to know */
 
 const STREAMS = ['tcp', 'tls', 'unix']
 
@@ -62,7 +58,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
 
 /**
  * @param {Flag} flag
- * @returns {Parser<Endpoint>}
+ * @returns {Parser<Written>}
  */
 export function endpoint (flag) {
   return (value, { folder = '.' }) => {
@@ -75,14 +71,48 @@ export function endpoint (flag) {
 }
 
 /**
- * Whether the server connects out to it, rather than listening on it.
- * @param {Endpoint} endpoint
+ * @param {Written} written
+ * @param {Options} options
+ * @returns {Endpoint}
  */
-export function isDialled ({ flag, scheme }) {
-  return (flag === 'from' || flag === 'to') && scheme !== 'stdio'
+export function resolveEndpoint (written, options) {
+  return Object.freeze({ ...written, ...traitsOf(written, options) })
 }
 
-/** @param {Endpoint} endpoint */
+/**
+ * What follows from an address's flag and scheme, and the server's options where it has no setting of its own.
+ * @param {Written} written
+ * @param {Options} options
+ */
+function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
+  const { place, isSecure = false, isDatagram = false } = /** @type {Scheme} */ (SCHEMES.get(scheme))
+  const role = /** @type {const} */ ({ pub: 'publisher', from: 'publisher', sub: 'subscriber', to: 'subscriber', http: 'client' })[flag]
+  const isPipe = place === 'none'
+  const isDialled = (flag === 'from' || flag === 'to') && !isPipe
+  return {
+    /** `client` when only a request will tell. */
+    role,
+    publishes: role === 'client' ? options.httpPub : role === 'publisher',
+    subscribes: role === 'client' ? options.httpSub : role === 'subscriber',
+    /** Whether the server connects out to it, rather than listening on it. */
+    isDialled,
+    /** One subscriber, which is there from the start. */
+    isSink: role === 'subscriber' && (isDialled || isPipe),
+    isSecure,
+    isDatagram,
+    needsSubscriber: isPipe && options.replay === 0,
+    slowSubscriber: slowSubscriber ?? options.slowSubscriber,
+    // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
+    unfinishedLine: unfinishedLine ?? options.unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
+    origins: role === 'client' ? options.httpOrigin : [],
+    delimiter: options.delimiter,
+    maxLine: options.maxLine,
+    maxLag: options.maxLag,
+    handshakeTimeout: options.handshakeTimeout
+  }
+}
+
+/** @param {Written} endpoint */
 export function nameOf (endpoint) {
   return `--${endpoint.flag} ${formatAddress(endpoint)}`
 }
@@ -94,8 +124,9 @@ export function nameOf (endpoint) {
 function checkPlace (flag, { scheme, port, path }) {
   if (scheme === 'udp' && flag === 'sub') throw usageError('UDP has no subscribers; --to udp://host:port sends datagrams')
   if (scheme === 'udp' && flag === 'from') throw usageError('UDP cannot be dialled; --pub udp://:port receives datagrams')
-  if (!SCHEMES[flag].includes(scheme) || (scheme === 'stdio' && port !== undefined) || (scheme === 'unix' && !path)) {
-    const usable = SCHEMES[flag].map((name) => ({ stdio: '-', unix: 'unix:/path' })[name] ?? `${name}://`)
+  const { flags, place } = SCHEMES.get(scheme) ?? {}
+  if (!flags?.[flag] || (place === 'port') !== (port !== undefined)) {
+    const usable = [...SCHEMES].filter(([, { flags }]) => flags[flag]).map(([name, { example }]) => example ?? `${name}://`)
     throw usageError(`cannot use ${scheme} in this way; choose ${usable.join(', ')}`)
   }
   if (port === 0 && (flag === 'from' || flag === 'to')) throw usageError('port 0 cannot be dialled')

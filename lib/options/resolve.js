@@ -1,7 +1,7 @@
-/** @import { Config } from './table.js' */
+/** @import { Config, Options } from './table.js' */
 import { causeOf, usageError } from '../errors.js'
 import { checkCombination } from './checks.js'
-import { endpoint } from './endpoint.js'
+import { endpoint, resolveEndpoint } from './endpoint.js'
 import { OPTIONS } from './table.js'
 
 /**
@@ -18,25 +18,21 @@ import { OPTIONS } from './table.js'
 export function resolveConfig (sources) {
   const given = Object.assign({}, ...sources.map(parseSource).reverse())
   const defaults = [...OPTIONS].map(([name, option]) => [name, option.parse(option.default, {})])
-  /** @type {Config} */
-  const config = { ...Object.fromEntries(defaults), ...given }
+  /** @type {Options} */
+  const options = { ...Object.fromEntries(defaults), ...given }
 
-  if (!given.pub && config.from.length === 0) config.pub = [endpoint('pub')(7000, {})]
-  if (!given.sub && config.to.length === 0) config.sub = [endpoint('sub')(7001, {})]
-  for (const address of endpointsOf(config)) {
-    if (address.port !== undefined) address.host ??= config.host
+  if (!given.pub && options.from.length === 0) options.pub = [endpoint('pub')(7000, {})]
+  if (!given.sub && options.to.length === 0) options.sub = [endpoint('sub')(7001, {})]
+  // Subscribers' addresses come first, so that they are there before the first line.
+  const { to, sub, http, pub, from } = options
+  const addresses = [...to, ...sub, ...(http ? [http] : []), ...pub, ...from]
+  for (const address of addresses) {
+    if (address.port !== undefined) address.host ??= options.host
   }
 
-  checkCombination(config, endpointsOf(config), given)
+  const config = Object.freeze({ ...options, endpoints: addresses.map((address) => resolveEndpoint(address, options)) })
+  checkCombination(config, given)
   return config
-}
-
-/**
- * Subscribers' addresses come first, so that they are there before the first line.
- * @param {Config} config
- */
-export function endpointsOf ({ to, sub, http, pub, from }) {
-  return [...to, ...sub, ...(http ? [http] : []), ...pub, ...from]
 }
 
 /** @param {Source} source */

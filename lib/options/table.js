@@ -70,7 +70,8 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
 
 /** @typedef {typeof GROUPS} Groups */
 /** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
-/** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Config */
+/** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Options */
+/** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[] }>} Config checked, and never changed */
 
 /** @type {Map<string, Option<unknown>>} */
 export const OPTIONS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries(group)))

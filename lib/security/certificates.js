@@ -4,10 +4,9 @@
  */
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, createServer } from 'node:tls'
-import { causeOf, startError } from '../errors.js'
+import { causeOf, Departure, startError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { READ_AHEAD } from '../network.js'
-import { Departure } from './departure.js'
 
 const HANDSHAKE_RECORD = 0x16
 

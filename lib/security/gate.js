@@ -2,15 +2,15 @@
  * @import { Socket } from 'node:net'
  * @import { Logger } from 'pino'
  * @import { CloseReason, Role } from '../public.js'
- * @import { Hub } from '../core/hub.js'
+ * @import { Counters } from '../core/counters.js'
  * @import { Config } from '../options/table.js'
  * @import { Range } from '../options/values.js'
  * @import { Certificates } from './certificates.js'
  * @import { Tokens } from './tokens.js'
  */
 import { BlockList, isIPv6 } from 'node:net'
-import { causeOf } from '../errors.js'
-import { Departure } from './departure.js'
+import { Deadline } from '../core/turns.js'
+import { causeOf, Departure } from '../errors.js'
 
 /**
  * @typedef {object} Arrival
@@ -28,17 +28,17 @@ export class Gate {
   tokens = {}
 
   #config
-  #hub
+  #counters
   #ranges
   #connections = 0
 
   /**
    * @param {Config} config
-   * @param {Hub} hub
+   * @param {Counters} counters
    */
-  constructor (config, hub) {
+  constructor (config, counters) {
     this.#config = config
-    this.#hub = hub
+    this.#counters = counters
     this.#ranges = { publisher: listOf(config.pubAllow), subscriber: listOf(config.subAllow) }
   }
 
@@ -86,15 +86,20 @@ export class Gate {
     if (role !== 'client' && !isLocal && !this.allows(role, socket.remoteAddress)) {
       return this.#refuse(socket, arrival, socket.remoteAddress ? 'not-allowed' : 'reset')
     }
-    if (this.#connections + this.#hub.departed.size >= this.#config.maxConnections) {
+    if (this.#connections >= this.#config.maxConnections) {
       return this.#refuse(socket, arrival, 'max-connections')
     }
-    this.#connections++
-    socket.on('close', this.#release)
+    socket.on('close', this.takePlace())
 
     const tokens = role === 'client' ? undefined : this.tokens[role]
     if (isSecure || tokens) this.#shakeHands(socket, arrival, tokens, serve)
     else serve(socket)
+  }
+
+  /** @returns {() => void} frees the place, which counts for `maxConnections` until then */
+  takePlace () {
+    this.#connections++
+    return this.#release
   }
 
   #release = () => {
@@ -112,10 +117,10 @@ export class Gate {
     let reason = 'tls-failed'
     let isLate = false
     // A deadline, not an idle timeout, which a byte now and then would put off for ever.
-    const deadline = setTimeout(() => {
+    const deadline = new Deadline(this.#config.handshakeTimeout, () => {
       isLate = true
       plain.destroy()
-    }, this.#config.handshakeTimeout)
+    })
 
     let socket = plain
     try {
@@ -127,7 +132,7 @@ export class Gate {
       if (error instanceof Departure) return this.#refuse(socket, arrival, 'ended')
       return this.#refuse(socket, arrival, reason, causeOf(error))
     } finally {
-      clearTimeout(deadline)
+      deadline.clear()
     }
     if (socket.destroyed) this.#refuse(socket, arrival, 'reset')
     else serve(socket)
@@ -140,7 +145,7 @@ export class Gate {
    * @param {string} [cause]
    */
   #refuse (socket, { role, peer }, reason, cause) {
-    this.#hub.ledger.close(reason, { role, peer, cause })
+    this.#counters.close(reason, { role, peer, cause })
     socket.destroy()
   }
 }

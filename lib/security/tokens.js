@@ -1,8 +1,7 @@
 /** @import { Socket } from 'node:net' */
 import { hash, timingSafeEqual } from 'node:crypto'
-import { startError } from '../errors.js'
+import { Departure, startError } from '../errors.js'
 import { readTextFile } from '../files.js'
-import { Departure } from './departure.js'
 
 const LONGEST_TOKEN = 1024
 // Room for a BOM, spaces and CRLF around it.

@@ -18,7 +18,7 @@ const REMEDIES = {
 }
 
 /**
- * Waits for a server to listen, and notes in the endpoint where it does.
+ * Waits for a server to listen, and says where it does, unless that is a path.
  * @param {Server | DatagramSocket} server
  * @param {Endpoint} endpoint
  * @param {() => unknown} listen
@@ -34,7 +34,7 @@ export async function bind (server, endpoint, listen) {
   }
   if (endpoint.path) return
   const { address, port } = /** @type {AddressInfo} */ (server.address())
-  Object.assign(endpoint, { host: address, port })
+  return { host: address, port }
 }
 
 /**
@@ -51,7 +51,7 @@ export async function listenOnPath (server, endpoint) {
   } catch (error) {
     throw bindError(endpoint, error)
   }
-  await bind(server, endpoint, () => server.listen(path))
+  return bind(server, endpoint, () => server.listen(path))
 }
 
 /**

@@ -4,7 +4,7 @@ import { networkInterfaces } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { usageError } from '../errors.js'
 import { isThisMachine, isWildcard, unmapped } from '../network.js'
-import { isDialled, nameOf } from '../options/endpoint.js'
+import { nameOf } from '../options/endpoint.js'
 
 // A name that does not resolve now must not stop the start. Each connection is checked again.
 const LOOKUP_PATIENCE = 1000
@@ -15,7 +15,7 @@ const LOOKUP_PATIENCE = 1000
  * @param {Endpoint[]} endpoints
  */
 export async function refuseLoops (endpoints) {
-  for (const dialled of endpoints.filter(isDialled)) {
+  for (const dialled of endpoints.filter(({ isDialled }) => isDialled)) {
     for (const listener of counterparts(dialled, endpoints)) {
       const [targets, bound] = await Promise.all([dialled, listener].map(resolve))
       if (dialled.path || targets.some((target) => bound.some((ip) => reaches(target, ip)))) {
@@ -25,24 +25,36 @@ export async function refuseLoops (endpoints) {
   }
 }
 
-/**
- * @param {Endpoint} dialled
- * @param {string | undefined} ip that it turned out to be
- * @param {Endpoint[]} endpoints as bound
- * @returns {string | undefined} the loop that this connection would close
- */
-export function findLoop (dialled, ip, endpoints) {
-  const listener = ip && counterparts(dialled, endpoints).find(({ host }) => reaches(ip, String(host)))
-  return listener ? describeLoop(dialled, listener) : undefined
+/** Knows a server's own addresses while it runs, when a name can come to stand for one of them. */
+export class LoopGuard {
+  /** @type {Map<Endpoint, Endpoint>} each as it is bound */
+  listeners = new Map()
+  /** @type {Set<number>} the ports that it sends datagrams from */
+  sendingPorts = new Set()
+
+  /**
+   * @param {Endpoint} dialled
+   * @param {string | undefined} ip that it turned out to be
+   * @returns {string | undefined} the loop that this connection would close
+   */
+  find (dialled, ip) {
+    const listener = ip && counterparts(dialled, [...this.listeners.values()]).find(({ host }) => reaches(ip, String(host)))
+    return listener ? describeLoop(dialled, listener) : undefined
+  }
+
+  /** @param {{ address: string, port: number }} sender of a datagram */
+  isOwn ({ address, port }) {
+    return this.sendingPorts.has(port) && isThisMachine(address)
+  }
 }
 
 /**
  * @param {Endpoint} dialled
  * @param {Endpoint[]} endpoints
  */
-function counterparts ({ flag, scheme, port, path }, endpoints) {
-  return endpoints.filter((other) => other.flag === (flag === 'to' ? 'pub' : 'sub') &&
-    other.port === port && other.path === path && (other.scheme === 'udp') === (scheme === 'udp'))
+function counterparts ({ role, isDatagram, port, path }, endpoints) {
+  return endpoints.filter((other) => !other.isDialled && other.role === (role === 'subscriber' ? 'publisher' : 'subscriber') &&
+    other.port === port && other.path === path && other.isDatagram === isDatagram)
 }
 
 /**

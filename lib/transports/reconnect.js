@@ -1,6 +1,6 @@
 /**
  * @import { Link } from '../public.js'
- * @import { Context } from './index.js'
+ * @import { Log } from '../log/log.js'
  */
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../errors.js'
@@ -26,8 +26,7 @@ export class Rejection extends Error {}
  */
 
 /** Keeps one connection up for ever, and logs each change of its state. */
-export class Redialler {
-  #link
+export class Reconnector {
   #logger
   #attempt
   #stopper = new AbortController()
@@ -41,15 +40,14 @@ export class Redialler {
   /**
    * @param {Link['role']} role
    * @param {string} address
-   * @param {Context} context
+   * @param {Log} log
    * @param {Attempt} attempt
    */
-  constructor (role, address, { links, journal }, attempt) {
+  constructor (role, address, log, attempt) {
     /** @type {Link} */
-    this.#link = { role, address, connected: false, connects: 0 }
-    this.#logger = journal.logger?.child({ role, address })
+    this.link = { role, address, connected: false, connects: 0 }
+    this.#logger = log.logger?.child({ role, address })
     this.#attempt = attempt
-    links.push(this.#link)
   }
 
   start () {
@@ -82,9 +80,9 @@ export class Redialler {
   }
 
   #up () {
-    Object.assign(this.#link, { connected: true, connects: this.#link.connects + 1, cause: undefined })
+    Object.assign(this.link, { connected: true, connects: this.link.connects + 1, cause: undefined })
     this.#causes.clear()
-    const message = `--${this.#link.role} ${this.#link.address} connected`
+    const message = `--${this.link.role} ${this.link.address} connected`
     const isFlapping = ++this.#briefConnections > FLAPPING
     this.#logger?.[isFlapping ? 'debug' : 'info'](message)
     this.#lastingTimer = setTimeout(() => {
@@ -100,12 +98,12 @@ export class Redialler {
    */
   #down (event, cause, isRejection) {
     clearTimeout(this.#lastingTimer)
-    Object.assign(this.#link, { connected: false, cause })
+    Object.assign(this.link, { connected: false, cause })
     const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
     if (!isNews || this.#stopper.signal.aborted) return
     this.#causes.add(cause)
     const level = this.#briefConnections > FLAPPING && !isRejection ? 'debug' : 'warn'
     const more = this.#briefConnections === FLAPPING ? '; it keeps hanging up, so that is logged only at debug until a connection lasts' : ''
-    this.#logger?.[level]({ cause }, `--${this.#link.role} ${this.#link.address} ${event}: ${cause}; redialling${more}`)
+    this.#logger?.[level]({ cause }, `--${this.link.role} ${this.link.address} ${event}: ${cause}; redialling${more}`)
   }
 }

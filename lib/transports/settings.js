@@ -1,29 +1,30 @@
+// What an address's settings mean to the core. A framing or a stage is loaded only when an address asks for it.
 /**
- * @import { PublisherSettings } from '../core/publisher.js'
+ * @import { InputSettings } from '../core/input.js'
+ * @import { ViewSettings } from '../core/view.js'
  * @import { Endpoint } from '../options/endpoint.js'
- * @import { Context } from './index.js'
  */
 
 /**
- * Opens the feed to the subscribers of an address, under its settings or else the server's.
  * @param {Endpoint} endpoint
- * @param {Context} context
- * @param {'client' | 'sink'} kind
+ * @returns {Promise<Omit<InputSettings, 'createSplitter'>>}
  */
-export async function openTap (endpoint, { config, hub }, kind) {
-  const { slowSubscriber = config.slowSubscriber, maxAge, heartbeat, match, exclude } = endpoint
-  const filter = match || exclude ? (await import('../stages/filter.js')).createFilter(endpoint, config.delimiter) : undefined
-  return hub.tap({ policy: slowSubscriber, kind, maxAge, heartbeat }, filter)
+export async function inputSettings ({ unfinishedLine, needsSubscriber, isDatagram }) {
+  return { unfinishedLine, needsSubscriber, cannotWait: isDatagram }
 }
 
 /**
  * @param {Endpoint} endpoint
- * @param {Context} context
- * @param {string} peer
- * @returns {PublisherSettings & { idleTimeout?: number }}
+ * @returns {Promise<ViewSettings>}
  */
-export function publisherSettings ({ flag, scheme, unfinishedLine, idleTimeout }, { config, createSplitter }, peer) {
-  // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
-  const usual = flag === 'from' && scheme !== 'stdio' ? 'drop' : 'keep'
-  return { peer, createSplitter, idleTimeout, unfinishedLine: unfinishedLine ?? config.unfinishedLine ?? usual }
+export async function viewSettings (endpoint) {
+  const { slowSubscriber: policy, maxAge, heartbeat, isSink } = endpoint
+  const settings = { policy, maxAge, heartbeat, select: await loadFilter(endpoint) }
+  // A sink is never cut off, since it could not come back by itself.
+  return isSink ? { ...settings, atLimit: policy === 'wait' ? 'wait' : 'skip', stallTimeout: 0, expiresBacklog: true } : settings
+}
+
+/** @param {Endpoint} endpoint */
+async function loadFilter (endpoint) {
+  if (endpoint.match || endpoint.exclude) return (await import('../stages/filter.js')).createFilter(endpoint, endpoint.delimiter)
 }

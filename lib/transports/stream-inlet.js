@@ -1,27 +1,33 @@
 /**
  * @import { Readable } from 'node:stream'
  * @import { CloseReason } from '../public.js'
- * @import { Hub } from '../core/hub.js'
- * @import { Inlet, PublisherSettings } from '../core/publisher.js'
+ * @import { Input } from '../core/input.js'
+ * @import { Inlet, Publisher } from '../core/publisher.js'
+ * @import { Gate } from '../security/gate.js'
  */
+import { Deadline } from '../core/turns.js'
 import { causeOf } from '../errors.js'
-import { Publisher } from '../core/publisher.js'
 import { formatDuration } from '../options/units.js'
 
-/** @typedef {PublisherSettings & { idleTimeout?: number }} StreamSettings */
+/**
+ * @typedef {object} Arrival
+ * @property {Input} input
+ * @property {string} peer
+ * @property {number} [idleTimeout]
+ * @property {Gate} [gate] that it came in by
+ */
 
 /**
  * Makes a publisher of a stream's bytes. The caller closes it at the stream's end, since only the caller
  * knows whether that was clean.
  * @param {Readable} stream
- * @param {Hub} hub
- * @param {StreamSettings} settings
+ * @param {Arrival} arrival
  * @param {object} hooks
  * @param {(reason: CloseReason, cause?: string) => void} hooks.release lets go of the stream
  * @param {(block: Buffer) => boolean} [hooks.isHttp] sees each block first, and may unmask an HTTP client
  */
-export function publishStream (stream, hub, settings, { release, isHttp }) {
-  const publisher = createPublisher(stream, hub, settings, {
+export function publishStream (stream, arrival, { release, isHttp }) {
+  const publisher = joinWithStream(stream, arrival, {
     pause: () => stream.pause(),
     resume: () => stream.resume(),
     stop () {
@@ -34,7 +40,7 @@ export function publishStream (stream, hub, settings, { release, isHttp }) {
 
   /** @param {Buffer} block */
   function write (block) {
-    if (isHttp?.(block)) publisher.reject('http-request', block)
+    if (isHttp?.(block)) publisher.abort('http-request', undefined, block)
     else publisher.write(block)
   }
 
@@ -46,32 +52,37 @@ export function publishStream (stream, hub, settings, { release, isHttp }) {
 /**
  * Makes a publisher that follows its stream's silence and its departure.
  * @param {Readable} stream
- * @param {Hub} hub
- * @param {StreamSettings} settings
+ * @param {Arrival} arrival
  * @param {Required<Inlet>} inlet
  * @returns {Publisher}
  */
-export function createPublisher (stream, hub, { idleTimeout, ...settings }, inlet) {
-  const timer = idleTimeout ? setTimeout(closeIfIdle, idleTimeout) : undefined
-  if (timer) stream.on('data', () => timer.refresh())
+export function joinWithStream (stream, { input, peer, idleTimeout, gate }, inlet) {
+  const silence = idleTimeout ? new Deadline(idleTimeout, closeIfIdle) : undefined
+  if (silence) stream.on('data', () => silence.refresh())
+  let isClosed = false
+  /** @type {(() => void) | undefined} */
+  let freePlace
 
-  const publisher = new Publisher(hub, {
+  const publisher = input.join(peer, {
     ...inlet,
     resume () {
-      timer?.refresh()
+      silence?.refresh()
       inlet.resume()
     },
     close (reason, cause) {
-      clearTimeout(timer)
+      isClosed = true
+      silence?.clear()
+      freePlace?.()
       inlet.close(reason, cause)
     }
-  }, settings)
+  })
 
   function closeIfIdle () {
     // The silence of a paused source is our own doing.
     if (!publisher.isPaused) publisher.close('idle-timeout', `silent for ${formatDuration(Number(idleTimeout))}`)
   }
 
-  stream.on('close', () => publisher.depart())
+  // Until its last blocks find room they take memory, so it still takes a connection's place.
+  stream.on('close', () => { if (!isClosed) freePlace = gate?.takePlace() })
   return publisher
 }

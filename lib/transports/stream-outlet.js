@@ -8,12 +8,16 @@ const LONGEST_WRITE = 1024 * 1024
 
 /** @typedef {(error?: Error | null) => void} Callback */
 
+/** @typedef {Buffer | Iterable<Buffer>} Payload bytes, or parts that are each made when the one before has gone */
+
 /**
  * @typedef {object} Wire
  * @property {() => void} end
  * @property {(reason: CloseReason) => void} close
- * @property {number} [portion] see `Outlet`
- * @property {(lines: Buffer, position: number) => Buffer} [encode] for a protocol that does not carry bare lines
+ * @property {boolean} [copies] see `Outlet`, as for the next two
+ * @property {number} [portion]
+ * @property {Outlet['select']} [select]
+ * @property {(lines: Buffer, position?: number) => Payload} [encode] for a protocol that does not carry bare lines
  * @property {(bytes: Buffer, callback: Callback, isLast: boolean) => void} [send] if not with `stream.write`
  */
 
@@ -24,10 +28,9 @@ const LONGEST_WRITE = 1024 * 1024
 export class StreamOutlet {
   #subscriber
   #stream
-  #encode
   #send
   #unconfirmed = 0
-  /** @type {Buffer | null} what is left of a write that goes in parts */
+  /** @type {{ next: Buffer, others: Iterator<Buffer> } | null} what is left of a write that goes in parts */
   #rest = null
 
   /**
@@ -35,46 +38,48 @@ export class StreamOutlet {
    * @param {import('node:stream').Writable} stream
    * @param {Wire} wire
    */
-  constructor (subscriber, stream, { end, close, portion, encode, send }) {
+  constructor (subscriber, stream, { end, close, copies, portion, select, encode, send }) {
     this.end = end
     this.close = close
+    this.copies = copies
     this.portion = portion
+    this.select = select
+    this.encode = encode
+    this.isByteStream = !encode && !send && !select
     this.#subscriber = subscriber
     this.#stream = stream
-    this.#encode = encode
     this.#send = send
   }
 
-  /**
-   * @param {Buffer} lines
-   * @param {number} position
-   * @param {Buffer[]} [pieces]
-   */
-  write (lines, position, pieces) {
-    if (this.#encode) this.#writeCapped(this.#encode(lines, position))
-    else if (pieces) this.#writeEach(lines, pieces)
-    else this.#writeCapped(lines)
+  /** @param {Payload} payload */
+  write (payload) {
+    if (Buffer.isBuffer(payload) && payload.length <= LONGEST_WRITE && !this.#rest) this.#writePart(payload)
+    else this.#writeInParts(Buffer.isBuffer(payload) ? slicesOf(payload, LONGEST_WRITE) : payload)
     // A socket with room takes a write at once, though its callback comes later.
     return this.#stream.writableLength === 0 && this.#rest === null && this.#isSound()
   }
 
-  /**
-   * @param {Buffer} lines
-   * @param {Buffer[]} pieces
-   */
-  #writeEach (lines, pieces) {
-    let offset = 0
-    for (const piece of pieces) {
-      if (this.#stream.writableLength > 0 || piece.length > LONGEST_WRITE) return this.#writeCapped(lines.subarray(offset))
-      this.#writeCapped(piece)
-      offset += piece.length
+  /** @param {Iterable<Buffer>} parts */
+  #writeInParts (parts) {
+    if (this.#rest) {
+      this.#rest.others = chain(this.#rest.others, parts)
+    } else {
+      const others = parts[Symbol.iterator]()
+      this.#rest = { next: others.next().value, others }
+      this.#writeNextPart()
     }
   }
 
-  /** @param {Buffer} bytes */
-  #writeCapped (bytes) {
-    this.#rest = bytes.length > LONGEST_WRITE ? bytes.subarray(LONGEST_WRITE) : null
-    const part = this.#rest ? bytes.subarray(0, LONGEST_WRITE) : bytes
+  #writeNextPart = () => {
+    if (!this.#rest || !this.#isSound()) return
+    const { next: part, others } = this.#rest
+    const { value: next, done } = others.next()
+    this.#rest = done ? null : { next, others }
+    this.#writePart(part)
+  }
+
+  /** @param {Buffer} part */
+  #writePart (part) {
     this.#unconfirmed++
     if (this.#send) this.#send(part, this.#confirm, this.#rest === null)
     else this.#stream.write(part, this.#confirm)
@@ -85,10 +90,28 @@ export class StreamOutlet {
     if (--this.#unconfirmed > 0 || error || !this.#isSound()) return
     if (!this.#rest) return this.#subscriber.written()
     this.#subscriber.progressed()
-    this.#writeCapped(this.#rest)
+    // In a later turn, since making a part can be work.
+    setImmediate(this.#writeNextPart)
   }
 
   #isSound () {
     return !this.#stream.destroyed && !this.#stream.errored
   }
+}
+
+/**
+ * @param {Buffer} bytes
+ * @param {number} size
+ */
+export function * slicesOf (bytes, size) {
+  for (let start = 0; start < bytes.length; start += size) yield bytes.subarray(start, start + size)
+}
+
+/**
+ * @param {Iterator<Buffer>} first
+ * @param {Iterable<Buffer>} second
+ */
+function * chain (first, second) {
+  yield * { [Symbol.iterator]: () => first }
+  yield * second
 }

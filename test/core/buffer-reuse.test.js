@@ -1,5 +1,7 @@
 // The feed writes over a large batch's buffer once all have had it. Nobody who still holds one may notice.
+import { PassThrough } from 'node:stream'
 import t from 'tap'
+import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
@@ -53,8 +55,38 @@ t.test('a subscription that is handed the rest at shutdown', async (t) => {
 })
 
 t.test('a subscriber that was given a piece of the feed that goes to other servers', async (t) => {
-  const hub = createHub({ flush: 'each', isLinked: true })
+  const hub = createHub({ flush: 'each' })
+  const feed = hub.upstream()
   const reader = Object.assign(addReader(hub), { isFrozen: true })
-  for (const start of [0, BATCH]) addPublisher(hub).write(LINES.subarray(start, start + BATCH))
-  t.ok(reader.writes[0].pieces[0].equals(LINES.subarray(0, BATCH)))
+  for (const start of [0, BATCH]) addPublisher(hub, undefined, { feed }).write(LINES.subarray(start, start + BATCH))
+  t.ok(reader.writes[0].lines.equals(LINES.subarray(0, BATCH)))
+})
+
+for (const flush of ['turn', 'each']) {
+  t.test(`an outlet that does not declare that it copies, under --flush ${flush}`, async (t) => {
+    const hub = createHub({ flush })
+    addReader(hub)
+    const stream = new PassThrough({ highWaterMark: 10 * BATCH })
+    const subscriber = hub.view({ policy: 'wait' }).join('test')
+    subscriber.attach(new StreamOutlet(subscriber, stream, { end () {}, close () {} }))
+    const batches = [...'abc'].map((letter) => Buffer.alloc(BATCH, `${letter}\n`))
+    for (const batch of batches) {
+      addPublisher(hub).write(batch)
+      await new Promise(setImmediate)
+    }
+    t.ok(stream.read().equals(Buffer.concat(batches)))
+  })
+}
+
+t.test('a block is its transport\'s again when write returns, even if it must wait', async (t) => {
+  const hub = createHub({ minSubscribers: 1 })
+  const publisher = addPublisher(hub)
+  const block = Buffer.alloc(3)
+  for (const text of ['a\nb', 'b\nc']) publisher.write(block.fill(text))
+  const reader = addReader(hub)
+  await until(() => !publisher.isPaused)
+  publisher.write(block.fill('cc\n'))
+  block.fill('x')
+  hub.flush()
+  t.equal(reader.writes.map(({ lines }) => lines).join(''), 'a\nbb\nccc\n')
 })

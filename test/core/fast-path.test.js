@@ -21,10 +21,11 @@ async function liveMemory () {
 
 /** A subscriber on a stream, and the writes that the stream has seen. */
 function addStream (hub, stream = new PassThrough().resume()) {
-  const subscriber = hub.tap({ policy: 'wait' }).join('test')
+  const subscriber = hub.view({ policy: 'wait' }).join('test')
   const writes = []
-  const send = (bytes, callback) => writes.push(bytes) && stream.write(bytes, callback)
-  subscriber.attach(new StreamOutlet(subscriber, stream, { send, end () {}, close () {} }))
+  const write = stream.write.bind(stream)
+  stream.write = (bytes, callback) => writes.push(bytes) && write(bytes, callback)
+  subscriber.attach(new StreamOutlet(subscriber, stream, { end () {}, close () {} }))
   return { subscriber, writes }
 }
 
@@ -35,7 +36,7 @@ t.test('the lines of one turn are one buffer, written once to each subscriber wi
   await turn()
   t.same(readers.map(({ writes }) => writes.map(({ lines }) => String(lines))), Array(3).fill(['a\nb\nc\nd\n']))
   t.equal(new Set(readers.map(({ writes }) => writes[0].given)).size, 1)
-  t.equal(hub.feed.backlog.size, 0, 'and then let go')
+  t.equal(hub.stats().backlogBytes, 0, 'and then let go')
 })
 
 t.test('a large batch\'s buffer is used again, but never while anyone holds it', async (t) => {
@@ -51,6 +52,7 @@ t.test('a large batch\'s buffer is used again, but never while anyone holds it',
     hub.flush()
   }
   t.equal(quick.writes[0].given.buffer, quick.writes[1].given.buffer)
+  t.equal(quick.writes[0].given.byteOffset, quick.writes[1].given.byteOffset)
   for (const { writes } of [quick, slow]) t.ok(Buffer.concat(writes.map(({ lines }) => lines)).equals(Buffer.concat(batches)))
 })
 
@@ -110,8 +112,9 @@ t.test('a million tiny lines, a turn each, cost a frozen subscriber only their b
 })
 
 t.test('a line that arrives a byte at a time costs only its bytes', async (t) => {
-  const publisher = addPublisher(createHub())
+  const hub = createHub()
+  const publisher = addPublisher(hub)
   const before = await liveMemory()
   for (let byte = 0; byte < 500_000; byte++) publisher.write(Buffer.from('x'))
-  t.ok(await liveMemory() - before < 4 * publisher.unfinished)
+  t.ok(await liveMemory() - before < 4 * hub.stats().unfinishedBytes)
 })

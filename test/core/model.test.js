@@ -45,7 +45,7 @@ async function play ({ splitter, flush, paddings, steps }, seen) {
   const sources = NAMES.map((id) => addSource(hub, createSplitter, id, paddings))
   const readers = []
   let feed = ''
-  hub.feed.watchers.push((batch) => { feed += batch })
+  hub.view({ policy: 'skip' }).watch((batch) => { feed += batch })
 
   for (const { action, which, bytes, policy } of steps) {
     const reader = readers[which % readers.length]
@@ -59,19 +59,19 @@ async function play ({ splitter, flush, paddings, steps }, seen) {
       sources[which].publisher.close(action)
       sources[which].isClosed = true
     }
-    assert.ok(hub.unfinishedBytes <= MAX_LAG, 'unfinished lines are bounded')
-    assert.ok([...hub.subscribers].every(({ lag }) => lag <= MAX_LAG), 'lag is bounded')
+    assert.ok(hub.stats().unfinishedBytes <= MAX_LAG, 'unfinished lines are bounded')
+    assert.ok(hub.connections().subscribers.every(({ lag }) => lag <= MAX_LAG), 'lag is bounded')
   }
 
   const closing = hub.close(1000)
   for (const reader of readers) reader.thaw()
   await closing
-  check(hub, feed, sources, readers)
-  for (const [reason, { count }] of Object.entries(hub.ledger.drops)) if (count > 0) seen.add(reason)
+  check(hub.stats(), feed, sources, readers)
+  for (const [reason, { count }] of Object.entries(hub.stats().drops)) if (count > 0) seen.add(reason)
 }
 
-function check ({ ledger, unfinishedBytes }, feed, sources, readers) {
-  const dropped = (...reasons) => reasons.reduce((sum, reason) => sum + ledger.drops[reason].bytes, 0)
+function check (stats, feed, sources, readers) {
+  const dropped = (...reasons) => reasons.reduce((sum, reason) => sum + stats.drops[reason].bytes, 0)
   const lines = feed.split('\n').slice(0, -1)
 
   for (const [index, { sent }] of sources.entries()) {
@@ -80,8 +80,8 @@ function check ({ ledger, unfinishedBytes }, feed, sources, readers) {
     assert.deepEqual(own, fitting.filter((line) => own.includes(line)), 'lines are whole, in order, and not repeated')
     if (dropped('unfinished-budget') === 0) assert.ok(own.length >= fitting.length - 1, 'only a fragment may be missing')
   }
-  assert.equal(unfinishedBytes, 0)
-  assert.equal(ledger.bytesIn + ledger.delimitersAdded, feed.length + dropped('line-too-long', 'unfinished-line', 'unfinished-budget'))
+  assert.equal(stats.unfinishedBytes, 0)
+  assert.equal(stats.bytesIn + stats.delimitersAdded, feed.length + dropped('line-too-long', 'unfinished-line', 'unfinished-budget'))
 
   let owed = 0
   for (const { subscriber, start, end, writes, closedBy } of readers) {
@@ -89,15 +89,15 @@ function check ({ ledger, unfinishedBytes }, feed, sources, readers) {
     for (const { lines, position } of writes) {
       assert.equal(String(lines), feed.slice(position, position + lines.length), 'all see one order')
       assert.ok(lines.at(-1) === 0x0a && (position === 0 || feed[position - 1] === '\n'), 'writes are whole lines')
-      assert.ok(subscriber.policy === 'skip' ? position >= next : position === next, 'only skip has gaps')
+      assert.ok(subscriber.view.policy === 'skip' ? position >= next : position === next, 'only skip has gaps')
       next = position + lines.length
     }
-    if (subscriber.policy !== 'disconnect') assert.notEqual(closedBy, 'max-lag')
+    if (subscriber.view.policy !== 'disconnect') assert.notEqual(closedBy, 'max-lag')
     if (closedBy === 'shutdown') assert.equal(subscriber.position, feed.length)
     owed += end - start
   }
-  assert.equal(owed, ledger.bytesOut + dropped('skipped', 'undelivered'), 'each byte owed was sent or counted')
-  assert.equal(Object.values(ledger.closes).reduce((sum, count) => sum + count), ledger.opened.publisher + ledger.opened.subscriber)
+  assert.equal(owed, stats.bytesOut + dropped('skipped', 'undelivered'), 'each byte owed was sent or counted')
+  assert.equal(Object.values(stats.closes).reduce((sum, count) => sum + count), stats.opened.publisher + stats.opened.subscriber)
 }
 
 t.test('any sequence of publishing, joining, stalling and leaving keeps the promises', async (t) => {

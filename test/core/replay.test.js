@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { Hub } from '../../lib/core/hub.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
+import { addPublisher, createHub } from '../helpers/hub.js'
 import { startServer } from '../helpers/server.js'
 
 t.test('a newcomer gets the last lines, then the live feed', async (t) => {
@@ -22,19 +22,20 @@ t.test('whatever the batches, the replay is the last lines that fit in half of -
   const batches = fc.array(fc.array(line, { minLength: 1, maxLength: 12 }), { maxLength: 20 })
   const property = fc.property(batches, fc.integer({ min: 1, max: 20 }), fc.constantFrom('turn', 'each'), (batches, replay, flush) => {
     const maxLag = 40_000
-    const hub = new Hub({ delimiter: 0x0a, flush, maxLine: 10_000, maxLag, stallTimeout: 0, replay, minSubscribers: 0 })
-    const tap = hub.tap({ policy: 'skip' })
+    const hub = createHub({ flush, maxLine: 10_000, maxLag, replay })
+    const publisher = addPublisher(hub, undefined, { cannotWait: true })
+    const view = hub.view({ policy: 'skip' })
     const published = []
     return batches.every((batch) => {
       const bytes = Buffer.from(batch.join(''))
-      hub.feed.push([bytes], bytes.length)
+      publisher.write(bytes)
       hub.flush()
       published.push(...batch)
       const expected = published.slice(-replay)
       while (expected.join('').length > maxLag / 2) expected.shift()
 
       const received = []
-      const subscriber = tap.join('newcomer')
+      const subscriber = view.join('newcomer')
       subscriber.attach({ write: (lines) => received.push(lines) > 0, close () {} })
       subscriber.close('ended')
       return received.join('') === expected.join('')

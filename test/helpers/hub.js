@@ -1,19 +1,22 @@
+import { Counters } from '../../lib/core/counters.js'
 import { Hub } from '../../lib/core/hub.js'
-import { Publisher } from '../../lib/core/publisher.js'
 import createOptimized from '../../lib/splitters/optimized.js'
 
 /** The core with no sockets, for tests that must choose the order of every event. */
 export function createHub (settings) {
-  return new Hub({ delimiter: 0x0a, flush: 'turn', maxLine: 2 ** 20, maxLag: 2 ** 26, stallTimeout: 0, replay: 0, minSubscribers: 0, ...settings })
+  const counters = new Counters()
+  const limits = { delimiter: 0x0a, flush: 'turn', maxLine: 2 ** 20, maxLag: 2 ** 26, stallTimeout: 0, replay: 0, minSubscribers: 0 }
+  return Object.assign(new Hub({ ...limits, ...settings }, counters), { counters })
 }
 
-export function addPublisher (hub, createSplitter = createOptimized) {
-  return new Publisher(hub, {}, { peer: 'test', createSplitter, unfinishedLine: 'keep' })
+export function addPublisher (hub, createSplitter = createOptimized, settings) {
+  return hub.input({ createSplitter, unfinishedLine: 'keep', ...settings }).join('test', {})
 }
 
-/** A subscriber whose writes complete at once, unless it is frozen. */
+/** A subscriber whose writes complete at once, unless it is frozen. It takes a policy, or a view to join. */
 export function addReader (hub, policy = 'disconnect') {
-  const subscriber = hub.tap({ policy }).join('test')
+  const view = typeof policy === 'string' ? hub.view({ policy }) : policy
+  const subscriber = view.join('test')
   const reader = {
     subscriber,
     start: subscriber.position,
@@ -23,16 +26,18 @@ export function addReader (hub, policy = 'disconnect') {
     thaw () {
       reader.isFrozen = false
       subscriber.written()
-    }
-  }
-  subscriber.attach({
-    write (lines, position, pieces) {
-      // A write that completes at once gives its buffer back.
-      reader.writes.push({ lines: reader.isFrozen ? lines : Buffer.from(lines), given: lines, position, pieces })
-      return !reader.isFrozen
     },
-    end: () => subscriber.close('shutdown'),
-    close: (reason) => Object.assign(reader, { closedBy: reason, end: hub.feed.backlog.end })
-  })
+    attach: () => subscriber.attach({
+      copies: true,
+      write (lines, position) {
+        // A write that completes at once gives its buffer back.
+        reader.writes.push({ lines: reader.isFrozen ? lines : Buffer.from(lines), given: lines, position })
+        return !reader.isFrozen
+      },
+      end: () => subscriber.close('shutdown'),
+      close: (reason) => Object.assign(reader, { closedBy: reason, end: view.end })
+    })
+  }
+  reader.attach()
   return reader
 }

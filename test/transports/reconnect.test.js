@@ -1,20 +1,20 @@
 import { syncBuiltinESMExports } from 'node:module'
 import timers from 'node:timers/promises'
 import t from 'tap'
-import { Redialler, Rejection } from '../../lib/transports/reconnect.js'
+import { Reconnector, Rejection } from '../../lib/transports/reconnect.js'
 
-/** Runs a redialler on a clock that does not wait, and returns the waits that it asked for and its warnings. */
+/** Runs a reconnector on a clock that does not wait, and returns the waits that it asked for and its warnings. */
 async function redial (attempts, attempt) {
   const waits = []
   const warnings = []
   const logger = { debug () {}, info () {}, warn: (_fields, message) => warnings.push(message) }
-  const context = { links: [], journal: { logger: { child: () => logger } } }
-  const redialler = new Redialler('to', 'there', context, async (connected) => attempt(waits.length, connected))
+  const log = { logger: { child: () => logger } }
+  const reconnector = new Reconnector('to', 'there', log, async (connected) => attempt(waits.length, connected))
   const { setTimeout } = timers
   await new Promise((resolve) => {
-    timers.setTimeout = async (wait) => { if (waits.push(wait) === attempts) resolve(redialler.stop()) }
+    timers.setTimeout = async (wait) => { if (waits.push(wait) === attempts) resolve(reconnector.stop()) }
     syncBuiltinESMExports()
-    redialler.start()
+    reconnector.start()
   })
   timers.setTimeout = setTimeout
   syncBuiltinESMExports()

@@ -1,8 +1,13 @@
-/** @import { Context, Transport } from '../index.js' */
+/**
+ * @import { Feed } from '../../core/feed.js'
+ * @import { Hub } from '../../core/hub.js'
+ * @import { Config } from '../../options/table.js'
+ * @import { Dependencies, Handle } from '../index.js'
+ */
 import { randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../../errors.js'
-import { Redialler } from '../reconnect.js'
+import { Reconnector } from '../reconnect.js'
 import { createNatsDialler } from './nats.js'
 import { Receiver } from './receiver.js'
 import { Session } from './session.js'
@@ -12,51 +17,63 @@ const FIRST_DIAL_PATIENCE = 2000
 
 /**
  * `--cluster`. While it is connected, the link is a `wait` subscriber to the lines published on this server.
- * While it is not, it is nothing, and keeps nothing.
- * @param {Context} context
- * @returns {Promise<Transport>}
+ * While NATS is down there is no subscriber for it, so no backlog builds up.
+ * @param {Config} config
+ * @param {Pick<Dependencies, 'gate' | 'log' | 'counters'> & { hub: Hub, localFeed: Feed }} dependencies
+ * @returns {Promise<Handle>}
  */
-export async function openLink (context) {
-  const { hub, config } = context
+export async function openLink (config, { hub, localFeed, gate, log, counters }) {
   const servers = config.cluster.flat()
   const address = servers.map(({ scheme, server }) => `${scheme}://${server}`).join(',')
   const origin = randomBytes(8).toString('hex')
-  const dial = createNatsDialler(servers, context)
-  const receiver = new Receiver(hub, origin)
-  const tap = hub.tap({ policy: 'wait', kind: 'link' })
+  const dial = createNatsDialler(servers, config.handshakeTimeout, gate)
+  const receiver = new Receiver(hub, counters, origin, config.delimiter)
+  const view = hub.view({ feed: localFeed, policy: 'wait', stallTimeout: 0, isAudience: false })
+  let position = 0
+  let isUp = false
 
   /** @param {number} bytes */
   function countLost (bytes) {
-    if (bytes > 0) hub.ledger.drop('cluster-down', { role: 'subscriber', peer: address, bytes })
+    if (bytes > 0) counters.drop('cluster-down', { role: 'subscriber', peer: address, bytes })
   }
-  hub.intake.watchers.push((batch) => {
-    if (hub.intake.subscribers.size === 0) countLost(batch.length)
+  view.watch((batch, start) => {
+    position = start + batch.length
+    if (!isUp) countLost(batch.length)
   })
 
   let onFirstOutcome = () => {}
   const firstOutcome = new Promise((resolve) => { onFirstOutcome = () => resolve(undefined) })
 
-  const redialler = new Redialler('cluster', address, context, async (connected, signal) => {
+  const reconnector = new Reconnector('cluster', address, log, async (connected, signal) => {
     try {
-      const session = new Session(await dial(signal), origin, receiver, context)
-      await session.open(hub.intake.backlog.end, signal)
+      const session = new Session(await dial(signal), origin, receiver, config)
+      await session.open(position, signal)
       connected()
       onFirstOutcome()
 
-      const subscriber = tap.join(address)
+      const subscriber = view.join(address)
+      isUp = true
       session.serve(subscriber)
       const error = await session.ended
       // Its write in flight is among the unconfirmed bytes, and `close` counts that with its lag.
       countLost(session.unconfirmed - subscriber.inFlight)
       subscriber.close('reset')
+      isUp = false
       return error && causeOf(error)
     } finally {
       onFirstOutcome()
     }
   })
 
-  redialler.start()
+  reconnector.start()
   await Promise.race([firstOutcome, delay(FIRST_DIAL_PATIENCE, undefined, { ref: false })])
-  // A link that is down keeps nothing, so there is no reason to dial during the shutdown.
-  return { stop: () => { redialler.stop() }, close: () => redialler.stop() }
+  return {
+    link: reconnector.link,
+    stop () {
+      receiver.stop()
+      // A link that is down keeps nothing, so there is no reason to dial during the shutdown.
+      reconnector.stop()
+    },
+    close: () => reconnector.stop()
+  }
 }

@@ -1,7 +1,7 @@
 /**
  * @import { ConnectionOptions, NatsConnection } from '@nats-io/transport-node'
  * @import { NatsServer } from '../../options/nats-url.js'
- * @import { Context } from '../index.js'
+ * @import { Gate } from '../../security/gate.js'
  */
 import { credsAuthenticator, errors } from '@nats-io/transport-node'
 import { causeOf, startError } from '../../errors.js'
@@ -13,10 +13,11 @@ import { connectToNats } from './client.js'
 /**
  * Reads the files that the URLs name, so that a fault in one stops the start.
  * @param {NatsServer[]} servers
- * @param {Context} context
+ * @param {number} timeout milliseconds
+ * @param {Gate} gate
  * @returns {(signal: AbortSignal) => Promise<NatsConnection>} tries each server once, in random order
  */
-export function createNatsDialler (servers, { config, gate }) {
+export function createNatsDialler (servers, timeout, gate) {
   const choices = servers.map(({ scheme, server, login, files }) => {
     const ca = files.ca && readAuthority(files.ca, '?ca')
     const authenticator = files.creds ? readCredentials(files.creds) : undefined
@@ -29,7 +30,7 @@ export function createNatsDialler (servers, { config, gate }) {
       ...login,
       ...authenticator && { authenticator },
       ...scheme === 'tls' && { tls: { ...trust, ...gate.certificates?.identity } },
-      timeout: config.handshakeTimeout,
+      timeout,
       // Node tries each address of a name by itself.
       resolve: false,
       noEcho: true,

@@ -1,5 +1,8 @@
-/** @import { Hub } from '../../core/hub.js' */
-import { Publisher } from '../../core/publisher.js'
+/**
+ * @import { Counters } from '../../core/counters.js'
+ * @import { Hub } from '../../core/hub.js'
+ * @import { Publisher } from '../../core/publisher.js'
+ */
 import createSplitter from '../../splitters/optimized.js'
 import { decodeMessage } from './message.js'
 
@@ -10,26 +13,38 @@ const MOST_ORIGINS = 1024
 export class Receiver {
   /** @type {Map<string, { publisher: Publisher, next: number }>} */
   #origins = new Map()
-  #hub
+  #input
+  #counters
   #ownOrigin
+  #delimiter
+  #isStopped = false
 
   /**
    * @param {Hub} hub
+   * @param {Counters} counters
    * @param {string} ownOrigin
+   * @param {number} delimiter
    */
-  constructor (hub, ownOrigin) {
-    this.#hub = hub
+  constructor (hub, counters, ownOrigin, delimiter) {
+    // The other server has run its own splitter. This one only puts long lines together again.
+    this.#input = hub.input({ createSplitter, cannotWait: true, isCounted: false })
+    this.#counters = counters
     this.#ownOrigin = ownOrigin
+    this.#delimiter = delimiter
+  }
+
+  stop () {
+    this.#isStopped = true
   }
 
   /** @param {Buffer} data */
   receive (data) {
-    if (this.#hub.pacer.isClosing) return
+    if (this.#isStopped) return
     const message = decodeMessage(data)
     if ('fault' in message) return this.#ignore(data, message.fault)
     const { origin, sequence, delimiter, continuesLine, bytes } = message
     if (origin === this.#ownOrigin) return
-    if (delimiter !== this.#hub.limits.delimiter) return this.#ignore(data, 'its server has another --delimiter')
+    if (delimiter !== this.#delimiter) return this.#ignore(data, 'its server has another --delimiter')
 
     const known = this.#origins.get(origin)
     // A message that was overtaken, as when its server changed NATS nodes, has been counted as a gap already.
@@ -39,7 +54,7 @@ export class Receiver {
 
     this.#origins.delete(origin)
     this.#origins.set(origin, { publisher, next: sequence + bytes.length })
-    publisher.offer(bytes)
+    publisher.write(bytes)
   }
 
   /** @param {string} origin */
@@ -49,8 +64,7 @@ export class Receiver {
       this.#origins.delete(oldest)
       publisher.close('ended')
     }
-    // The other server has run its own splitter. This one only puts long lines together again.
-    return new Publisher(this.#hub, {}, { peer: `server ${origin}`, origin: 'server', createSplitter })
+    return this.#input.join(`server ${origin}`, {})
   }
 
   /**
@@ -58,6 +72,6 @@ export class Receiver {
    * @param {string} cause
    */
   #ignore (data, cause) {
-    this.#hub.ledger.drop('cluster-foreign', { role: 'publisher', peer: 'NATS', bytes: data.length, cause })
+    this.#counters.drop('cluster-foreign', { role: 'publisher', peer: 'NATS', bytes: data.length, cause })
   }
 }

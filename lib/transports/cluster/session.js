@@ -1,7 +1,7 @@
 /**
  * @import { NatsConnection } from '@nats-io/transport-node'
  * @import { Outlet, Subscriber } from '../../core/subscriber.js'
- * @import { Context } from '../index.js'
+ * @import { Config } from '../../options/table.js'
  * @import { Receiver } from './receiver.js'
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
@@ -20,6 +20,7 @@ const SILENT_CHECKS = 5
  * @implements {Outlet}
  */
 export class Session {
+  copies = true
   /** Bytes published that NATS has not yet confirmed. */
   unconfirmed = 0
 
@@ -40,9 +41,9 @@ export class Session {
    * @param {NatsConnection} connection
    * @param {string} origin
    * @param {Receiver} receiver
-   * @param {Context} context
+   * @param {Config} config
    */
-  constructor (connection, origin, receiver, { config }) {
+  constructor (connection, origin, receiver, config) {
     this.#connection = connection
     this.#origin = origin
     this.#subject = config.clusterSubject
@@ -89,16 +90,17 @@ export class Session {
 
   /**
    * @param {Buffer} lines
-   * @param {number} position
+   * @param {number} [position]
    */
-  write (lines, position) {
+  write (lines, position = 0) {
     const limit = Math.max(1, Number(this.#connection.info?.max_payload) - LONGEST_HEADER)
     for (const { offset, bytes, continuesLine } of piecesOf(lines, this.#delimiter, limit)) {
       this.#publish(position + offset, continuesLine, bytes)
     }
-    this.unconfirmed += lines.length
+    const { length } = lines
+    this.unconfirmed += length
     this.#ping().then(() => {
-      this.unconfirmed -= lines.length
+      this.unconfirmed -= length
       if (this.unconfirmed < WINDOW) this.#subscriber?.written()
     })
     return this.unconfirmed < WINDOW

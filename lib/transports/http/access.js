@@ -2,10 +2,11 @@
  * @import { IncomingMessage } from 'node:http'
  * @import { Role } from '../../public.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { Gate } from '../../security/gate.js'
  */
 import { splitOnce } from '../../options/address.js'
 import { isLoopback, isWildcard } from '../../network.js'
+import { quote } from '../../options/units.js'
 import { Refusal } from './refusal.js'
 
 // Following a link to these joins nothing, and shows the other site nothing.
@@ -15,11 +16,11 @@ const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
  * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
  * @param {IncomingMessage} request
  * @param {Role | undefined} role none for a route that is open
- * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {Endpoint} endpoint as it is bound
+ * @param {Gate} gate
  */
-export function checkAccess (request, role, endpoint, { config, gate }) {
-  const foreigner = foreignHost(request, endpoint, config.httpOrigin) ?? foreignOrigin(request, endpoint, config.httpOrigin)
+export function checkAccess (request, role, endpoint, gate) {
+  const foreigner = foreignHost(request, endpoint, endpoint.origins) ?? foreignOrigin(request, endpoint, endpoint.origins)
   if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
   if (!role) return
 
@@ -36,11 +37,11 @@ export function checkAccess (request, role, endpoint, { config, gate }) {
 
 /**
  * @param {IncomingMessage} request
- * @param {Context} context
+ * @param {string[]} origins
  * @returns {Record<string, string>} what lets the pages of an `--http-origin` read the answer
  */
-export function corsHeaders ({ headers: { origin } }, { config }) {
-  if (!origin || !config.httpOrigin.includes(origin)) return {}
+export function corsHeaders ({ headers: { origin } }, origins) {
+  if (!origin || !origins.includes(origin)) return {}
   return {
     'access-control-allow-origin': origin,
     'access-control-allow-credentials': 'true',
@@ -90,9 +91,4 @@ function tokenOf ({ headers }) {
   if (scheme.toLowerCase() !== 'basic') return undefined
   const [user, password] = splitOnce(Buffer.from(credentials, 'base64').toString(), ':')
   return password || user
-}
-
-/** @param {string} text */
-function quote (text) {
-  return JSON.stringify(text.slice(0, 100))
 }

@@ -2,32 +2,36 @@
  * @import { ServerResponse } from 'node:http'
  * @import { Socket } from 'node:net'
  * @import { CloseReason } from '../../public.js'
- * @import { Context } from '../index.js'
+ * @import { Counters } from '../../core/counters.js'
  */
 import { STATUS_CODES } from 'node:http'
+import { Deadline } from '../../core/turns.js'
 import { causeOf } from '../../errors.js'
 import { Refusal } from './refusal.js'
 
 /** One HTTP connection: a request at a time, a deadline for each, and the answer when one is refused. */
 export class Connection {
   #socket
-  #context
+  #timeout
+  #counters
   #isBusy = false
   #hasAsked = false
-  /** @type {NodeJS.Timeout | undefined} */
+  /** @type {Deadline | undefined} */
   #deadline
 
   /**
    * @param {Socket} socket
    * @param {string} peer
-   * @param {Context} context
+   * @param {number} timeout milliseconds
+   * @param {Counters} counters
    */
-  constructor (socket, peer, context) {
+  constructor (socket, peer, timeout, counters) {
     this.peer = peer
     this.#socket = socket
-    this.#context = context
+    this.#timeout = timeout
+    this.#counters = counters
     this.#awaitRequest()
-    socket.on('close', () => clearTimeout(this.#deadline))
+    socket.on('close', () => this.#deadline?.clear())
   }
 
   /**
@@ -40,7 +44,7 @@ export class Connection {
       this.#cut('bad-request', 'a request came before the last was answered')
       return false
     }
-    clearTimeout(this.#deadline)
+    this.#deadline?.clear()
     this.#isBusy = this.#hasAsked = true
     response?.on('finish', () => this.#awaitRequest())
     return true
@@ -59,7 +63,7 @@ export class Connection {
   refuse (error, response) {
     const refusal = error instanceof Refusal ? error : new Refusal(500, causeOf(error), { reason: 'bad-request' })
     const { status, message, reason, role, headers } = refusal
-    if (reason) this.#context.hub.ledger.close(reason, { role: role ?? 'client', peer: this.peer, cause: message })
+    if (reason) this.#counters.close(reason, { role: role ?? 'client', peer: this.peer, cause: message })
     const body = `${message}\n`
     const fields = { ...headers, connection: 'close', 'content-type': 'text/plain; charset=utf-8', 'content-length': Buffer.byteLength(body) }
 
@@ -96,8 +100,8 @@ export class Connection {
 
   /** @param {() => void} onLate */
   #setDeadline (onLate) {
-    clearTimeout(this.#deadline)
-    if (!this.#socket.destroyed) this.#deadline = setTimeout(onLate, this.#context.config.handshakeTimeout)
+    this.#deadline?.clear()
+    if (!this.#socket.destroyed) this.#deadline = new Deadline(this.#timeout, onLate)
   }
 
   /**
@@ -106,7 +110,7 @@ export class Connection {
    */
   #cut (reason, cause) {
     if (this.#socket.destroyed) return
-    this.#context.hub.ledger.close(reason, { role: 'client', peer: this.peer, cause })
+    this.#counters.close(reason, { role: 'client', peer: this.peer, cause })
     this.#socket.destroy()
   }
 }

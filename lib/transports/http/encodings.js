@@ -1,7 +1,14 @@
+/** @import { Payload } from '../stream-outlet.js' */
 import { isUtf8 } from 'node:buffer'
-import { linesOf, textOf } from '../../core/lines.js'
+import { StringDecoder } from 'node:string_decoder'
+import { linesOf, textOf, withoutEnding } from '../../core/lines.js'
+import { slicesOf } from '../stream-outlet.js'
 
-/** @typedef {(lines: Buffer, position: number) => Buffer} Encoder */
+/** @typedef {(lines: Buffer, position?: number) => Payload} Encoder a heartbeat has no position */
+
+// Encoding can make bytes many times larger, and a client that stops reading keeps its last write. So a line
+// that is longer than this is encoded a slice at a time.
+const SLICE = 32 * 1024
 
 const EMPTY_EVENT = Buffer.from('data: \n\n')
 
@@ -11,43 +18,81 @@ const EMPTY_EVENT = Buffer.from('data: \n\n')
  * @returns {Encoder}
  */
 export function shared (encode) {
-  /** @type {{ lines?: Buffer, position?: number, encoded: Buffer }} */
-  let last = { encoded: Buffer.alloc(0) }
+  /** @type {{ position?: number, length: number, encoded: Payload }} */
+  let last = { length: -1, encoded: [] }
   return (lines, position) => {
-    // A heartbeat has the position of the next line, but other memory.
-    const isSame = position === last.position && lines.buffer === last.lines?.buffer &&
-      lines.byteOffset === last.lines.byteOffset && lines.length === last.lines.length
-    if (!isSame) last = { lines, position, encoded: encode(lines, position) }
+    if (position !== last.position || lines.length !== last.length) last = { position, length: lines.length, encoded: encode(lines, position) }
     return last.encoded
   }
 }
 
 /**
  * A browser closes a WebSocket on a text message that is not valid UTF-8.
- * @param {Buffer} lines
+ * @type {Encoder}
  */
 export function asText (lines) {
-  return isUtf8(lines) ? lines : Buffer.from(lines.toString())
+  if (isUtf8(lines)) return lines
+  return lines.length <= SLICE ? Buffer.from(lines.toString()) : inParts(() => decodeSlices(lines))
 }
 
 /**
  * Server-sent events, a line an event. The id is the position after the line, which is where to resume.
- * @param {import('../../core/view.js').Tap} tap
+ * @param {number} delimiter
  * @param {string} run tells this server's positions from those of any other
  * @returns {Encoder}
  */
-export function asEvents ({ hub, feed }, run) {
-  const { delimiter } = hub.limits
-  return (lines, position) => {
-    // Only a heartbeat lies beyond the feed. It has no place to resume from, and so no id.
-    if (position === feed.backlog.end) return EMPTY_EVENT
-
+export function asEvents (delimiter, run) {
+  /**
+   * @param {Buffer} lines
+   * @param {number} position
+   */
+  function * eventsOf (lines, position) {
     let events = ''
     for (const line of linesOf(lines, delimiter)) {
       position += line.length
-      // A CR or LF inside a line would start a field of its own.
-      events += `id: ${run}-${position}\ndata: ${textOf(line, delimiter).replace(/\r\n?|\n/g, '\ndata: ')}\n\n`
+      events += `id: ${run}-${position}\ndata: `
+      if (line.length <= SLICE) {
+        events += `${asData(textOf(line, delimiter))}\n\n`
+        continue
+      }
+      let endedInCr = false
+      for (const text of decodeSlices(withoutEnding(line, delimiter))) {
+        yield events + asData(endedInCr ? text.replace(/^\n/, '') : text)
+        endedInCr = text.endsWith('\r')
+        events = ''
+      }
+      events = '\n\n'
     }
-    return Buffer.from(events)
+    yield events
   }
+
+  return (lines, position) => {
+    // A heartbeat has no place to resume from, and so no id.
+    if (position === undefined) return EMPTY_EVENT
+    return lines.length <= 2 * SLICE ? Buffer.from([...eventsOf(lines, position)].join('')) : inParts(() => eventsOf(lines, position))
+  }
+}
+
+/**
+ * A CR or LF inside a line would start a field of its own.
+ * @param {string} text
+ */
+function asData (text) {
+  return text.replace(/\r\n?|\n/g, '\ndata: ')
+}
+
+/** @param {Buffer} bytes */
+function * decodeSlices (bytes) {
+  const decoder = new StringDecoder()
+  for (const slice of slicesOf(bytes, SLICE)) yield decoder.write(slice)
+  const last = decoder.end()
+  if (last) yield last
+}
+
+/**
+ * @param {() => Iterable<string>} texts
+ * @returns {Iterable<Buffer>} which each client goes through at its own pace
+ */
+function inParts (texts) {
+  return { * [Symbol.iterator] () { for (const text of texts()) yield Buffer.from(text) } }
 }

@@ -1,28 +1,41 @@
 /**
- * @import { IncomingMessage, ServerResponse } from 'node:http'
+ * @import { ServerResponse } from 'node:http'
  * @import { Socket } from 'node:net'
- * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context, Transport } from '../index.js'
+ * @import { Open } from '../index.js'
  * @import { Handler, Route } from './routes.js'
  */
-import { createServer } from 'node:http'
+import { createServer, IncomingMessage } from 'node:http'
 import { accept } from '../socket/accept.js'
 import { checkAccess, corsHeaders } from './access.js'
 import { Connection } from './connection.js'
 import { Refusal } from './refusal.js'
-import { Request } from './request.js'
 import { createRoutes } from './routes.js'
 
 const USUAL_HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' }
 
 /**
- * `--http`. Sockets come in through the same gate as all others, so the HTTP server itself never listens.
- * @param {Endpoint} endpoint
- * @param {Context} context
- * @returns {Promise<Transport>}
+ * A request that counts as an upgrade only when it asks for a WebSocket. `curl --http2` and Java's client offer
+ * `h2c` on ordinary requests, and Node would hand their sockets over too. From Node 22.21 on,
+ * `shouldUpgradeCallback` could do this.
  */
-export async function open (endpoint, context) {
-  const routes = await createRoutes(endpoint, context)
+class Request extends IncomingMessage {
+  get upgrade () {
+    const { upgrade, 'content-length': length, 'transfer-encoding': encoding } = this.headers
+    // For a request with a body, newer Node would hand over a wrapper in place of the socket.
+    return this.method === 'GET' && upgrade?.toLowerCase() === 'websocket' && !encoding && !Number(length)
+  }
+
+  set upgrade (_asParsed) {}
+}
+
+/**
+ * `--http`. Sockets come in through the same gate as all others, so the HTTP server itself never listens.
+ * @type {Open}
+ */
+export async function open (endpoint, dependencies) {
+  const { gate, log, counters } = dependencies
+  const routes = createRoutes(endpoint, dependencies)
+  let isStopped = false
   const paths = [...routes.keys()].filter((path) => !path.includes('.'))
   /** @type {WeakMap<object, Connection>} */
   const connections = new WeakMap()
@@ -35,9 +48,9 @@ export async function open (endpoint, context) {
   function admit (request) {
     const url = URL.parse(String(request.url), 'http://localhost')
     const route = url ? routes.get(url.pathname) : undefined
-    checkAccess(request, request.method === 'OPTIONS' ? undefined : route?.role, endpoint, context)
+    checkAccess(request, request.method === 'OPTIONS' ? undefined : route?.role, { ...endpoint, ...listener.bound }, gate)
     if (!url || !route) throw new Refusal(404, `not found; there are ${paths.join(' ')}`)
-    if (context.hub.pacer.isClosing) throw new Refusal(503, 'the server is shutting down')
+    if (isStopped) throw new Refusal(503, 'the server is shutting down')
     return { route, url }
   }
 
@@ -48,7 +61,7 @@ export async function open (endpoint, context) {
   async function onRequest (request, response) {
     const connection = connectionOf(request.socket)
     if (!connection.begin(response)) return
-    response.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, context) })))
+    response.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, endpoint.origins) })))
     try {
       const { route, url } = admit(request)
       await handlerFor(request.method, route)(request, response, { url, peer: connection.peer })
@@ -79,10 +92,17 @@ export async function open (endpoint, context) {
     .on('upgrade', /** @type {any} */ (onUpgrade))
     .on('clientError', (error, socket) => connectionOf(socket).fail(error))
 
-  return accept(endpoint, 'client', context, (socket, peer) => {
-    connections.set(socket, new Connection(socket, peer, context))
+  const listener = await accept(endpoint, { gate, log }, (socket, peer) => {
+    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, counters))
     server.emit('connection', socket)
   })
+  return {
+    ...listener,
+    stop () {
+      isStopped = true
+      return listener.stop?.()
+    }
+  }
 }
 
 /**

@@ -1,15 +1,16 @@
 /**
  * @import { Stats } from '../../public.js'
- * @import { Context } from '../index.js'
+ * @import { Dependencies } from '../index.js'
  * @import { Handler } from './routes.js'
  */
 import { Counter, Gauge, Registry } from 'prom-client'
 
+/** @typedef {Dependencies['report']} Report */
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */
 
 /**
  * A name that ends in `_total` is a counter.
- * @type {[name: string, help: string, labels: string[], read: (stats: Stats, context: Context) => number | Sample[]][]}
+ * @type {[name: string, help: string, labels: string[], read: (stats: Stats, report: Report) => number | Sample[]][]}
  */
 export const METRICS = [
   ['pubsub_publishers', 'Publishers connected.', [], (stats) => stats.publishers],
@@ -33,16 +34,16 @@ export const METRICS = [
 
 /**
  * `GET /metrics`. The values are read at each scrape, so between scrapes they cost nothing.
- * @param {Context} context
+ * @param {Report} report
  * @returns {Handler}
  */
-export function serveMetrics (context) {
+export function serveMetrics (report) {
   return async (_request, response) => {
     const registry = new Registry()
-    const stats = context.stats()
+    const stats = report.stats()
     for (const [name, help, labelNames, read] of METRICS) {
       const metric = new (name.endsWith('_total') ? Counter : Gauge)({ name, help, labelNames, registers: [registry] })
-      const reading = read(stats, context)
+      const reading = read(stats, report)
       /** @type {Sample[]} */
       const samples = typeof reading === 'number' ? [[{}, reading]] : reading
       for (const [labels, value] of samples) metric.inc(labels, value)
@@ -54,11 +55,11 @@ export function serveMetrics (context) {
 
 /**
  * @param {Stats} _stats
- * @param {Context} context
+ * @param {Report} report
  */
-function largestLag (_stats, { hub }) {
+function largestLag (_stats, report) {
   let largest = 0
-  for (const { lag } of hub.subscribers) largest = Math.max(largest, lag)
+  for (const { lag } of report.connections().subscribers) largest = Math.max(largest, lag)
   return largest
 }
 

@@ -2,9 +2,8 @@
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { Role } from '../../public.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { Dependencies } from '../index.js'
  */
-import { openTap } from '../settings.js'
 import { serveMetrics } from './metrics.js'
 import { pageRoutes } from './page.js'
 import { Refusal } from './refusal.js'
@@ -27,24 +26,23 @@ import { publishWebSocket, subscribeWebSocket } from './websocket.js'
 
 /**
  * @param {Endpoint} endpoint
- * @param {Context} context
- * @returns {Promise<Map<string, Route>>}
+ * @param {Dependencies} dependencies
+ * @returns {Map<string, Route>}
  */
-export async function createRoutes (endpoint, context) {
-  const { httpSub, httpPub } = context.config
-  const tap = httpSub ? await openTap(endpoint, context, 'client') : null
+export function createRoutes (endpoint, { input, view, gate, counters, report }) {
+  const { publishes, subscribes, delimiter } = endpoint
 
   /** @type {Record<string, Route>} */
   const routes = {
     ...pageRoutes(),
     '/healthz': { get: (_request, response) => response.setHeader('content-type', 'text/plain').end('ok\n') },
-    '/metrics': { get: serveMetrics(context) },
-    '/stats': { role: 'subscriber', get: serveStats(context) },
-    '/sub': tap ? { role: 'subscriber', get: serveStream(tap), upgrade: subscribeWebSocket(tap) } : off('--http-sub'),
-    '/events': tap ? { role: 'subscriber', get: serveEvents(tap) } : off('--http-sub'),
-    '/tail': tap ? { role: 'subscriber', get: await serveTail(endpoint, context) } : off('--http-sub'),
-    '/pub': httpPub
-      ? { role: 'publisher', post: serveUpload(endpoint, context), upgrade: publishWebSocket(endpoint, context) }
+    '/metrics': { get: serveMetrics(report) },
+    '/stats': { role: 'subscriber', get: serveStats(endpoint, { gate, counters, report }) },
+    '/sub': subscribes ? { role: 'subscriber', get: serveStream(view), upgrade: subscribeWebSocket(view) } : off('--http-sub'),
+    '/events': subscribes ? { role: 'subscriber', get: serveEvents(view, delimiter) } : off('--http-sub'),
+    '/tail': subscribes ? { role: 'subscriber', get: serveTail(view, delimiter) } : off('--http-sub'),
+    '/pub': publishes
+      ? { role: 'publisher', post: serveUpload(endpoint, { input, gate }), upgrade: publishWebSocket(endpoint, { input, gate }) }
       : off('--http-pub')
   }
   return new Map(Object.entries(routes))

@@ -1,7 +1,9 @@
 /**
- * @import { Hub } from '../../core/hub.js'
- * @import { Incident } from '../../core/counters.js'
- * @import { Context } from '../index.js'
+ * @import { Publisher } from '../../core/publisher.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Counters, Incident } from '../../core/counters.js'
+ * @import { Dependencies } from '../index.js'
  * @import { Handler } from './routes.js'
  */
 import { CLOSE_WARNINGS } from '../../log/messages.js'
@@ -14,25 +16,26 @@ const RECENT_DROPS = 20
 /**
  * `GET /stats`: the counters, each connection, and recent drops. `?limit=N` keeps the N of each role that
  * matter most.
- * @param {Context} context
+ * @param {Endpoint} endpoint
+ * @param {Pick<Dependencies, 'gate' | 'counters' | 'report'>} dependencies
  * @returns {Handler}
  */
-export function serveStats ({ hub, config, gate, addresses, stats }) {
+export function serveStats ({ maxLag, subscribes: httpSub, publishes: httpPub }, { gate, counters, report }) {
   const started = performance.now()
-  const recentDrops = recordDrops(hub.ledger)
+  const recentDrops = recordDrops(counters)
 
   return (_request, response, { url }) => {
     const limit = Number(url.searchParams.get('limit') ?? Infinity)
     if (!(limit >= 0)) throw new Refusal(400, '?limit must be a number of 0 or more')
     const now = Date.now()
 
-    const { maxLag, httpSub, httpPub } = config
+    const { subscribers, publishers } = report.connections()
     const body = {
-      ...stats(),
+      ...report.stats(),
       uptimeMs: Math.round(performance.now() - started),
-      addresses,
+      addresses: report.addresses(),
       settings: { maxLag, httpSub, httpPub, pubToken: Boolean(gate.tokens.publisher), subToken: Boolean(gate.tokens.subscriber) },
-      connections: [...listSubscribers(hub, limit, now), ...listPublishers(hub, limit, now)],
+      connections: [...listSubscribers(subscribers, limit, now), ...listPublishers(publishers, limit, now)],
       recentDrops: recentDrops.map(({ time, ...drop }) => ({ ...drop, ageMs: now - time }))
     }
     response.setHeader('content-type', 'application/json').end(`${JSON.stringify(body)}\n`)
@@ -40,34 +43,34 @@ export function serveStats ({ hub, config, gate, addresses, stats }) {
 }
 
 /**
- * @param {Hub} hub
+ * @param {Subscriber[]} subscribers
  * @param {number} limit
  * @param {number} now
  */
-function listSubscribers (hub, limit, now) {
-  const slowestFirst = [...hub.subscribers].filter(({ isLink }) => !isLink).sort((a, b) => b.lag - a.lag)
-  return slowestFirst.slice(0, limit).map(({ peer, since, bytes, lag, policy }) => {
+function listSubscribers (subscribers, limit, now) {
+  const slowestFirst = subscribers.sort((a, b) => b.lag - a.lag)
+  return slowestFirst.slice(0, limit).map(({ peer, since, bytes, lag, view: { policy } }) => {
     return { role: 'subscriber', address: peer, ageMs: now - since, bytes, lag, policy }
   })
 }
 
 /**
- * @param {Hub} hub
+ * @param {Publisher[]} publishers
  * @param {number} limit
  * @param {number} now
  */
-function listPublishers (hub, limit, now) {
-  const busiestFirst = [...hub.publishers].filter(({ isConnection }) => isConnection).sort((a, b) => b.bytes - a.bytes)
+function listPublishers (publishers, limit, now) {
+  const busiestFirst = publishers.sort((a, b) => b.bytes - a.bytes)
   return busiestFirst.slice(0, limit).map(({ peer, since, bytes, isPaused }) => {
     return { role: 'publisher', address: peer, ageMs: now - since, bytes, lag: 0, paused: isPaused }
   })
 }
 
 /**
- * @param {Hub['ledger']} ledger
+ * @param {Counters} counters
  * @returns {Drop[]} kept up to date, newest first, with the repeats of one peer's reason added up
  */
-function recordDrops (ledger) {
+function recordDrops (counters) {
   /** @type {Drop[]} */
   const recent = []
 
@@ -83,7 +86,7 @@ function recordDrops (ledger) {
   }
 
   // What a subscriber was not delivered shows as the cut that caused it.
-  ledger.on('drop', (reason, incident) => reason !== 'undelivered' && record(reason, incident))
-  ledger.on('close', (reason, incident) => reason in CLOSE_WARNINGS && record(reason, incident))
+  counters.on('drop', (reason, incident) => reason !== 'undelivered' && record(reason, incident))
+  counters.on('close', (reason, incident) => reason in CLOSE_WARNINGS && record(reason, incident))
   return recent
 }

@@ -1,14 +1,13 @@
 /**
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { CloseReason } from '../../public.js'
- * @import { Tap } from '../../core/view.js'
+ * @import { View } from '../../core/view.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { Dependencies } from '../index.js'
  * @import { Encoder } from './encodings.js'
  * @import { Handler } from './routes.js'
  */
 import { randomBytes } from 'node:crypto'
-import { publisherSettings } from '../settings.js'
 import { closeWithSocket } from '../socket/socket.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
@@ -22,44 +21,45 @@ const UPLOAD_FAILURES = { 'idle-timeout': 408, 'splitter-error': 500 }
 
 /**
  * `GET /sub`: the feed's bytes.
- * @param {Tap} tap
+ * @param {View} view
  * @returns {Handler}
  */
-export function serveStream (tap) {
+export function serveStream (view) {
   return (request, response, { peer }) => {
-    if (startStream(request, response, 'text/plain; charset=utf-8')) subscribe(tap, response, peer)
+    if (startStream(request, response, 'text/plain; charset=utf-8')) subscribe(view, response, peer)
   }
 }
 
 /**
  * `GET /events`: server-sent events.
- * @param {Tap} tap
+ * @param {View} view
+ * @param {number} delimiter
  * @returns {Handler}
  */
-export function serveEvents (tap) {
+export function serveEvents (view, delimiter) {
   const run = randomBytes(4).toString('hex')
-  const encode = shared(asEvents(tap, run))
+  const encode = shared(asEvents(delimiter, run))
 
   return (request, response, { peer }) => {
     const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
-    const position = lastRun === run && tap.feed.replay?.includes(Number(last)) ? Number(last) : undefined
-    if (startStream(request, response, 'text/event-stream')) subscribe(tap, response, peer, { encode, portion: EVENTS_PORTION, position })
+    const position = lastRun === run ? Number(last) : undefined
+    if (startStream(request, response, 'text/event-stream')) subscribe(view, response, peer, { encode, portion: EVENTS_PORTION, position })
   }
 }
 
 /**
  * `POST /pub`: answered once the whole body is in the feed.
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {Pick<Dependencies, 'input' | 'gate'>} dependencies
  * @returns {Handler}
  */
-export function serveUpload (endpoint, context) {
+export function serveUpload ({ idleTimeout }, { input, gate }) {
   return (request, response, { peer }) => {
     // Node aborts a request whose client has left, even one that came whole and is only waiting for room.
     const onGone = () => publisher.close(request.complete ? 'ended' : 'reset')
     request.on('end', onGone).on('error', onGone).on('close', onGone)
 
-    const publisher = publishStream(request, context.hub, publisherSettings(endpoint, context, peer), {
+    const publisher = publishStream(request, { input, peer, idleTimeout, gate }, {
       release (reason) {
         if (reason === 'ended') response.writeHead(204).end()
         else if (reason === 'reset') response.destroy()
@@ -85,13 +85,13 @@ export function startStream (request, response, type) {
 }
 
 /**
- * @param {Tap} tap
+ * @param {View} view
  * @param {ServerResponse} response
  * @param {string} peer
  * @param {{ encode?: Encoder, portion?: number, position?: number }} [options]
  */
-function subscribe (tap, response, peer, { position, ...wire } = {}) {
-  const subscriber = tap.join(peer, position)
+function subscribe (view, response, peer, { position, ...wire } = {}) {
+  const subscriber = view.join(peer, position)
   closeWithSocket(response.req.socket, subscriber)
   subscriber.attach(new StreamOutlet(subscriber, response, { ...wire, end: () => response.end(), close: () => response.destroy() }))
 }

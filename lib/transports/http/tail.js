@@ -1,7 +1,6 @@
 /**
  * @import { ServerResponse } from 'node:http'
- * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { View } from '../../core/view.js'
  * @import { Handler } from './routes.js'
  */
 import { linesOf, textOf } from '../../core/lines.js'
@@ -14,20 +13,19 @@ const LONGEST_LINE = 2000
 
 /**
  * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
- * subscriber, so it costs the same at any rate and never slows a publisher. For that reason the address's
- * filter runs on the sample, and not on the feed.
- * @param {Endpoint} endpoint
- * @param {Context} context
- * @returns {Promise<Handler>}
+ * subscriber, so it costs the same at any rate and never slows a publisher.
+ * @param {View} view
+ * @param {number} delimiter
+ * @returns {Handler}
  */
-export async function serveTail (endpoint, { hub: { feed }, config: { delimiter } }) {
-  const filter = endpoint.match || endpoint.exclude ? (await import('../../stages/filter.js')).createFilter(endpoint, delimiter) : null
+export function serveTail (view, delimiter) {
   /** @type {Map<ServerResponse, number>} with the bytes that passed while each was too busy for a sample */
   const viewers = new Map()
   /** @type {Buffer[]} */
   let recent = []
   let recentBytes = 0
   let seenBytes = 0
+  let unwatch = () => {}
 
   /** @param {Buffer} batch */
   function watch (batch) {
@@ -43,7 +41,7 @@ export async function serveTail (endpoint, { hub: { feed }, config: { delimiter 
 
   function show () {
     const sample = newestLines(Buffer.concat(recent), delimiter)
-    const texts = [...linesOf(filter?.(sample) ?? sample, delimiter)].map((line) => shorten(line, delimiter))
+    const texts = [...linesOf(sample, delimiter)].map((line) => shorten(line, delimiter))
     const lines = JSON.stringify(texts)
     for (const [viewer, missed] of viewers) {
       const isBusy = viewer.writableLength > 0
@@ -57,11 +55,11 @@ export async function serveTail (endpoint, { hub: { feed }, config: { delimiter 
   return (request, response) => {
     if (!startStream(request, response, 'application/x-ndjson')) return
     viewers.set(response, 0)
-    if (viewers.size === 1) feed.watchers.push(watch)
+    if (viewers.size === 1) unwatch = view.watch(watch)
     // A response that is still queued behind another never reports its close.
     request.socket.on('close', () => {
       viewers.delete(response)
-      if (viewers.size === 0) feed.watchers.splice(feed.watchers.indexOf(watch), 1)
+      if (viewers.size === 0) unwatch()
     })
   }
 }

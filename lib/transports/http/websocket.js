@@ -3,18 +3,15 @@
  * @import { Socket } from 'node:net'
  * @import { WebSocket } from 'ws'
  * @import { CloseReason } from '../../public.js'
- * @import { Pacer } from '../../core/pacer.js'
  * @import { Publisher } from '../../core/publisher.js'
- * @import { Tap } from '../../core/view.js'
+ * @import { View } from '../../core/view.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { Dependencies } from '../index.js'
  * @import { Upgrader, Visit } from './routes.js'
  */
 import { WebSocketServer } from 'ws'
 import { causeOf } from '../../errors.js'
-import { withDelimiter } from '../../core/lines.js'
-import { publisherSettings } from '../settings.js'
-import { createPublisher } from '../stream-inlet.js'
+import { joinWithStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { asText, shared } from './encodings.js'
 import { Refusal } from './refusal.js'
@@ -34,24 +31,20 @@ const SPARE_PIECES = 64
 
 /**
  * `/sub` as a WebSocket. Each write of the feed is one message.
- * @param {Tap} tap
+ * @param {View} view
  */
-export function subscribeWebSocket (tap) {
+export function subscribeWebSocket (view) {
   const toText = shared(asText)
 
   return upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer }) => {
     const binary = url.searchParams.has('binary')
-    const subscriber = tap.join(peer)
+    const subscriber = view.join(peer)
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     // After the closing handshake `ws` discards what it is given, however long the client keeps its side open.
     socket.on('finish', () => webSocket.terminate())
     subscriber.attach(new StreamOutlet(subscriber, socket, {
-      encode: binary ? (lines) => lines : toText,
-      send (bytes, callback, fin) {
-        // `--flush each` passes on empty deliveries, and a message holds at least a line.
-        if (bytes.length === 0) socket.write(bytes, callback)
-        else webSocket.send(bytes, { binary, fin }, callback)
-      },
+      encode: binary ? undefined : toText,
+      send: (bytes, callback, fin) => webSocket.send(bytes, { binary, fin }, callback),
       end: () => webSocket.close(GOING_AWAY, 'shutdown'),
       close: (reason) => release(webSocket, socket, reason)
     }))
@@ -61,13 +54,11 @@ export function subscribeWebSocket (tap) {
 /**
  * `/pub` as a WebSocket. The end of a message ends a line.
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {Pick<Dependencies, 'input' | 'gate'>} dependencies
  */
-export function publishWebSocket (endpoint, context) {
-  const { hub, config } = context
-
-  return upgrader(config.maxLine + 1, (webSocket, { socket }, { peer }) => {
-    const publisher = createPublisher(socket, hub, publisherSettings(endpoint, context, peer), {
+export function publishWebSocket ({ maxLine, idleTimeout }, { input, gate }) {
+  return upgrader(maxLine + 1, (webSocket, { socket }, { peer }) => {
+    const publisher = joinWithStream(socket, { input, peer, idleTimeout, gate }, {
       pause: () => webSocket.pause(),
       resume: () => webSocket.resume(),
       stop () {
@@ -79,8 +70,8 @@ export function publishWebSocket (endpoint, context) {
       close: (reason) => release(webSocket, socket, reason)
     })
 
-    budgetMessages(webSocket, socket, publisher, hub.pacer)
-    webSocket.on('message', (message) => publisher.write(withDelimiter(/** @type {Buffer} */ (message), config.delimiter)))
+    budgetMessages(webSocket, socket, publisher)
+    webSocket.on('message', (message) => publisher.write(/** @type {Buffer} */ (message), true))
     whenOver(webSocket, (reason, cause) => publisher.close(reason, cause))
   })
 }
@@ -91,9 +82,8 @@ export function publishWebSocket (endpoint, context) {
  * @param {WebSocket} webSocket
  * @param {Socket} socket
  * @param {Publisher} publisher
- * @param {Pacer} pacer
  */
-function budgetMessages (webSocket, socket, publisher, pacer) {
+function budgetMessages (webSocket, socket, publisher) {
   let incomplete = 0
 
   function forget () {
@@ -106,7 +96,7 @@ function budgetMessages (webSocket, socket, publisher, pacer) {
   socket.on('data', () => {
     if (webSocket.readyState !== webSocket.OPEN) return
     // Once complete, a message waits outside the budget. So none is read on while there is no room for it.
-    if (incomplete > 0 && !pacer.admits(publisher)) publisher.pause()
+    if (incomplete > 0) publisher.awaitRoom()
     publisher.reserve(incomplete)
   })
   for (const control of ['ping', 'pong']) {

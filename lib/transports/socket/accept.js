@@ -1,8 +1,7 @@
 /**
  * @import { Socket } from 'node:net'
- * @import { Role } from '../../public.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context, Transport } from '../index.js'
+ * @import { Dependencies, Handle } from '../index.js'
  */
 import { once } from 'node:events'
 import { createServer } from 'node:net'
@@ -18,13 +17,12 @@ const ACCEPT_QUEUE = 65535
  * Listens on a TCP port or a Unix socket, and hands on each client that passes the gate. Every stream
  * client comes in through here, so no lock has a way round.
  * @param {Endpoint} endpoint
- * @param {Role | 'client'} role `client` when only a request will tell
- * @param {Context} context
+ * @param {Pick<Dependencies, 'gate' | 'log'>} dependencies
  * @param {(socket: Socket, peer: string) => void} serve
- * @returns {Promise<Required<Omit<Transport, 'start'>>>}
+ * @returns {Promise<Handle>}
  */
-export async function accept (endpoint, role, { gate, journal }, serve) {
-  const isSecure = endpoint.scheme === 'tls' || endpoint.scheme === 'https'
+export async function accept (endpoint, { gate, log }, serve) {
+  const { role, isSecure } = endpoint
   /** @type {Set<Socket>} */
   const sockets = new Set()
   let clients = 0
@@ -40,18 +38,20 @@ export async function accept (endpoint, role, { gate, journal }, serve) {
     })
   })
 
-  if (endpoint.path) await listenOnPath(server, endpoint)
-  else await bind(server, endpoint, () => server.listen({ host: endpoint.host, port: endpoint.port, backlog: ACCEPT_QUEUE }))
+  const bound = endpoint.path
+    ? await listenOnPath(server, endpoint)
+    : await bind(server, endpoint, () => server.listen({ host: endpoint.host, port: endpoint.port, backlog: ACCEPT_QUEUE }))
 
-  const address = formatAddress(endpoint)
-  server.on('error', (error) => journal.warn('accept', {
+  const address = formatAddress({ ...endpoint, ...bound })
+  server.on('error', (error) => log.warn('accept', {
     reason: 'accept-failed',
     incident: { role, peer: address },
     describe: () => `cannot accept a client on ${address}: ${causeOf(error)}; raise ulimit -n if descriptors ran out`
   }))
 
   return {
-    stop: () => server.close(),
+    bound,
+    stop () { server.close() },
     close () {
       const closed = [...sockets].map((socket) => once(socket.destroy(), 'close'))
       return Promise.allSettled(closed)

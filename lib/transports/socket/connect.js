@@ -1,38 +1,38 @@
 /**
  * @import { Socket } from 'node:net'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context } from '../index.js'
+ * @import { Gate } from '../../security/gate.js'
+ * @import { Dependencies } from '../index.js'
+ * @import { LoopGuard } from '../loops.js'
  */
 import { once } from 'node:events'
 import { connect, isIP } from 'node:net'
 import { causeOf } from '../../errors.js'
 import { withDelimiter } from '../../core/lines.js'
+import { Deadline } from '../../core/turns.js'
 import { READ_AHEAD } from '../../network.js'
-import { endpointsOf } from '../../options/resolve.js'
 import { formatDuration } from '../../options/units.js'
-import { findLoop } from '../loops.js'
 import { Rejection } from '../reconnect.js'
 import { SOCKET_OPTIONS } from './socket.js'
 
 /**
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {Pick<Dependencies, 'gate' | 'loops'>} dependencies
  * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
  */
-export async function createConnector (endpoint, context) {
-  const { config } = context
-  const { host, port, path, greeting } = endpoint
-  const secure = endpoint.scheme === 'tls' ? await createSecurer(endpoint, context) : null
+export async function createConnector (endpoint, { gate, loops }) {
+  const { host, port, path, greeting, handshakeTimeout, delimiter } = endpoint
+  const secure = endpoint.isSecure ? await createSecurer(endpoint, gate) : null
 
   return async (signal) => {
     let socket = connect({ ...SOCKET_OPTIONS, ...(path ? { path } : { host, port: Number(port) }) }).on('error', () => {})
-    const deadline = setTimeout(() => {
-      socket.destroy(new Error(`no answer within --handshake-timeout ${formatDuration(config.handshakeTimeout)}`))
-    }, config.handshakeTimeout)
+    const deadline = new Deadline(handshakeTimeout, () => {
+      socket.destroy(new Error(`no answer within --handshake-timeout ${formatDuration(handshakeTimeout)}`))
+    })
 
     try {
       await once(socket, 'connect', { signal })
-      checkFarEnd(socket, endpoint, context)
+      checkFarEnd(socket, endpoint, loops)
       if (secure) {
         socket = secure(socket).on('error', () => {})
         await once(socket, 'secureConnect', { signal }).catch(explainTlsFailure)
@@ -41,20 +41,20 @@ export async function createConnector (endpoint, context) {
       socket.destroy()
       throw error
     } finally {
-      clearTimeout(deadline)
+      deadline.clear()
     }
 
-    if (greeting) socket.write(greeting.endsWith('\n') ? greeting : withDelimiter(Buffer.from(greeting), config.delimiter))
+    if (greeting) socket.write(greeting.endsWith('\n') ? greeting : withDelimiter(Buffer.from(greeting), delimiter))
     return socket
   }
 }
 
 /**
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {Gate} gate
  * @returns {Promise<(socket: Socket) => Socket>} starts TLS, which verifies the certificate and the name
  */
-async function createSecurer ({ host = '', ca: caFile }, { gate }) {
+async function createSecurer ({ host = '', ca: caFile }, gate) {
   const tls = await import('node:tls')
   const { readAuthority } = await import('../../security/certificates.js')
   const ca = caFile && readAuthority(caFile, '?ca')
@@ -64,12 +64,12 @@ async function createSecurer ({ host = '', ca: caFile }, { gate }) {
 /**
  * @param {Socket} socket
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {LoopGuard} loops
  */
-function checkFarEnd ({ localAddress, localPort, remoteAddress, remotePort }, endpoint, { config }) {
+function checkFarEnd ({ localAddress, localPort, remoteAddress, remotePort }, endpoint, loops) {
   // Redialling a closed local port can be given that very port to dial from, and TCP then connects it to itself.
   if (localPort && localPort === remotePort && localAddress === remoteAddress) throw new Error('nothing listens there')
-  const loop = findLoop(endpoint, remoteAddress, endpointsOf(config))
+  const loop = loops.find(endpoint, remoteAddress)
   if (loop) throw new Rejection(loop)
 }
 

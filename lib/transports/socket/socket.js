@@ -1,9 +1,9 @@
 /**
  * @import { Socket } from 'node:net'
  * @import { CloseReason } from '../../public.js'
- * @import { Hub } from '../../core/hub.js'
  * @import { Subscriber } from '../../core/subscriber.js'
- * @import { StreamSettings } from '../stream-inlet.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Arrival } from '../stream-inlet.js'
  */
 import { READ_AHEAD } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
@@ -28,13 +28,12 @@ const CUTS = ['max-lag', 'stalled', 'shutdown-timeout']
 
 /**
  * @param {Socket} socket
- * @param {string} scheme
- * @param {Hub} hub
- * @param {StreamSettings} settings
+ * @param {Endpoint} endpoint
+ * @param {Arrival} arrival
  * @param {{ isHttp?: (block: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
  */
-export function publishSocket (socket, scheme, hub, settings, { isHttp, onClose }) {
-  const publisher = publishStream(socket, hub, settings, {
+export function publishSocket (socket, { path }, arrival, { isHttp, onClose }) {
+  const publisher = publishStream(socket, arrival, {
     isHttp,
     release (reason, cause) {
       if (reason === 'ended') socket.destroySoon()
@@ -45,7 +44,7 @@ export function publishSocket (socket, scheme, hub, settings, { isHttp, onClose 
   emitDataDirectly(socket)
   socket.on('close', () => publisher.close('reset'))
   whenEnded(socket, () => {
-    if (scheme === 'unix') return publisher.close('ended')
+    if (path) return publisher.close('ended')
     // Node can report a reset that closely follows data as a clean end. An empty write then fails.
     socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
   })
@@ -53,17 +52,18 @@ export function publishSocket (socket, scheme, hub, settings, { isHttp, onClose 
 
 /**
  * @param {Socket} socket
- * @param {string} scheme
+ * @param {Endpoint} endpoint
  * @param {Subscriber} subscriber
  */
-export function attachSocket (socket, scheme, subscriber) {
+export function attachSocket (socket, { path, isSecure }, subscriber) {
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
   subscriber.attach(new StreamOutlet(subscriber, socket, {
+    copies: true,
     end: () => socket.end(),
     close (reason) {
       // A reset frees the kernel's buffers at once, and tells the client that it has not had everything.
-      if (scheme === 'tcp' && CUTS.includes(reason) && !socket.destroyed) socket.resetAndDestroy()
+      if (!path && !isSecure && CUTS.includes(reason) && !socket.destroyed) socket.resetAndDestroy()
       else socket.destroy()
     }
   }))

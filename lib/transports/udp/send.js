@@ -2,7 +2,9 @@
  * @import { Socket } from 'node:dgram'
  * @import { Outlet, Subscriber } from '../../core/subscriber.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Context, Transport } from '../index.js'
+ * @import { Counters } from '../../core/counters.js'
+ * @import { Open } from '../index.js'
+ * @import { LoopGuard } from '../loops.js'
  */
 import { createSocket } from 'node:dgram'
 import { lookup } from 'node:dns/promises'
@@ -11,52 +13,47 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { formatAddress } from '../../options/address.js'
 import { causeOf } from '../../errors.js'
 import { linesOf } from '../../core/lines.js'
-import { endpointsOf } from '../../options/resolve.js'
-import { findLoop } from '../loops.js'
-import { Redialler, Rejection } from '../reconnect.js'
-import { openTap } from '../settings.js'
+import { Reconnector, Rejection } from '../reconnect.js'
 
 const DATAGRAMS_PER_TURN = 32
 
 /** @typedef {{ type: 'udp4' | 'udp6', address: string, port: number }} Target */
 
 /**
- * There is no connection, but the name may not resolve and the network may be down, so it is redialled.
- * @param {Endpoint} endpoint
- * @param {Context} context
- * @param {Set<number>} ownPorts
- * @returns {Promise<Transport>}
+ * `--to` on UDP. There is no connection, but the name may not resolve and the network may be down, so
+ * it is redialled.
+ * @type {Open}
  */
-export async function send (endpoint, context, ownPorts) {
-  const sink = (await openTap(endpoint, context, 'sink')).join(formatAddress(endpoint))
+export async function open (endpoint, { view, loops, log, counters }) {
+  const sink = view.join(formatAddress(endpoint))
 
-  const redialler = new Redialler('to', sink.peer, context, async (connected) => {
-    const target = await findTarget(endpoint, context)
+  const reconnector = new Reconnector('to', sink.peer, log, async (connected) => {
+    const target = await findTarget(endpoint, loops)
     const socket = await openSocket(target)
     const { port } = socket.address()
-    ownPorts.add(port)
+    loops.sendingPorts.add(port)
     connected()
 
     /** @type {string | undefined} */
-    const cause = await new Promise((resolve) => sink.attach(datagramOutlet(socket, target, sink, context, resolve)))
+    const cause = await new Promise((resolve) => sink.attach(datagramOutlet(socket, target, sink, endpoint.delimiter, counters, resolve)))
     sink.detach('reset')
     socket.close()
-    ownPorts.delete(port)
+    loops.sendingPorts.delete(port)
     return cause
   })
-  return { start: () => redialler.start(), close: () => redialler.stop() }
+  return { link: reconnector.link, start: () => reconnector.start(), close: () => reconnector.stop() }
 }
 
 /**
  * @param {Endpoint} endpoint
- * @param {Context} context
+ * @param {LoopGuard} loops
  * @returns {Promise<Target>} rejects while there is no way to it
  */
-async function findTarget (endpoint, { config }) {
+async function findTarget (endpoint, loops) {
   // With no handshake there is no trying one address after another, and most receivers listen on IPv4.
   const found = await lookup(String(endpoint.host), { all: true })
   const { address, family } = found.find((candidate) => candidate.family === 4) ?? found[0]
-  const loop = findLoop(endpoint, address, endpointsOf(config))
+  const loop = loops.find(endpoint, address)
   if (loop) throw new Rejection(loop)
 
   /** @type {Target} */
@@ -86,11 +83,12 @@ async function openSocket ({ type }) {
  * @param {Socket} socket
  * @param {Target} target
  * @param {Subscriber} sink
- * @param {Context} context
+ * @param {number} delimiter
+ * @param {Counters} counters
  * @param {(cause?: string) => void} hangUp
  * @returns {Outlet}
  */
-function datagramOutlet (socket, { address, port }, sink, { hub, config }, hangUp) {
+function datagramOutlet (socket, { address, port }, sink, delimiter, counters, hangUp) {
   let isOpen = true
 
   /**
@@ -100,7 +98,7 @@ function datagramOutlet (socket, { address, port }, sink, { hub, config }, hangU
   const sendLine = (line) => new Promise((resolve, reject) => {
     socket.send(line, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
       if (error && error.code !== 'EMSGSIZE') return reject(error)
-      if (error) hub.ledger.drop('datagram-failed', { role: 'subscriber', peer: sink.peer, bytes: line.length, cause: 'too long' })
+      if (error) counters.drop('datagram-failed', { role: 'subscriber', peer: sink.peer, bytes: line.length, cause: 'too long' })
       resolve()
     })
   })
@@ -108,7 +106,7 @@ function datagramOutlet (socket, { address, port }, sink, { hub, config }, hangU
   /** @param {Buffer} batch */
   async function sendAll (batch) {
     let count = 0
-    for (const line of linesOf(batch, config.delimiter)) {
+    for (const line of linesOf(batch, delimiter)) {
       if (++count % DATAGRAMS_PER_TURN === 0) await nextTurn()
       if (!isOpen) return
       await sendLine(line)

@@ -2,16 +2,17 @@ import fc from 'fast-check'
 import t from 'tap'
 import { encodeMessage, LONGEST_HEADER, piecesOf } from '../../../lib/transports/cluster/message.js'
 import { Receiver } from '../../../lib/transports/cluster/receiver.js'
-import { Hub } from '../../../lib/core/hub.js'
 import { until } from '../../helpers/clients.js'
 import { droppedBytes } from '../../helpers/far-ends.js'
+import { createHub } from '../../helpers/hub.js'
 import { connectBystander, NEEDS_NATS, startMember, startNats } from '../../helpers/nats.js'
 
 function startReceiver () {
-  const hub = new Hub({ delimiter: 0x0a, flush: 'each', maxLine: 1000, maxLag: 1e6, stallTimeout: 0, replay: 0, minSubscribers: 0, isLinked: true })
+  const hub = createHub({ flush: 'each', maxLine: 1000, maxLag: 1e6 })
+  const inputs = t.capture(hub, 'input', hub.input)
   const received = []
-  hub.tap({ policy: 'skip' }).join('test').attach({ write: (lines) => received.push(String(lines)) > 0 })
-  return { hub, receiver: new Receiver(hub, 'self'), text: () => received.join('') }
+  hub.view({ policy: 'skip' }).join('test').attach({ write: (lines) => received.push(String(lines)) > 0 })
+  return { hub, receiver: new Receiver(hub, hub.counters, 'self', 0x0a), input: inputs()[0].returned, text: () => received.join('') }
 }
 
 t.test('whichever messages are lost or repeated, just the lines that came whole are delivered, and the rest are counted', async (t) => {
@@ -39,7 +40,7 @@ t.test('whichever messages are lost or repeated, just the lines that came whole 
       end += line.length
       return arrived.toString('latin1', end - line.length, end) === line
     }).join('')
-    return text() === whole && whole.length + hub.ledger.drops['cluster-gap'].bytes === batch.length
+    return text() === whole && whole.length + hub.stats().drops['cluster-gap'].bytes === batch.length
   })
   t.doesNotThrow(() => fc.assert(property, { seed: 8, numRuns: 500 }))
 })
@@ -50,9 +51,9 @@ t.test('the longest header fits the room that is left for it', async (t) => {
 })
 
 t.test('servers that have come and gone are forgotten, with their fragments', async (t) => {
-  const { hub, receiver, text } = startReceiver()
+  const { hub, receiver, input, text } = startReceiver()
   for (let origin = 0; origin < 3000; origin++) receiver.receive(Buffer.from(`pubsub/1 ${origin} 0 10 start\nfragment`))
-  t.strictSame([hub.publishers.size, hub.unfinishedBytes, text()], [1024, 1024 * 8, ''])
+  t.strictSame([input.publishers.size, hub.stats().unfinishedBytes, text()], [1024, 1024 * 8, ''])
 })
 
 t.test('on NATS', NEEDS_NATS, async (t) => {

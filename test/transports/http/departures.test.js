@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { get } from 'node:http'
 import t from 'tap'
-import { Hub } from '../../../lib/core/hub.js'
+import { View } from '../../../lib/core/view.js'
 import { connect, until } from '../../helpers/clients.js'
 import { frame, head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
 
@@ -46,11 +46,15 @@ t.test('a WebSocket subscriber that has said goodbye is gone, though its socket 
 })
 
 t.test('a viewer of /tail is forgotten, even if its answer was queued behind one of Node\'s own', async (t) => {
-  const taps = t.capture(Hub.prototype, 'tap', Hub.prototype.tap)
+  const watchers = new Set()
+  const { watch } = View.prototype
+  t.capture(View.prototype, 'watch', function (watcher) {
+    const stop = watch.call(this, watcher)
+    watchers.add(watcher)
+    return () => watchers.delete(watcher) && stop()
+  })
   const server = await startHttp(t)
-  const { watchers } = taps()[0].returned.feed
-  const before = watchers.length
   const client = await server.raw(`GET / HTTP/1.1\r\n\r\n${head('GET /tail')}`)
   await client.closed
-  t.ok(await until(() => watchers.length === before))
+  t.ok(await until(() => watchers.size === 0))
 })

@@ -88,11 +88,10 @@ t.test('a request that never ends is cut and counted, and a silent connection on
 })
 
 t.test('an answer that is never read is let go', async (t) => {
-  const ledger = new EventEmitter()
-  ledger.close = (reason) => ledger.emit('closed', reason)
-  const config = { handshakeTimeout: 50 }
+  const counters = new EventEmitter()
+  counters.close = (reason) => counters.emit('closed', reason)
   const server = createServer((request, response) => {
-    const connection = new Connection(request.socket, 'peer', { config, hub: { ledger } })
+    const connection = new Connection(request.socket, 'peer', 50, counters)
     connection.begin(response)
     response.end(Buffer.alloc(32 * 1024 * 1024))
     connection.awaitReader()
@@ -101,7 +100,7 @@ t.test('an answer that is never read is let go', async (t) => {
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const client = await connect(t, `tcp://127.0.0.1:${server.address().port}`)
   client.write(head('GET /stats'))
-  t.same(await once(ledger, 'closed'), ['handshake-timeout'])
+  t.same(await once(counters, 'closed'), ['handshake-timeout'])
 })
 
 t.test('curl --http2, which offers an upgrade to h2c, is served as HTTP/1.1', needs('curl'), async (t) => {

@@ -1,0 +1,66 @@
+/** Milliseconds of costly work in one turn of the event loop. */
+export const TURN = 4
+
+/**
+ * Keeps catching up, encoding and filtering from holding everyone else up. When they have had their time in this
+ * turn of the event loop, whoever has more to do queues for the next.
+ */
+export class Turns {
+  #spent = 0
+  /** @type {Set<{ catchUp: () => void }>} */
+  #queue = new Set()
+
+  /**
+   * @param {{ catchUp: () => void }} worker
+   * @returns {boolean} whether it may work now. If not, it is called in a later turn.
+   */
+  allows (worker) {
+    if (this.#spent < TURN) return true
+    this.#queue.add(worker)
+    return false
+  }
+
+  /** @param {number} since when some work began, by `performance.now()` */
+  charge (since) {
+    if (this.#spent === 0) setImmediate(this.#nextTurn)
+    this.#spent += performance.now() - since || Number.EPSILON
+  }
+
+  #nextTurn = () => {
+    this.#spent = 0
+    for (const worker of this.#queue) {
+      if (this.#spent >= TURN) return
+      this.#queue.delete(worker)
+      worker.catchUp()
+    }
+  }
+}
+
+/**
+ * A timer that judges a peer. After the process was stopped or busy, timers run before pending input is read, and
+ * would blame a peer whose bytes are waiting. This one lets the event loop read first.
+ */
+export class Deadline {
+  #timer
+  /** @type {NodeJS.Immediate | undefined} */
+  #verdict
+
+  /**
+   * @param {number} delay milliseconds
+   * @param {() => void} onLate
+   */
+  constructor (delay, onLate) {
+    this.#timer = setTimeout(() => { this.#verdict = setImmediate(onLate) }, delay)
+  }
+
+  /** Starts it again. */
+  refresh () {
+    clearImmediate(this.#verdict)
+    this.#timer.refresh()
+  }
+
+  clear () {
+    clearImmediate(this.#verdict)
+    clearTimeout(this.#timer)
+  }
+}
