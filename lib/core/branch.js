@@ -5,7 +5,7 @@
 import { portionOf } from './lines.js'
 
 // Filtered at a time, so that even a costly filter can stop when the turn's time is up.
-const PORTION = 16 * 1024
+const LARGEST_PORTION = 16 * 1024
 
 /**
  * A feed of the lines that a filter keeps. It reads its parent as a subscriber does, so a costly filter falls
@@ -19,6 +19,7 @@ export class Branch {
   #parent
   #select
   #owner
+  #portion
   #lastKept = -Infinity
 
   /**
@@ -34,6 +35,8 @@ export class Branch {
     this.#parent = parent
     this.#select = select
     this.#owner = owner
+    // Less than publishers may send in a turn, or they would be going at the filter's pace.
+    this.#portion = Math.min(LARGEST_PORTION, Math.ceil(shared.limits.behindAt / 8))
     parent.readers.add(this)
   }
 
@@ -47,12 +50,17 @@ export class Branch {
     return this.position - this.#lastKept > this.#shared.limits.behindAt
   }
 
+  close () {
+    this.limit = this.position
+    this.#parent.readers.delete(this)
+  }
+
   catchUp () {
     const { turns, limits } = this.#shared
     if (!this.#owner.wantsLines()) this.position += this.unread
     while (this.unread > 0 && turns.allows(this)) {
       const since = performance.now()
-      const lines = portionOf(this.#parent.backlog.read(this.position).subarray(0, this.unread), PORTION, limits.delimiter)
+      const lines = portionOf(this.#parent.backlog.read(this.position).subarray(0, this.unread), this.#portion, limits.delimiter)
       const kept = this.#select(lines)
       turns.charge(since)
       if (kept.length > 0) {
@@ -63,6 +71,6 @@ export class Branch {
       this.position += lines.length
     }
     this.#owner.afterReading()
-    if (this.position >= this.limit) this.#parent.readers.delete(this)
+    if (this.position >= this.limit) this.close()
   }
 }

@@ -40,6 +40,8 @@ export class View {
   #watchers = 0
   #wasIdle = true
   #isClosing = false
+  /** @type {Promise<void> | undefined} */
+  #closing
   /** Where it stops reading a feed that is not its own. */
   #limit = Infinity
   /** @type {(() => void)[]} */
@@ -104,7 +106,13 @@ export class View {
    * Gives its subscribers the lines that are in the feed now, and ends them.
    * @param {number} timeout milliseconds, after which the rest are cut off
    */
-  async close (timeout) {
+  close (timeout) {
+    this.#closing ??= this.#close(timeout)
+    return this.#closing
+  }
+
+  /** @param {number} timeout */
+  async #close (timeout) {
     this.#parent.flush()
     this.#isClosing = true
     if (this.#branch) this.#branch.limit = this.#parent.backlog.end
@@ -116,7 +124,7 @@ export class View {
       await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
       deadline.clear()
     }
-    if (this.#branch) this.#parent.readers.delete(this.#branch)
+    this.#branch?.close()
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
     this.#shared.views.delete(this)
   }
@@ -166,7 +174,7 @@ export class View {
     const branch = /** @type {Branch} */ (this.#branch)
     const { limits, pacer, counters } = this.#shared
     const isAwaited = this.atLimit === 'wait' && this.subscribers.size > 0
-    if (this.#parent.backlog.end - branch.position > limits.maxLag && !isAwaited && !pacer.isClosing) {
+    if (branch.unread > 0 && this.#parent.backlog.end - branch.position > limits.maxLag && !isAwaited && !pacer.isClosing) {
       for (const subscriber of this.subscribers) {
         if (this.atLimit === 'disconnect') subscriber.close('max-lag')
         else counters.drop('skipped', { role: 'subscriber', peer: subscriber.peer, bytes: branch.unread, policy: this.policy })
