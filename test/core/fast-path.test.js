@@ -1,23 +1,11 @@
 import { PassThrough } from 'node:stream'
 import t from 'tap'
-import { setFlagsFromString } from 'node:v8'
-import { runInNewContext } from 'node:vm'
 import createNaive from '../../lib/splitters/naive.js'
 import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import { liveMemory } from '../helpers/memory.js'
 
 const turn = () => new Promise(setImmediate)
-
-/** Bytes that are still reachable. */
-async function liveMemory () {
-  setFlagsFromString('--expose-gc')
-  for (let round = 0; round < 2; round++) {
-    runInNewContext('gc')()
-    await turn()
-  }
-  const { heapUsed, arrayBuffers } = process.memoryUsage()
-  return heapUsed + arrayBuffers
-}
 
 /** A subscriber on a stream, and the writes that the stream has seen. */
 function addStream (hub, stream = new PassThrough().resume()) {

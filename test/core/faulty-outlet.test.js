@@ -1,0 +1,18 @@
+import t from 'tap'
+import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+
+const fail = () => { throw new Error('broken') }
+
+for (const flush of ['turn', 'each']) {
+  for (const method of ['write', 'encode', 'select']) {
+    t.test(`an outlet whose ${method} throws in an early flush costs only its subscriber, under --flush ${flush}`, async (t) => {
+      const hub = createHub({ flush, maxLine: 100, maxLag: 1600 })
+      hub.view({ policy: 'wait' }).join('faulty').attach({ write: () => true, close () {}, [method]: fail })
+      const healthy = addReader(hub)
+      const lines = 'line\n'.repeat(20)
+      addPublisher(hub).write(Buffer.from(lines))
+      t.equal(healthy.writes.map(({ lines }) => lines).join(''), lines)
+      t.match(hub.stats(), { publishers: 1, subscribers: 1, closes: { 'write-error': 1, 'splitter-error': 0 }, drops: { undelivered: { bytes: 100 } } })
+    })
+  }
+}

@@ -1,0 +1,57 @@
+import t from 'tap'
+import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+
+/** Records that end in `;`, to which `!` is a fault. */
+function createFraming ({ emit, hold, drop, fail }) {
+  let kept = ''
+  return {
+    write (block) {
+      const records = (kept + block).split(';')
+      kept = records.pop()
+      for (const record of records) emit(Buffer.from(`${record}\n`))
+      hold(kept.length)
+      if (kept.includes('!')) fail('bad-request', 'a fault')
+    },
+    end (keepsFragment) {
+      if (keepsFragment) emit(Buffer.from(`${kept}\n`))
+      else drop('unfinished-line', kept.length)
+    }
+  }
+}
+
+function start (settings, limits) {
+  const hub = createHub({ maxLine: 5, maxLag: 2000, ...limits })
+  const reader = addReader(hub)
+  const publisher = addPublisher(hub, undefined, settings)
+  const text = () => hub.flush() ?? reader.writes.map(({ lines }) => lines).join('')
+  return { hub, publisher, text }
+}
+
+t.test('a framing runs before the line limit, and is told of the end', async (t) => {
+  const { hub, publisher, text } = start({ createFraming })
+  publisher.write(Buffer.from('one;two;too long;la'))
+  t.equal(hub.stats().unfinishedBytes, 2)
+  publisher.close('ended')
+  t.equal(text(), 'one\ntwo\nla\n')
+  t.match(hub.stats(), { unfinishedBytes: 0, drops: { 'line-too-long': { bytes: 9 } } })
+})
+
+t.test('a framing that fails closes its source, and what it had emitted is delivered', async (t) => {
+  const { hub, publisher, text } = start({ createFraming })
+  publisher.write(Buffer.from('one;t!'))
+  t.equal(text(), 'one\n')
+  t.match(hub.stats(), { publishers: 0, closes: { 'bad-request': 1 }, drops: { 'unfinished-line': { bytes: 2 } } })
+})
+
+t.test('what a framing keeps is within the budget', async (t) => {
+  const { hub, publisher } = start({ createFraming })
+  publisher.write(Buffer.alloc(2001, 'x'))
+  t.match(hub.stats(), { unfinishedBytes: 0, closes: { 'unfinished-budget': 1 }, drops: { 'unfinished-line': { bytes: 2001 } } })
+})
+
+t.test('a stage gets whole lines, and knows their source', async (t) => {
+  const createStage = (peer) => (lines) => Buffer.from(String(lines).replace(/.+/g, `${peer}:$&`))
+  const { publisher, text } = start({ createStage })
+  for (const block of ['a\nb', 'c\n']) publisher.write(Buffer.from(block))
+  t.equal(text(), 'test:a\ntest:bc\n')
+})

@@ -1,0 +1,13 @@
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
+
+/** Bytes that are still reachable. */
+export async function liveMemory () {
+  setFlagsFromString('--expose-gc')
+  for (let round = 0; round < 2; round++) {
+    runInNewContext('gc')()
+    await new Promise(setImmediate)
+  }
+  const { heapUsed, arrayBuffers } = process.memoryUsage()
+  return heapUsed + arrayBuffers
+}
