@@ -1,6 +1,10 @@
 /** Milliseconds of costly work in one turn of the event loop. */
 export const TURN = 4
 
+// One line's match cannot be interrupted. After work that long, others get this long to themselves, since a
+// request needs several turns.
+const REST = 25
+
 /**
  * Keeps catching up, encoding and filtering from holding everyone else up. When they have had their time in this
  * turn of the event loop, whoever has more to do queues for the next.
@@ -22,8 +26,13 @@ export class Turns {
 
   /** @param {number} since when some work began, by `performance.now()` */
   charge (since) {
-    if (this.#spent === 0) setImmediate(this.#nextTurn)
+    if (this.#spent === 0) setImmediate(this.#endTurn)
     this.#spent += performance.now() - since || Number.EPSILON
+  }
+
+  #endTurn = () => {
+    if (this.#spent > REST) setTimeout(this.#nextTurn, REST)
+    else this.#nextTurn()
   }
 
   #nextTurn = () => {
