@@ -13,7 +13,11 @@ export type Role = 'publisher' | 'subscriber'
 /** Synchronous. What one call delivers, joined, is whole lines. */
 export type Splitter = (block: Buffer, deliver: (piece: Buffer) => void) => void
 /** Makes the splitter of one publisher. The delimiter is a byte value. */
-export type CreateSplitter = (settings: { delimiter: number }) => Splitter
+export interface CreateSplitter {
+  (settings: { delimiter: number }): Splitter
+  /** `false` declares that its splitters copy what they keep of a block, so that they need no block of their own. */
+  keepsBlocks?: boolean
+}
 
 /** The command's flags in camelCase, as `pubsub --help` describes them. */
 export interface Options {
@@ -28,6 +32,7 @@ export interface Options {
   maxLag?: Size
   slowSubscriber?: Policy
   stallTimeout?: Duration
+  io?: 'auto' | 'streams'
   shutdownTimeout?: Duration
   logLevel?: 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal' | 'silent'
   from?: Address | Address[]

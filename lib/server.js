@@ -15,6 +15,7 @@ import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { Transports } from './transports/index.js'
 import { refuseLoops } from './transports/loops.js'
+import { OBSTACLE } from './transports/socket/fast-socket.js'
 
 /**
  * Wires the transports to the hub, and starts and stops them in order.
@@ -107,7 +108,7 @@ export class Server {
     for (const endpoint of config.endpoints) handles.push(await this.#transports.open(endpoint, createSplitter))
 
     const addresses = this.#transports.addresses()
-    if (this.#log.logger) logStartUp(this.#log.logger, config, this.#transports.endpoints(), addresses)
+    if (this.#log.logger) logStartUp(this.#log.logger, config, this.#transports.endpoints(), addresses, OBSTACLE)
     for (const handle of handles) handle.start?.()
     return addresses
   }

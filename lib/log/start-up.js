@@ -14,10 +14,18 @@ import { nameOf } from '../options/endpoint.js'
  * @param {Config} config
  * @param {Endpoint[]} endpoints as bound
  * @param {Addresses} addresses
+ * @param {string} [obstacle] to the fast path for plain sockets
  */
-export function logStartUp (logger, config, endpoints, addresses) {
+export function logStartUp (logger, config, endpoints, addresses, obstacle) {
   if (config.splitter === 'raw') {
     logger.warn('--splitter raw is incorrect: it does not keep lines whole, and is only for measuring what splitting costs')
+  }
+
+  const secure = endpoints.filter(({ isSecure }) => isSecure)
+  if (config.io === 'auto' && obstacle) {
+    logger.info({ io: 'streams' }, `sockets are served as Node streams, which is slower: ${obstacle}`)
+  } else if (config.io === 'auto' && secure.length > 0) {
+    logger.info({ io: 'streams' }, `${secure.map(nameOf).join(' and ')}: TLS is served as Node streams, without the fast path`)
   }
 
   const ports = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled)

@@ -105,6 +105,7 @@ function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
     // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
     unfinishedLine: unfinishedLine ?? options.unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
     origins: role === 'client' ? options.httpOrigin : [],
+    io: options.io,
     delimiter: options.delimiter,
     maxLine: options.maxLine,
     maxLag: options.maxLag,

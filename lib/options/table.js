@@ -63,6 +63,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     clusterSubject: { parse: is.subject, value: 'SUBJECT', default: 'pubsub', describe: 'names the feed on NATS' }
   },
   Process: {
+    io: { parse: is.choice('auto', 'streams'), value: 'MODE', default: 'auto', describe: 'auto: the fast path for plain sockets, where Node allows; streams: only Node\'s public API' },
     shutdownTimeout: { parse: is.duration, value: 'DURATION', default: '5s', describe: 'time that subscribers get to take their backlog at shutdown' },
     logLevel: { parse: is.choice('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'), value: 'LEVEL', default: 'info', describe: 'debug, info, warn, error or silent' }
   }

@@ -35,9 +35,21 @@ export async function loadSplitter (choice, delimiter = 0x0a) {
     const split = createSplitter({ delimiter })
     if (typeof split !== 'function') throw new Error('createSplitter must return a function split(block, deliver)')
     if (types.isAsyncFunction(split)) throw new Error('split must be synchronous')
-    return createSplitter
+    return createSplitter.keepsBlocks === false ? createSplitter : withOwnBlocks(createSplitter)
   } catch (error) {
     throw startError(`cannot use the splitter ${name}: ${causeOf(error)}`, error)
+  }
+}
+
+/**
+ * The server reads into one buffer again and again, and a splitter may keep a block.
+ * @param {CreateSplitter} createSplitter
+ * @returns {CreateSplitter}
+ */
+function withOwnBlocks (createSplitter) {
+  return (settings) => {
+    const split = createSplitter(settings)
+    return (block, deliver) => split(Buffer.from(block), deliver)
   }
 }
 

@@ -18,6 +18,7 @@ const LONGEST_WRITE = 1024 * 1024
  * @property {number} [portion]
  * @property {Outlet['select']} [select]
  * @property {(lines: Buffer, position?: number) => Payload} [encode] for a protocol that does not carry bare lines
+ * @property {(bytes: Buffer) => number} [writeNow] is tried first, and says how many bytes it took, or -1
  * @property {(bytes: Buffer, callback: Callback, isLast: boolean) => void} [send] if not with `stream.write`
  */
 
@@ -28,6 +29,7 @@ const LONGEST_WRITE = 1024 * 1024
 export class StreamOutlet {
   #subscriber
   #stream
+  #writeNow
   #send
   #unconfirmed = 0
   /** @type {{ next: Buffer, others: Iterator<Buffer> } | null} what is left of a write that goes in parts */
@@ -38,7 +40,7 @@ export class StreamOutlet {
    * @param {import('node:stream').Writable} stream
    * @param {Wire} wire
    */
-  constructor (subscriber, stream, { end, close, copies, portion, select, encode, send }) {
+  constructor (subscriber, stream, { end, close, copies, portion, select, encode, writeNow, send }) {
     this.end = end
     this.close = close
     this.copies = copies
@@ -48,11 +50,17 @@ export class StreamOutlet {
     this.isByteStream = !encode && !send && !select
     this.#subscriber = subscriber
     this.#stream = stream
+    this.#writeNow = writeNow
     this.#send = send
   }
 
   /** @param {Payload} payload */
   write (payload) {
+    if (this.#writeNow && !this.#rest && Buffer.isBuffer(payload)) {
+      const taken = this.#writeNow(payload)
+      if (taken === payload.length) return true
+      if (taken > 0) payload = payload.subarray(taken)
+    }
     if (Buffer.isBuffer(payload) && payload.length <= LONGEST_WRITE && !this.#rest) this.#writePart(payload)
     else this.#writeInParts(Buffer.isBuffer(payload) ? slicesOf(payload, LONGEST_WRITE) : payload)
     // A socket with room takes a write at once, though its callback comes later.

@@ -20,10 +20,10 @@ async function publishInBatches (t, { server, subscribe }, lines) {
   t.ok((await healthy.take(lines.length)).equals(lines))
 }
 
-for (const flush of ['turn', 'each']) {
+for (const [flush, io] of [['turn', 'auto'], ['each', 'auto'], ['turn', 'streams']]) {
   for (const query of ['', 'match=^\\d']) {
-    t.test(`a subscriber of :0?${query} with a write in flight, under --flush ${flush}`, async (t) => {
-      const running = await startHttp(t, { flush, sub: [0, `:0?${query}`] })
+    t.test(`a subscriber of :0?${query} with a write in flight, under --flush ${flush} and --io ${io}`, async (t) => {
+      const running = await startHttp(t, { flush, io, sub: [0, `:0?${query}`] })
       const frozen = await running.join(running.sub[1])
       await publishInBatches(t, running, LINES)
       t.ok((await new Reader(frozen).take(LINES.length)).equals(LINES))

@@ -6,15 +6,15 @@ import { startServer } from '../helpers/server.js'
 const latin1 = (text) => Buffer.from(text, 'latin1')
 
 const VARIANTS = ['naive', 'no-empty-send', 'optimized', 'split2']
-  .flatMap((splitter) => ['turn', 'each'].map((flush) => ({ splitter, flush })))
+  .flatMap((splitter) => ['turn', 'each'].flatMap((flush) => ['auto', 'streams'].map((io) => ({ splitter, flush, io }))))
 
-/** Runs a case under every correct splitter and both ways of flushing, with a subscriber and a publisher. */
+/** Runs a case under every correct splitter, way of flushing and I/O path, with a subscriber and a publisher. */
 function everyVariant (name, options, check) {
   t.test(name, (t) => Promise.all(VARIANTS.map(async (variant) => {
     const running = await startServer(t, { ...variant, ...options })
     const subscriber = await running.subscribe()
     const publisher = await connect(t, running.pub[0])
-    const label = `${variant.splitter}, ${variant.flush}`
+    const label = `${variant.splitter}, ${variant.flush}, ${variant.io}`
     await check({
       ...running,
       t,

@@ -34,10 +34,10 @@ t.test('50 subscribers that never read are cut off, and the one that does gets a
   t.match(warnings()[0].msg, /^subscriber 127\.0\.0\.1:\d+ disconnected: 64(\.\d)?MiB behind, over --max-lag 64MiB; --slow-subscriber wait/)
 })
 
-for (const flush of ['turn', 'each']) {
-  t.test(`under --flush ${flush}`, async (t) => {
+for (const [flush, io] of [['turn', 'auto'], ['each', 'auto'], ['turn', 'streams']]) {
+  t.test(`under --flush ${flush} and --io ${io}`, async (t) => {
     t.test('a lone slow reader gets a file of many times --max-lag, from a publisher that closed while paused', async (t) => {
-      const { pub, join, stats, heldUp } = await startServer(t, { ...SMALL, flush })
+      const { pub, join, stats, heldUp } = await startServer(t, { ...SMALL, flush, io })
       const socket = await join()
       const publisher = await connect(t, pub[0])
       publisher.end(FILE.subarray(0, -1))
@@ -49,7 +49,7 @@ for (const flush of ['turn', 'each']) {
     })
 
     t.test('disconnect: one that falls behind is reset, and holds up nobody', async (t) => {
-      const { join, subscribe, publish, stats } = await startServer(t, { ...SMALL, flush })
+      const { join, subscribe, publish, stats } = await startServer(t, { ...SMALL, flush, io })
       const frozen = await join()
       const healthy = await subscribe()
       await publish(FILE)
@@ -70,7 +70,7 @@ for (const flush of ['turn', 'each']) {
     })
 
     t.test('skip: it finishes its line and jumps ahead, and never slows a publisher', async (t) => {
-      const { join, publish, stats, warnings } = await startServer(t, { ...SMALL, flush, slowSubscriber: 'skip' })
+      const { join, publish, stats, warnings } = await startServer(t, { ...SMALL, flush, io, slowSubscriber: 'skip' })
       const socket = await join()
       await publish(FILE)
       const reader = new Reader(socket)
@@ -83,7 +83,7 @@ for (const flush of ['turn', 'each']) {
     })
 
     t.test('wait, set for one address: it slows publishers though another keeps up, and loses nothing', async (t) => {
-      const { pub, sub, join, subscribe, heldUp } = await startServer(t, { ...SMALL, flush, sub: [0, '0?slow-subscriber=wait'] })
+      const { pub, sub, join, subscribe, heldUp } = await startServer(t, { ...SMALL, flush, io, sub: [0, '0?slow-subscriber=wait'] })
       const fast = await subscribe()
       const slow = await join(sub[1])
       const publisher = await connect(t, pub[0])

@@ -2,11 +2,11 @@ import { pino } from 'pino'
 import { createServer } from '../../lib/index.js'
 import { connect, Reader, send, until, write } from './clients.js'
 
-/** Starts a server in this process, on free ports, for the length of a test. */
+/** Starts a server in this process, on free ports, for the length of a test. PUBSUB_IO chooses its I/O path. */
 export async function startServer (t, options) {
   const logs = []
   const logger = pino({ level: 'debug' }, { write: (entry) => logs.push(JSON.parse(entry)) })
-  const server = createServer({ pub: 0, sub: 0, shutdownTimeout: 100, logger, ...options })
+  const server = createServer({ pub: 0, sub: 0, shutdownTimeout: 100, io: process.env.PUBSUB_IO, logger, ...options })
   t.teardown(() => server.close())
   const { pub, sub, http } = await server.listen()
 

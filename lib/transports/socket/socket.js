@@ -8,6 +8,7 @@
 import { READ_AHEAD } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
+import { directWriter, isFastCapable, lendBlocks } from './fast-socket.js'
 
 const EMPTY = Buffer.alloc(0)
 
@@ -32,7 +33,8 @@ const CUTS = ['max-lag', 'stalled', 'shutdown-timeout']
  * @param {Arrival} arrival
  * @param {{ isHttp?: (block: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
  */
-export function publishSocket (socket, { path }, arrival, { isHttp, onClose }) {
+export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
+  if (isFast(socket, endpoint)) lendBlocks(socket)
   const publisher = publishStream(socket, arrival, {
     isHttp,
     release (reason, cause) {
@@ -41,10 +43,9 @@ export function publishSocket (socket, { path }, arrival, { isHttp, onClose }) {
       onClose?.(cause)
     }
   })
-  emitDataDirectly(socket)
   socket.on('close', () => publisher.close('reset'))
   whenEnded(socket, () => {
-    if (path) return publisher.close('ended')
+    if (endpoint.path) return publisher.close('ended')
     // Node can report a reset that closely follows data as a clean end. An empty write then fails.
     socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
   })
@@ -55,11 +56,13 @@ export function publishSocket (socket, { path }, arrival, { isHttp, onClose }) {
  * @param {Endpoint} endpoint
  * @param {Subscriber} subscriber
  */
-export function attachSocket (socket, { path, isSecure }, subscriber) {
+export function attachSocket (socket, endpoint, subscriber) {
+  const { path, isSecure } = endpoint
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
   subscriber.attach(new StreamOutlet(subscriber, socket, {
     copies: true,
+    writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined,
     end: () => socket.end(),
     close (reason) {
       // A reset frees the kernel's buffers at once, and tells the client that it has not had everything.
@@ -93,18 +96,12 @@ export function probeOnceHalfClosed (socket) {
 }
 
 /**
- * While a stream flows, its `push` emits the block and then schedules a tick to ask for more. A socket reads on
- * without being asked, and on a feed of small writes that tick is about 5% of the server's work.
- * If Node stopped calling `push`, blocks would still arrive as `data`.
+ * Whether a socket is read and written past Node's streams.
  * @param {Socket} socket
+ * @param {Endpoint} endpoint
  */
-function emitDataDirectly (socket) {
-  const push = socket.push.bind(socket)
-  socket.push = (block) => {
-    if (block === null || !socket.readableFlowing || socket.readableLength > 0) return push(block)
-    socket.emit('data', block)
-    return true
-  }
+export function isFast (socket, { io, isSecure }) {
+  return io === 'auto' && !isSecure && isFastCapable(socket)
 }
 
 /**

@@ -1,0 +1,79 @@
+// The only code that touches Node's private parts. Node has a way to read without allocating, `onread`, but offers
+// it only for sockets that a program dials itself, and has none to write without a request object and a callback.
+import { writeSync } from 'node:fs'
+import { Socket } from 'node:net'
+import { Duplex } from 'node:stream'
+
+// One buffer serves all sockets, since each block is dealt with before the next is read.
+const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024)
+
+const FIELDS = findOnreadFields()
+
+/** Why plain sockets must be served as streams here, if they must. */
+export const OBSTACLE = process.platform === 'win32'
+  ? 'sockets on Windows have no descriptor'
+  : FIELDS ? undefined : `the internals of Node ${process.versions.node} are not as expected`
+
+/**
+ * @param {Socket} socket plain, and connected
+ * @returns {boolean} whether the two functions below can serve it
+ */
+export function isFastCapable (socket) {
+  const handle = handleOf(socket)
+  return !OBSTACLE && typeof handle?.useUserBuffer === 'function' && handle.fd >= 0
+}
+
+/**
+ * From now on a block that is emitted as `data` is only lent: the next read writes over it. While the socket is
+ * paused it reads ahead into copies, as any stream does.
+ * @param {Socket} socket
+ */
+export function lendBlocks (socket) {
+  const { buffer, callback } = /** @type {NonNullable<typeof FIELDS>} */ (FIELDS)
+  // With `onread`, a socket's own three methods start and stop reading at once, whatever it has read ahead.
+  const { pause, resume, read } = Duplex.prototype
+  Object.assign(socket, { pause, resume, read, [buffer]: READ_BUFFER, [callback]: onRead })
+  handleOf(socket).useUserBuffer(READ_BUFFER)
+}
+
+/**
+ * @param {Socket} socket
+ * @returns {(bytes: Buffer) => number} writes what the kernel takes at once, and says how much; -1 for no write
+ */
+export function directWriter (socket) {
+  const { fd } = handleOf(socket)
+  return (bytes) => {
+    // Only `destroy` closes the descriptor, whose number may then be another client's, and `writable` is false by then.
+    if (!socket.writable || socket.writableLength > 0) return -1
+    try {
+      return writeSync(fd, bytes, 0, bytes.length)
+    } catch (/** @type {any} */ error) {
+      if (error.code !== 'EAGAIN') socket.destroy(error)
+      return -1
+    }
+  }
+}
+
+/**
+ * @this {Socket}
+ * @param {number} length
+ * @returns {boolean} whether to read on
+ */
+function onRead (length) {
+  const block = READ_BUFFER.subarray(0, length)
+  if (!this.readableFlowing || this.readableLength > 0) return this.push(Buffer.from(block))
+  this.emit('data', block)
+  return true
+}
+
+/** @param {Socket} socket */
+function handleOf (socket) {
+  return /** @type {{ fd: number, useUserBuffer: (buffer: Buffer) => void }} */ (/** @type {any} */ (socket)._handle)
+}
+
+/** Where a socket keeps its `onread` option, found by giving one that option. */
+function findOnreadFields () {
+  const probe = /** @type {any} */ (new Socket(/** @type {any} */ ({ onread: { buffer: READ_BUFFER, callback: onRead } })))
+  const [buffer, callback] = [READ_BUFFER, onRead].map((value) => Object.getOwnPropertySymbols(probe).find((key) => probe[key] === value))
+  return buffer && callback ? { buffer, callback } : null
+}
