@@ -22,6 +22,11 @@ export function isWildcard (ip) {
 }
 
 /** @param {string} ip */
+export function isMulticast (ip) {
+  return /^(2(2[4-9]|3\d)(\.\d+){3}$|ff[\da-f]{2}:)/i.test(ip)
+}
+
+/** @param {string} ip */
 export function isThisMachine (ip) {
   if (isLoopback(ip) || isWildcard(ip)) return true
   return Object.values(networkInterfaces()).flat().some((own) => own?.address === unmapped(ip))

@@ -13,11 +13,12 @@ export type Role = 'publisher' | 'subscriber'
 /** Synchronous. What one call delivers, joined, is whole lines. */
 export type Splitter = (block: Buffer, deliver: (piece: Buffer) => void) => void
 /** Makes the splitter of one publisher. The delimiter is a byte value. */
-export interface CreateSplitter {
-  (settings: { delimiter: number }): Splitter
-  /** `false` declares that its splitters copy what they keep of a block, so that they need no block of their own. */
-  keepsBlocks?: boolean
-}
+export type CreateSplitter = (settings: { delimiter: number, peer?: string }) => Splitter | EndingSplitter
+/** `end` is called when no more blocks will come, so that a record that it holds can go out. */
+export type EndingSplitter = Splitter & { end?: (deliver: (piece: Buffer) => void) => void }
+
+/** One more check at the gate. A client gets in only if it gives `true`. */
+export type Authorize = (client: { role: Role, address: string | undefined, token: string | undefined }) => boolean | Promise<boolean>
 
 /** The command's flags in camelCase, as `pubsub --help` describes them. */
 export interface Options {
@@ -38,6 +39,7 @@ export interface Options {
   from?: Address | Address[]
   to?: Address | Address[]
   replay?: number
+  dedupe?: Duration
   minSubscribers?: number
   http?: Address
   httpSub?: boolean
@@ -54,6 +56,7 @@ export interface Options {
   handshakeTimeout?: Duration
   cluster?: string | string[]
   clusterSubject?: string
+  authorize?: Authorize
   /** Without one the server is silent. */
   logger?: Logger
 }
@@ -68,13 +71,13 @@ export interface Addresses {
 export type DropReason =
   | 'line-too-long' | 'unfinished-line' | 'unfinished-budget' | 'refused' | 'overrun' | 'not-allowed'
   | 'no-subscriber' | 'skipped' | 'too-old' | 'undelivered' | 'datagram-failed'
-  | 'cluster-down' | 'cluster-gap' | 'cluster-foreign'
+  | 'cluster-down' | 'cluster-gap' | 'cluster-foreign' | 'bad-frame' | 'duplicate' | 'filtered'
 
 export type CloseReason =
   | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'
   | 'splitter-error' | 'http-request' | 'unfinished-budget' | 'max-connections' | 'not-allowed' | 'bad-token'
   | 'handshake-timeout' | 'tls-failed' | 'foreign-site' | 'bad-request' | 'message-too-long'
-  | 'write-error'
+  | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-frame' | 'bad-proxy' | 'not-authorized'
 
 export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT'
 
@@ -82,11 +85,26 @@ export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CL
 export interface Link {
   role: 'from' | 'to' | 'cluster'
   address: string
+  /** Of its address. The cluster has none. */
+  name?: string
   connected: boolean
   /** How many times it has connected. */
   connects: number
   /** Why it is not connected. */
   cause?: string
+}
+
+/** The figures of one address. */
+export interface EndpointStats {
+  name: string
+  flag: 'pub' | 'sub' | 'from' | 'to' | 'http'
+  address: string
+  /** Connected now. */
+  clients: number
+  bytesIn: number
+  bytesOut: number
+  /** When it last read or wrote data, or else was opened, in milliseconds since 1970. */
+  lastData: number
 }
 
 export interface Stats {
@@ -102,6 +120,8 @@ export interface Stats {
   bytesPublished: number
   /** Handed to the operating system, summed over subscribers. */
   bytesOut: number
+  /** Of those, sent a second time under `?resend`. */
+  bytesResent: number
   /** Kept for lagging subscribers and the replay. */
   backlogBytes: number
   unfinishedBytes: number
@@ -110,6 +130,7 @@ export interface Stats {
   drops: Record<DropReason, { count: number, bytes: number }>
   closes: Record<CloseReason, number>
   links: Link[]
+  endpoints: EndpointStats[]
 }
 
 export interface Server {
@@ -122,6 +143,8 @@ export interface Server {
   stats (): Stats
   /** Reads certificates and tokens again. A broken file is logged, and leaves the old ones in force. */
   reload (): void
+  /** Also replaces the whole set of options, or rejects and leaves the old set running. */
+  reload (options: Options): Promise<Addresses>
   /** Delivers what was read, and ends every connection. */
   close (): Promise<void>
 }

@@ -6,11 +6,11 @@ import { usageError } from '../errors.js'
 import { flagOf, OPTIONS } from '../options/table.js'
 
 const VALUED = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
-const KNOWN = ['_', 'config', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
+const KNOWN = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
 
 /**
  * @param {string[]} args
- * @returns {Promise<{ flags: Source, configFile?: string, output?: string }>} `output` is the help or the version
+ * @returns {Promise<{ flags: Source, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the help or the version
  */
 export async function parseArguments (args) {
   // Only yargs's parser, which starts sooner: the table reads the values and writes the help.
@@ -18,7 +18,7 @@ export async function parseArguments (args) {
     string: VALUED,
     // Without a count, a lone `-` is lost.
     narg: Object.fromEntries(VALUED.map((flag) => [flag, 1])),
-    boolean: ['help', 'version'],
+    boolean: ['check', 'help', 'version'],
     alias: { help: 'h' },
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false }
   })
@@ -36,6 +36,7 @@ export async function parseArguments (args) {
   return {
     flags: { values, label: (name) => `--${flagOf(name)}` },
     configFile: last(argv.config),
+    isCheck: argv.check,
     output: argv.help ? (await import('./help.js')).renderHelp() : argv.version && readVersion()
   }
 }

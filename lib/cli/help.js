@@ -28,7 +28,8 @@ export function renderHelp () {
     return [`${title}:`, ...Object.entries(options).map(renderOption)].join('\n')
   })
   const general = [
-    row('--config FILE', 'read options from this JSON file'),
+    row('--config FILE', 'read options from this JSON file, and again at SIGHUP'),
+    row('--check', 'check the options and their files, print what would run, and exit'),
     row('--version', 'print the version'),
     row('--help', 'print this help')
   ]

@@ -30,6 +30,6 @@ export async function createLogger (level) {
 async function loadPrettifier () {
   const { prettyFactory } = await import('pino-pretty')
   // A message says all that these fields do.
-  const ignore = 'pid,hostname,reason,role,peer,bytes,cause,policy,address,repeats'
+  const ignore = 'pid,hostname,reason,role,peer,bytes,cause,policy,address,repeats,endpoint,io,added,removed,changed'
   return prettyFactory({ colorize: !process.env.NO_COLOR, ignore, singleLine: true, translateTime: 'SYS:HH:MM:ss' })
 }

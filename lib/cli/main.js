@@ -2,7 +2,8 @@ import { constants } from 'node:os'
 import { isatty } from 'node:tty'
 import { causeOf, PubsubError } from '../errors.js'
 import { resolveConfig } from '../options/resolve.js'
-import { Server } from '../server.js'
+import { Reloader } from '../reload.js'
+import { Runtime } from '../runtime.js'
 import { parseArguments } from './arguments.js'
 import { createLogger } from './logger.js'
 import { readConfigFile, readEnvironment } from './sources.js'
@@ -20,10 +21,12 @@ const V8_FLAGS = '--heap-growing-percent=500'
  */
 export async function main (args, env) {
   try {
-    const { flags, configFile = env.PUBSUB_CONFIG, output } = await parseArguments(args)
+    const { flags, configFile = env.PUBSUB_CONFIG, isCheck, output } = await parseArguments(args)
     if (output) return console.log(output)
-    const config = resolveConfig([flags, readEnvironment(env), ...(configFile ? [readConfigFile(configFile)] : [])])
-    await run(new Server(config, await createLogger(config.logLevel)), config)
+    const readConfig = () => resolveConfig([flags, readEnvironment(env), ...(configFile ? [readConfigFile(configFile)] : [])])
+    const config = readConfig()
+    if (isCheck) return console.log(await (await import('./check.js')).check(config))
+    await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? readConfig : undefined)
   } catch (error) {
     if (!(error instanceof PubsubError)) throw error
     console.error(`pubsub: ${causeOf(error)}`)
@@ -34,10 +37,12 @@ export async function main (args, env) {
 }
 
 /**
- * @param {Server} server
- * @param {import('../options/table.js').Config} config
+ * @param {Runtime} server
+ * @param {() => import('../options/table.js').Config} [readConfig] if there is a file to read again
  */
-async function run (server, config) {
+async function run (server, readConfig) {
+  const { config } = server
+  const reloader = new Reloader(server)
   let isStopping = false
   for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM'])) {
     process.on(signal, () => {
@@ -47,8 +52,10 @@ async function run (server, config) {
     })
   }
   // On a terminal, with nothing to reload, it keeps its old meaning: the window was closed.
-  if (config.tlsCert || config.pubTokenFile || config.subTokenFile || !isatty(2)) {
-    process.on('SIGHUP', () => server.reload())
+  const hasFiles = config.tlsCert || config.pubTokenFile || config.subTokenFile || config.to.some(({ scheme }) => scheme === 'file')
+  if (readConfig || hasFiles || !isatty(2)) {
+    // A reload that fails has logged why.
+    process.on('SIGHUP', () => readConfig ? reloader.reload(readConfig).catch(() => {}) : reloader.reloadFiles())
   }
 
   await server.listen()

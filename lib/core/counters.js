@@ -1,23 +1,26 @@
-/** @import { CloseReason, DropReason, Role } from '../public.js' */
+/** @import { CloseReason, DropReason, Link, Role } from '../public.js' */
 import { EventEmitter } from 'node:events'
 
 /** @type {DropReason[]} */
 export const DROP_REASONS = [
   'line-too-long', 'unfinished-line', 'unfinished-budget', 'refused', 'overrun', 'not-allowed', 'no-subscriber',
-  'skipped', 'too-old', 'undelivered', 'datagram-failed', 'cluster-down', 'cluster-gap', 'cluster-foreign'
+  'skipped', 'too-old', 'undelivered', 'datagram-failed', 'cluster-down', 'cluster-gap', 'cluster-foreign',
+  'bad-frame', 'duplicate', 'filtered'
 ]
 
 /** @type {CloseReason[]} */
 export const CLOSE_REASONS = [
   'ended', 'reset', 'shutdown', 'shutdown-timeout', 'max-lag', 'stalled', 'idle-timeout', 'splitter-error',
   'http-request', 'unfinished-budget', 'max-connections', 'not-allowed', 'bad-token', 'handshake-timeout',
-  'tls-failed', 'foreign-site', 'bad-request', 'message-too-long', 'write-error'
+  'tls-failed', 'foreign-site', 'bad-request', 'message-too-long', 'write-error', 'unreachable',
+  'no-descriptors', 'bad-frame', 'bad-proxy', 'not-authorized'
 ]
 
 /**
  * @typedef {object} Incident
  * @property {Role | 'client'} role
  * @property {string} peer
+ * @property {string} [endpoint] the name of its address
  * @property {number} [bytes] how much was lost
  * @property {string} [cause]
  * @property {import('../public.js').Policy} [policy]
@@ -27,12 +30,14 @@ export const CLOSE_REASONS = [
  * Every counter. Whatever is counted by reason is also announced, for others to log or show. That happens on the
  * next tick, so that no listener runs in the middle of a flush.
  * @extends {EventEmitter<{
- *   open: [Incident], drop: [DropReason, Incident], close: [CloseReason, Incident], undelimited: [Incident]
+ *   open: [Incident], drop: [DropReason, Incident], close: [CloseReason, Incident], undelimited: [Incident],
+ *   link: [Link]
  * }>}
  */
 export class Counters extends EventEmitter {
   bytesIn = 0
   bytesOut = 0
+  bytesResent = 0
   delimitersAdded = 0
   opened = { publisher: 0, subscriber: 0 }
   drops = tally(DROP_REASONS, () => ({ count: 0, bytes: 0 }))
@@ -74,6 +79,11 @@ export class Counters extends EventEmitter {
   close (reason, incident) {
     this.closes[reason]++
     this.#later(() => this.emit('close', reason, incident))
+  }
+
+  /** @param {Link} link */
+  link (link) {
+    this.#later(() => this.emit('link', link))
   }
 
   /** Announces now what would be announced on the next tick. */

@@ -1,5 +1,5 @@
 /**
- * @import { DropReason, Splitter } from '../public.js'
+ * @import { DropReason, EndingSplitter } from '../public.js'
  * @import { Shared } from './hub.js'
  * @import { Source } from './publisher.js'
  */
@@ -24,7 +24,7 @@ export class Framer {
   #source
   #stage
   #onFault
-  /** @type {Splitter | null} */
+  /** @type {EndingSplitter | null} */
   #split = null
   /** @type {Buffer[] | null} the deliveries of the call in progress */
   #pieces = null
@@ -86,11 +86,45 @@ export class Framer {
    */
   dropFragment (reason, extra = 0) {
     const bytes = this.#unfinished.bytes + extra
-    if (this.isInMidLine) this.#split = null
+    if (this.isInMidLine) this.endSplitter()
     this.#discarding = null
     this.#shared.budget.set(this.#unfinished, 0)
     this.#stopAwaitingDelimiter()
-    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'publisher', peer: this.#source.peer, bytes })
+    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'publisher', peer: this.#source.peer, endpoint: this.#source.name, bytes })
+  }
+
+  /** Lets the splitter deliver the whole lines that it is holding back. The next block gets a new one. */
+  endSplitter () {
+    const held = this.#split?.end && this.#collect(null, 0)
+    this.#split = null
+    if (!held) return
+    // Its unfinished line has been counted as dropped.
+    const lines = Buffer.concat(held)
+    const end = lines.lastIndexOf(this.#shared.limits.delimiter) + 1
+    this.#shared.pacer.spend(this.#push([lines.subarray(0, end)], end))
+  }
+
+  /**
+   * @param {Buffer | null} block null for the end
+   * @param {number} atStake bytes that are lost if the splitter throws
+   * @returns {Buffer[] | undefined} the splitter's deliveries
+   */
+  #collect (block, atStake) {
+    /** @type {Buffer[]} */
+    const pieces = this.#pieces = []
+    this.#piecesLength = 0
+    try {
+      /** @type {EndingSplitter} */
+      const split = this.#split ??= this.#source.createSplitter({ delimiter: this.#shared.limits.delimiter, peer: this.#source.peer })
+      if (block) split(block, this.#deliver)
+      else split.end?.(this.#deliver)
+      return pieces
+    } catch (error) {
+      this.#split = null
+      this.#onFault(causeOf(error), atStake)
+    } finally {
+      this.#pieces = null
+    }
   }
 
   /**
@@ -100,18 +134,8 @@ export class Framer {
    */
   #frame (block, rest) {
     const { limits: { delimiter }, budget, pacer } = this.#shared
-    /** @type {Buffer[]} */
-    const pieces = this.#pieces = []
-    this.#piecesLength = 0
-    try {
-      this.#split ??= this.#source.createSplitter({ delimiter })
-      this.#split(block, this.#deliver)
-    } catch (error) {
-      this.#onFault(causeOf(error), block.length + rest.length)
-      return EMPTY
-    } finally {
-      this.#pieces = null
-    }
+    const pieces = this.#collect(block, block.length + rest.length)
+    if (!pieces) return EMPTY
 
     const end = block[block.length - 1] === delimiter ? block.length : block.lastIndexOf(delimiter) + 1
     if (!this.#hasEndedLine) this.#awaitDelimiter(end > 0)
@@ -163,7 +187,7 @@ export class Framer {
   #awaitDelimiter (hasCome) {
     if (hasCome) return this.#stopAwaitingDelimiter()
     this.#delimiterTimer ??= setTimeout(() => {
-      this.#shared.counters.emit('undelimited', { role: 'publisher', peer: this.#source.peer, bytes: this.#unfinished.bytes })
+      this.#shared.counters.emit('undelimited', { role: 'publisher', peer: this.#source.peer, endpoint: this.#source.name, bytes: this.#unfinished.bytes })
     }, DELIMITER_PATIENCE).unref()
   }
 

@@ -51,6 +51,7 @@ export class Hub {
   #upstreams = []
   /** The position up to which lines have been either heard or counted as unheard. */
   #accountedFor = 0
+  #lastLine = performance.now()
 
   /**
    * @param {HubSettings} settings
@@ -73,7 +74,10 @@ export class Hub {
       }
     }
     this.#feed = new this.#shared.Feed(limits)
-    this.#feed.watch(() => this.#countUnheard(this.#feed.entry))
+    this.#feed.watch(() => {
+      this.#lastLine = performance.now()
+      this.#countUnheard(this.#feed.entry)
+    })
   }
 
   /** @param {InputSettings} settings */
@@ -129,6 +133,11 @@ export class Hub {
     await Promise.all([...views].map((view) => view.close(timeout)))
   }
 
+  /** Milliseconds since a line last entered the feed, or else since the start. */
+  silence () {
+    return performance.now() - this.#lastLine
+  }
+
   /** Who is connected now, for reports. */
   connections () {
     const { inputs, views } = this.#shared
@@ -150,6 +159,7 @@ export class Hub {
       bytesIn: counters.bytesIn,
       bytesPublished: this.#feed.backlog.end,
       bytesOut: counters.bytesOut,
+      bytesResent: counters.bytesResent,
       backlogBytes: [...feeds].reduce((sum, { backlog }) => sum + backlog.size, 0),
       unfinishedBytes: budget.total,
       delimitersAdded: counters.delimitersAdded,

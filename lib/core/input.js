@@ -12,8 +12,10 @@ import { Publisher } from './publisher.js'
  * @property {CreateSplitter} createSplitter
  * @property {(output: FramingOutput) => Framing} [createFraming]
  * @property {(peer: string) => Stage} [createStage]
+ * @property {(block: Buffer, peer: string) => void} [inspect] sees the first block of each publisher
  * @property {'keep' | 'drop'} [unfinishedLine]
  * @property {boolean} [needsSubscriber] waits while there is no subscriber
+ * @property {boolean} [waitsForSinks] waits for a subscriber that is behind and would be made to skip against its policy
  * @property {boolean} [cannotWait] what finds no room is dropped
  * @property {boolean} [isCounted] false if it is no connection
  * @property {Feed} [feed] if not the main one

@@ -4,7 +4,7 @@
  */
 import { Deadline } from './turns.js'
 
-/** @typedef {{ needsSubscriber: boolean, resume: () => void }} Waiter a publisher, as the pacer knows it */
+/** @typedef {{ needsSubscriber: boolean, waitsForSinks: boolean, resume: () => void }} Waiter a publisher, as the pacer knows it */
 
 /**
  * One that is `keeping-up` is a reason not to wait for those that are `behind`. Publishers always wait for one
@@ -29,6 +29,8 @@ export class Pacer {
   #behind = new Set()
   /** @type {Set<Subscriber>} */
   #awaited = new Set()
+  /** @type {Set<Subscriber>} those that are behind, and would be made to skip at the limit */
+  #sinksBehind = new Set()
   #hasRoom
   /** Bytes let in since subscribers last had a turn for certain. */
   #burst = 0
@@ -44,7 +46,8 @@ export class Pacer {
 
   /** @param {Waiter} waiter */
   admits (waiter) {
-    return this.isClosing || (this.#isOpen() && (this.#subscribers > 0 || !waiter.needsSubscriber))
+    if (this.isClosing) return true
+    return this.#isOpen() && !(waiter.needsSubscriber && this.#subscribers === 0) && !(waiter.waitsForSinks && this.#sinksBehind.size > 0)
   }
 
   /**
@@ -95,6 +98,7 @@ export class Pacer {
     this.#keepingUp[standing === 'keeping-up' ? 'add' : 'delete'](subscriber)
     this.#behind[standing === 'behind' || standing === 'awaited' ? 'add' : 'delete'](subscriber)
     this.#awaited[standing === 'awaited' ? 'add' : 'delete'](subscriber)
+    this.#sinksBehind[standing === 'behind' && subscriber.view.atLimit === 'skip' ? 'add' : 'delete'](subscriber)
     this.#reconsider()
   }
 

@@ -64,22 +64,22 @@ export class Publisher {
    * @param {Inlet} inlet
    */
   constructor (shared, input, source, inlet) {
-    const { peer, isCounted = true, needsSubscriber = false } = source
+    const { peer, isCounted = true, needsSubscriber = false, waitsForSinks = false, name: endpoint } = source
     this.input = input
     this.peer = peer
     this.isCounted = isCounted
     this.#shared = shared
     this.#source = source
     this.#inlet = inlet
-    this.#waiter = { needsSubscriber, resume: () => this.#proceed() }
+    this.#waiter = { needsSubscriber, waitsForSinks, resume: () => this.#proceed() }
     this.#framer = new Framer(shared, source, (cause, bytes) => this.abort('splitter-error', cause, bytes))
     this.#framing = source.createFraming?.({
       emit: (lines) => { this.#accept(lines) },
-      drop: (reason, bytes, cause) => shared.counters.drop(reason, { role: 'publisher', peer, bytes, cause }),
+      drop: (reason, bytes, cause) => shared.counters.drop(reason, { role: 'publisher', peer, endpoint, bytes, cause }),
       hold: (bytes) => { if (this.#state !== 'closed') shared.budget.set(this.#framed, bytes) },
       fail: (reason, cause) => this.close(reason, cause)
     })
-    if (isCounted) shared.counters.open({ role: 'publisher', peer })
+    if (isCounted) shared.counters.open({ role: 'publisher', peer, endpoint })
   }
 
   get isPaused () {
@@ -93,6 +93,7 @@ export class Publisher {
    */
   write (block, endsMessage = false) {
     if (this.#state !== 'open') return
+    if (this.bytes === 0) this.#source.inspect?.(block, this.peer)
     if (endsMessage && !this.#framing) block = withDelimiter(block, this.#shared.limits.delimiter)
     this.#count(block.length)
     if (this.#framing) this.#framing.write(block, endsMessage)
@@ -148,6 +149,7 @@ export class Publisher {
     if (typeof lost !== 'number') this.#count(lost = lost.length)
     this.#endFraming(false)
     const waiting = this.#waiting.splice(0).reduce((sum, block) => sum + block.length, 0)
+    this.#framer.endSplitter()
     this.#framer.dropFragment('refused', waiting + this.#reserved.bytes + lost)
     this.#leave(reason, cause)
   }
@@ -220,6 +222,7 @@ export class Publisher {
    * @param {string} [cause]
    */
   #finish (reason, cause) {
+    this.#framer.endSplitter()
     if (this.#state === 'closed') return
     this.#state = 'closed'
     this.#framer.dropFragment('unfinished-line', this.#reserved.bytes)
@@ -235,7 +238,7 @@ export class Publisher {
     budget.set(this.#reserved, 0)
     pacer.paused.delete(this.#waiter)
     this.input.leave(this)
-    if (this.isCounted || reason === 'splitter-error') counters.close(reason, { role: 'publisher', peer: this.peer, cause })
+    if (this.isCounted || reason === 'splitter-error') counters.close(reason, { role: 'publisher', peer: this.peer, endpoint: this.input.name, cause })
     this.#inlet.close?.(reason, cause)
   }
 }

@@ -30,6 +30,8 @@ export class Subscriber {
   lastData = this.since
   /** Bytes of the write that is not yet done. */
   inFlight = 0
+  /** Set by its transport when the far end has closed its sending side, and so may be gone. */
+  isHalfClosed = false
 
   /** @type {'detached' | 'ready' | 'writing' | 'ended' | 'closed'} */
   #state = 'detached'
@@ -47,8 +49,10 @@ export class Subscriber {
    * @param {View} view
    * @param {string} peer
    * @param {number} position of the next byte to write
+   * @param {boolean} isBystander publishers never wait for it, nor go on because of it
    */
-  constructor (shared, view, peer, position) {
+  constructor (shared, view, peer, position, isBystander) {
+    this.isBystander = isBystander
     this.view = view
     this.peer = peer
     this.position = position
@@ -61,6 +65,10 @@ export class Subscriber {
     return this.view.end - this.position + this.inFlight + this.view.unfiltered
   }
 
+  get isConnected () {
+    return this.#outlet !== null
+  }
+
   /** Whether publishers are paused for its sake. */
   get holdsUpPublishers () {
     return this.#shared.pacer.isWaitingFor(this)
@@ -69,7 +77,7 @@ export class Subscriber {
   /** @param {Outlet} outlet */
   attach (outlet) {
     if (this.#state === 'closed') return outlet.close('shutdown')
-    this.#shared.counters.open({ role: 'subscriber', peer: this.peer })
+    this.#shared.counters.open({ role: 'subscriber', peer: this.peer, endpoint: this.view.name })
     this.#outlet = this.view.feed.adapt(outlet)
     this.#resume()
   }
@@ -83,7 +91,7 @@ export class Subscriber {
     if (this.#state === 'ended') return this.close('shutdown')
     if (this.#state === 'closed') return
     this.#drop('undelivered', this.inFlight)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer })
+    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name })
     this.inFlight = 0
     this.#outlet = null
     this.#state = 'detached'
@@ -114,7 +122,7 @@ export class Subscriber {
     const { lag, peer, view } = this
     this.#state = 'closed'
     this.#drop('undelivered', lag)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer, bytes: lag, policy: view.policy, cause })
+    this.#shared.counters.close(reason, { role: 'subscriber', peer, endpoint: view.name, bytes: lag, policy: view.policy, cause })
     this.#stand('neutral')
     view.leave(this)
     this.#outlet?.close(reason)
@@ -166,12 +174,14 @@ export class Subscriber {
     if (view.isComplete && this.position === view.end) return this.#end()
     if (pacer.isClosing) return
 
-    if (this.#held > limits.maxLag && view.atLimit === 'disconnect') return this.close('max-lag')
-    if (this.#held > limits.maxLag && view.atLimit === 'skip') this.jumpTo(view.end, 'skipped')
+    if (this.#held > limits.maxLag) {
+      if (view.atLimit === 'skip') this.jumpTo(view.end, 'skipped')
+      else if (view.atLimit === 'disconnect' || this.isBystander) return this.close('max-lag')
+    }
 
     const wasBehind = this.#isBehind
     this.#isBehind = this.#held + view.unfiltered > limits.behindAt
-    this.#stand(view.standing(this.#isBehind))
+    this.#stand(this.isBystander ? 'neutral' : view.standing(this.#isBehind))
     // A flush releases the backlog that was kept for it, even if no more lines come.
     if (wasBehind && !this.#isBehind) view.feed.flushSoon()
   }
@@ -195,6 +205,8 @@ export class Subscriber {
     let lines = this.#backlog.read(position)
     if (position + lines.length > end) lines = lines.subarray(0, end - position)
     if (outlet.portion) lines = portionOf(lines, outlet.portion, limits.delimiter)
+    if (this.view.throttle && !turns.allows(this)) return false
+    if (this.view.throttle && (lines = this.view.throttle(lines, this)).length === 0) return false
 
     // The write that brings a subscriber up to date is never put off. Only the work that it takes beyond that is.
     const isCatchingUp = position + lines.length < end
@@ -253,6 +265,6 @@ export class Subscriber {
    * @param {number} bytes
    */
   #drop (reason, bytes) {
-    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, bytes, policy: this.view.policy })
+    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, bytes, policy: this.view.policy })
   }
 }

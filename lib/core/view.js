@@ -17,6 +17,8 @@ import { Deadline } from './turns.js'
  * @property {boolean} [isAudience] false if its subscribers are not those that the lines are published for
  * @property {Feed} [feed] if not the main one
  * @property {(lines: Buffer) => Buffer} [select] picks its lines, once for all its subscribers
+ * @property {(lines: Buffer, subscriber: { catchUp: () => void }) => Buffer} [throttle] gives the first lines that
+ *   may be sent now. If none may, it calls `catchUp` later.
  * @property {number} [maxAge] keeps older lines out of the replay
  * @property {boolean} [expiresBacklog] and out of a subscriber's backlog
  * @property {number} [heartbeat] an empty line is sent after this long a silence
@@ -55,6 +57,7 @@ export class View {
   constructor (shared, settings) {
     const { feed, select, maxAge, heartbeat } = settings
     this.name = settings.name
+    this.throttle = settings.throttle
     this.policy = settings.policy
     this.atLimit = settings.atLimit ?? settings.policy
     this.stallTimeout = settings.stallTimeout ?? shared.limits.stallTimeout
@@ -75,12 +78,14 @@ export class View {
 
   /**
    * @param {string} peer
-   * @param {number} [resumeAt] where to start, if that is still in the replay
+   * @param {object} [options]
+   * @param {number} [options.resumeAt] where to start, if that is still in the replay
+   * @param {boolean} [options.isBystander] publishers never wait for it, so at the limit it skips or is cut off
    * @returns {Subscriber} gets its lines once an outlet is attached
    */
-  join (peer, resumeAt = -1) {
+  join (peer, { resumeAt = -1, isBystander = false } = {}) {
     const start = this.feed.replay?.includes(resumeAt) ? resumeAt : this.feed.entry
-    const subscriber = new Subscriber(this.#shared, this, peer, Math.min(Math.max(start, this.#ages?.own.start ?? 0), this.end))
+    const subscriber = new Subscriber(this.#shared, this, peer, Math.min(Math.max(start, this.#ages?.own.start ?? 0), this.end), isBystander)
     if (this.isAudience) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
     this.subscribers.add(subscriber)
     this.feed.readers.add(subscriber)
@@ -100,6 +105,19 @@ export class View {
       stop()
       this.#watchers--
     }
+  }
+
+  /**
+   * @param {number} size
+   * @returns {Buffer} a copy of the newest lines of the replay that fit in that many bytes
+   */
+  replayed (size) {
+    const { backlog, entry } = this.feed
+    const start = Math.max(entry, this.#ages?.own.start ?? 0)
+    const from = Math.max(start, backlog.end - size - 1)
+    const bytes = Buffer.allocUnsafe(backlog.end - from)
+    for (let at = 0; at < bytes.length;) at += backlog.read(from + at).copy(bytes, at)
+    return from === start ? bytes : bytes.subarray(bytes.indexOf(this.#shared.limits.delimiter) + 1)
   }
 
   /**
@@ -173,11 +191,11 @@ export class View {
   #afterFiltering () {
     const branch = /** @type {Branch} */ (this.#branch)
     const { limits, pacer, counters } = this.#shared
-    const isAwaited = this.atLimit === 'wait' && this.subscribers.size > 0
-    if (branch.unread > 0 && this.#parent.backlog.end - branch.position > limits.maxLag && !isAwaited && !pacer.isClosing) {
+    const isOver = branch.unread > 0 && this.#parent.backlog.end - branch.position > limits.maxLag && !pacer.isClosing
+    if (isOver && !(this.atLimit === 'wait' && [...this.subscribers].some(({ isBystander }) => !isBystander))) {
       for (const subscriber of this.subscribers) {
-        if (this.atLimit === 'disconnect') subscriber.close('max-lag')
-        else counters.drop('skipped', { role: 'subscriber', peer: subscriber.peer, bytes: branch.unread, policy: this.policy })
+        if (this.atLimit !== 'skip') subscriber.close('max-lag')
+        else counters.drop('skipped', { role: 'subscriber', peer: subscriber.peer, endpoint: this.name, bytes: branch.unread, policy: this.policy })
       }
       branch.position += branch.unread
     }

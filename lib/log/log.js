@@ -1,5 +1,6 @@
 /**
  * @import { Logger } from 'pino'
+ * @import { DropReason, Link } from '../public.js'
  * @import { Counters, Incident } from '../core/counters.js'
  * @import { Config } from '../options/table.js'
  * @import { Warning } from './messages.js'
@@ -19,7 +20,6 @@ export class Log {
   /** @type {Map<string, Tally>} */
   #tallies = new Map()
   #counters
-  #config
   #areDropsMuted = false
 
   /**
@@ -30,10 +30,10 @@ export class Log {
   constructor (logger, counters, config) {
     this.logger = logger
     this.#counters = counters
-    this.#config = config
+    this.config = config
     if (!logger) return
-    counters.on('open', (incident) => logger.debug(incident, `${incident.role} ${incident.peer} connected`))
-    counters.on('drop', (reason, incident) => this.#areDropsMuted || this.#note('lost bytes', reason, incident, DROP_WARNINGS[reason]))
+    counters.on('open', (incident) => logger.debug(incident, `${this.#who(incident)} connected`))
+    counters.on('drop', (reason, incident) => this.#areDropsMuted || this.#note('lost bytes', reason, incident, this.dropWarning(reason)))
     counters.on('close', (reason, incident) => this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
     counters.on('undelimited', (incident) => this.#note('waits', 'no-delimiter', incident, UNDELIMITED_WARNING))
   }
@@ -55,6 +55,29 @@ export class Log {
     }
   }
 
+  /**
+   * @param {DropReason} reason
+   * @returns {Warning | undefined} none if such a drop is routine
+   */
+  dropWarning (reason) {
+    // Whoever asks for a replay means older lines to go.
+    return reason === 'no-subscriber' && this.config.replay > 0 ? undefined : DROP_WARNINGS[reason]
+  }
+
+  /**
+   * @param {Warning} warning
+   * @param {Incident} incident
+   * @returns {string} who, why, and the remedy
+   */
+  describe (warning, incident) {
+    return warning({ ...incident, who: this.#who(incident), size: formatSize(incident.bytes ?? 0) }, this.config)
+  }
+
+  /** @param {Link} link has connected, or lost its connection */
+  linkChanged (link) {
+    this.#counters.link({ ...link })
+  }
+
   /** From now on drops are counted without a log line. */
   muteDrops () {
     this.#counters.announce()
@@ -73,10 +96,16 @@ export class Log {
    * @param {Warning} [warning]
    */
   #note (event, reason, incident, warning) {
-    const who = `${incident.role} ${incident.peer}`
-    if (!warning) return this.logger?.debug({ reason, ...incident }, `${who} ${event}: ${reason}`)
-    const describe = () => warning({ ...incident, who, size: formatSize(incident.bytes ?? 0) }, this.#config)
-    this.warn(`${event} ${reason}`, { reason, incident, describe })
+    if (!warning) return this.logger?.debug({ reason, ...incident }, `${this.#who(incident)} ${event}: ${reason}`)
+    this.warn(`${event} ${reason}`, { reason, incident, describe: () => this.describe(warning, incident) })
+  }
+
+  /** @param {Incident} incident */
+  #who ({ role, peer, endpoint: name }) {
+    const endpoint = this.config.endpoints.find((candidate) => candidate.name === name)
+    // One that a reload has just removed is known by its address being its peer.
+    const isSink = endpoint?.isSink ?? (role === 'subscriber' && /^\w+:\/[^#]*$/.test(peer))
+    return `${isSink ? 'sink' : role} ${peer}${endpoint?.givenName ? ` (${name})` : ''}`
   }
 
   /**

@@ -20,12 +20,13 @@ export const DROP_WARNINGS = {
     `dropped an unfinished line of ${who} at ${size}: all unfinished lines together were over --max-lag ${formatSize(maxLag)}; raise that`,
   overrun: ({ who, size }, { minSubscribers }) =>
     `dropped ${size} from ${who}, which cannot be paused: ${minSubscribers > 0 ? `fewer than --min-subscribers ${minSubscribers} are connected, or ` : ''}a wait subscriber is far behind; ${minSubscribers > 0 ? 'lower that, ' : ''}raise --max-lag, or use another --slow-subscriber`,
+  'bad-frame': ({ who, size, cause }) =>
+    `dropped ${size} from ${who}: ${cause}; check the ?framing of its address`,
   'not-allowed': ({ who }) =>
     `dropped a datagram of ${who}: not in --pub-allow`,
-  'no-subscriber': ({ size }, { cluster, replay }) => {
+  'no-subscriber': ({ size }, { cluster }) => {
     if (cluster.length > 0) return `dropped ${size} here: no subscriber is connected to this server; those of other servers are not affected`
-    const remedy = replay > 0 ? `--replay keeps only the last ${replay} lines` : '--replay keeps recent lines'
-    return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and ${remedy}`
+    return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`
   },
   skipped: ({ who, size }, { maxLag }) =>
     `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
@@ -61,6 +62,16 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: all unfinished lines and messages together were over --max-lag ${formatSize(maxLag)}; raise that`,
   'max-connections': ({ who }, { maxConnections }) =>
     `${who} refused: --max-connections ${maxConnections} is reached; raise that`,
+  'no-descriptors': ({ who, cause }) =>
+    `${who} refused: ${cause}; raise ulimit -n, or LimitNOFILE under systemd`,
+  'bad-frame': ({ who, cause }) =>
+    `${who} disconnected: ${cause}; check the ?framing of its address`,
+  'bad-proxy': ({ who, cause }) =>
+    `${who} refused: ${cause}; an address with ?proxy takes only the proxies in that range, each sending a PROXY header`,
+  'not-authorized': ({ who, cause }) =>
+    `${who} refused: ${cause}`,
+  unreachable: ({ who, cause }) =>
+    `${who} disconnected: ${cause}; its host or the network is down`,
   'not-allowed': ({ who, role }) =>
     `${who} refused: not in --${role === 'publisher' ? 'pub' : 'sub'}-allow`,
   'bad-token': ({ who, role, cause }) =>

@@ -28,17 +28,23 @@ export function logStartUp (logger, config, endpoints, addresses, obstacle) {
     logger.info({ io: 'streams' }, `${secure.map(nameOf).join(' and ')}: TLS is served as Node streams, without the fast path`)
   }
 
+  warnIfUnlocked(logger, config, endpoints)
   const ports = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled)
-  const exposed = ports.filter(({ host }) => !isLoopback(String(host)))
-  const unlocked = exposed.filter((endpoint) => !isLocked(endpoint, config))
-  if (unlocked.length > 0) {
-    logger.warn({ open: unlocked.map(formatAddress) },
-      `anyone on the network can use ${unlocked.map(nameOf).join(' and ')}; lock with --pub-allow and --sub-allow, token files or --tls-ca`)
-  }
-
-  const isLocal = ports.length > 0 && exposed.length === 0
+  const isLocal = ports.length > 0 && ports.every(({ host }) => isLoopback(String(host)))
   const hint = isLocal ? 'only this machine can connect; --host 0.0.0.0 opens the ports to the network' : undefined
   logger.info({ ...addresses, hint }, 'listening')
+}
+
+/**
+ * @param {Logger} logger
+ * @param {Config} config
+ * @param {Endpoint[]} endpoints as bound
+ */
+export function warnIfUnlocked (logger, config, endpoints) {
+  const unlocked = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled && !isLoopback(endpoint.host) && !isLocked(endpoint, config))
+  if (unlocked.length === 0) return
+  logger.warn({ open: unlocked.map(formatAddress) },
+    `anyone on the network can use ${unlocked.map(nameOf).join(' and ')}; lock with --pub-allow and --sub-allow, token files or --tls-ca`)
 }
 
 /**
@@ -46,7 +52,7 @@ export function logStartUp (logger, config, endpoints, addresses, obstacle) {
  * @param {Config} config
  */
 function isLocked ({ isSecure, role, publishes }, config) {
-  if (config.tlsCa && isSecure) return true
+  if (config.authorize || (config.tlsCa && isSecure)) return true
   const publishing = Boolean(config.pubTokenFile) || config.pubAllow.length > 0
   const subscribing = Boolean(config.subTokenFile) || config.subAllow.length > 0
   return (publishing || !publishes) && (subscribing || role === 'publisher')

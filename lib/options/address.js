@@ -7,7 +7,7 @@ import { quote } from './units.js'
  * @property {string} scheme `tcp` when none is named, and `stdio` for `-`
  * @property {string} [host] without brackets
  * @property {number} [port]
- * @property {string} [path] of a Unix socket
+ * @property {string} [path] of a Unix socket, a device or a file
  * @property {[string, string][]} query keys in lower case, values decoded
  */
 
@@ -24,8 +24,8 @@ export function parseAddress (text) {
   const query = parseQuery(search)
   if (place === '-') return { scheme: 'stdio', query }
 
-  const path = /^unix:(?:\/\/)?(.+)$/i.exec(place)?.[1]
-  if (path) return { scheme: 'unix', path, query }
+  const [, scheme, path] = /^(unix|serial|file):(?:\/\/)?(.+)$/i.exec(place) ?? []
+  if (path) return { scheme: scheme.toLowerCase(), path, query }
 
   const parts = NETWORK.exec(place)?.groups
   if (!parts || (parts.ipv6 && !isIPv6(parts.ipv6))) {
@@ -53,7 +53,8 @@ export function parseQuery (search) {
  */
 export function formatAddress ({ scheme, host, port, path }) {
   if (scheme === 'stdio') return '-'
-  return scheme === 'unix' ? `unix:${path}` : `${scheme}://${formatPeer(host, port)}`
+  if (path) return `${scheme}:${path}`
+  return host === undefined && port === undefined ? scheme : `${scheme}://${formatPeer(host, port)}`
 }
 
 /**

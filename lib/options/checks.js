@@ -4,6 +4,7 @@
  */
 import { formatAddress } from './address.js'
 import { usageError } from '../errors.js'
+import { isMulticast } from '../network.js'
 import { formatSize } from './units.js'
 import { nameOf } from './endpoint.js'
 
@@ -11,20 +12,38 @@ import { nameOf } from './endpoint.js'
  * Refuses options that are each sound, but cannot work together or would silently do nothing.
  * @param {Config} config
  * @param {Partial<Config>} given the options that are not defaults
+ * @param {boolean} isCode where the HTTP routes can be served by another server
  */
-export function checkCombination (config, given) {
+export function checkCombination (config, given, isCode) {
   const { maxLag, maxLine, endpoints } = config
   refuse(maxLag < 4 * maxLine,
     `--max-lag ${formatSize(maxLag)} must be at least four times --max-line ${formatSize(maxLine)}; raise the one or lower the other`)
   refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
   checkDistinct(endpoints)
-  checkHttp(config)
+  checkHttp(config, isCode)
   checkLocks(config, endpoints)
   if (config.splitter === 'raw') checkRaw(config, endpoints)
 
   for (const endpoint of endpoints) {
     refuse(endpoint.maxAge && !endpoint.isSink && config.replay === 0, `${nameOf(endpoint)}: ?max-age means nothing without --replay`)
+    checkSettings(endpoint, config)
   }
+  const names = endpoints.flatMap(({ givenName }) => givenName ?? [])
+  refuse(new Set(names).size < names.length, 'two addresses have the same ?name; give each its own')
+}
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {Config} config
+ */
+function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subTokenFile }) {
+  const { framing, sourceDelimiter, template, readsToken, publishes, networkInterface, host = '' } = endpoint
+  const where = nameOf(endpoint)
+  refuse(framing && sourceDelimiter !== undefined, `${where}: ?framing knows its own line ends; leave out ?delimiter`)
+  refuse(framing === 'nmea' && delimiter !== 0x0a, `${where}: ?framing=nmea ends sentences with CRLF, so it needs --delimiter lf`)
+  refuse(template?.includes(String.fromCharCode(delimiter)), `${where}: ?template holds the delimiter, and would make two lines of one`)
+  refuse(readsToken && !authorize && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)
+  refuse(networkInterface && !isMulticast(host), `${where}: ?interface is for a multicast group, such as udp://239.192.0.1:${endpoint.port}`)
 }
 
 /** @param {Endpoint[]} endpoints */
@@ -32,7 +51,7 @@ function checkDistinct (endpoints) {
   /** @type {Map<string, Endpoint>} */
   const taken = new Map()
   for (const endpoint of endpoints) {
-    if (endpoint.port === 0 || endpoint.isDialled) continue
+    if (endpoint.port === 0 || endpoint.reuse || (endpoint.isDialled && endpoint.scheme !== 'file')) continue
     const place = placeOf(endpoint)
     const other = taken.get(place)
     if (other) throw usageError(`${nameOf(other)} and ${nameOf(endpoint)} name the same place; give each its own`)
@@ -47,14 +66,18 @@ function placeOf (endpoint) {
   return formatAddress({ ...endpoint, scheme: endpoint.isDatagram ? 'udp' : 'tcp' })
 }
 
-/** @param {Config} config */
-function checkHttp ({ http, httpSub, httpPub, httpOrigin }) {
+/**
+ * @param {Config} config
+ * @param {boolean} isCode
+ */
+function checkHttp ({ http, httpSub, httpPub, httpOrigin }, isCode) {
+  if (!http && isCode) return
   refuse(!http && httpSub, '--http-sub needs --http ADDRESS')
   refuse(!http && httpPub, '--http-pub needs --http ADDRESS')
   refuse(!http && httpOrigin.length > 0, '--http-origin needs --http ADDRESS')
   refuse(!httpSub && (http?.slowSubscriber || http?.match || http?.exclude || http?.maxAge || http?.heartbeat),
     '--http has a setting for subscribers, which means nothing without --http-sub')
-  refuse(!httpPub && (http?.unfinishedLine || http?.idleTimeout),
+  refuse(!httpPub && (http?.unfinishedLine || http?.idleTimeout || http?.framing || http?.template || http?.sourceDelimiter !== undefined),
     '--http has a setting for publishers, which means nothing without --http-pub')
 }
 
@@ -75,6 +98,8 @@ function checkLocks (config, endpoints) {
   const datagrams = endpoints.find(({ isDatagram, publishes }) => isDatagram && publishes)
   refuse(config.pubTokenFile && datagrams,
     `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with --pub-allow instead`)
+  refuse(config.authorize && datagrams,
+    `${datagrams && nameOf(datagrams)} would bypass authorize, since a datagram is no connection; guard it with pubAllow instead`)
 }
 
 /**
@@ -88,6 +113,12 @@ function checkRaw (config, endpoints) {
     '--cluster': config.cluster.length > 0,
     '--to udp://': endpoints.some(({ isDatagram, isSink }) => isDatagram && isSink),
     'a filter': endpoints.some(({ match, exclude }) => match || exclude),
+    '--dedupe': config.dedupe,
+    '--to file:': config.to.some(({ scheme }) => scheme === 'file'),
+    '?template': endpoints.some(({ template }) => template),
+    '?framing': endpoints.some(({ framing }) => framing),
+    '?rate': endpoints.some(({ rate }) => rate),
+    '?resend': endpoints.some(({ resend }) => resend),
     '?heartbeat': endpoints.some(({ heartbeat }) => heartbeat)
   }
   for (const [feature, isOn] of Object.entries(needsLines)) {

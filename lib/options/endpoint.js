@@ -2,13 +2,13 @@
  * @import { Address } from './address.js'
  * @import { Scheme } from '../transports/schemes.js'
  * @import { Options } from './table.js'
- * @import { Origin, Parser } from './values.js'
+ * @import { Origin, Parser, Range } from './values.js'
  */
 import { resolve } from 'node:path'
 import { causeOf, usageError } from '../errors.js'
 import { SCHEMES } from '../transports/schemes.js'
 import { formatAddress, parseAddress } from './address.js'
-import { duration, file, keepOrDrop, policy, text } from './values.js'
+import * as is from './values.js'
 
 /** @typedef {'pub' | 'sub' | 'from' | 'to' | 'http'} Flag */
 
@@ -23,12 +23,29 @@ import { duration, file, keepOrDrop, policy, text } from './values.js'
  * @property {number} [idleTimeout]
  * @property {string} [greeting]
  * @property {string} [ca]
+ * @property {string} [givenName]
+ * @property {number} [resend]
+ * @property {number} [rate]
+ * @property {'syslog' | 'nmea'} [framing]
+ * @property {number} [sourceDelimiter]
+ * @property {string} [template]
+ * @property {Range[]} [proxy]
+ * @property {boolean} [readsToken]
+ * @property {number} [baud]
+ * @property {string} [networkInterface]
+ * @property {number} [ttl]
+ * @property {boolean} [reuse]
+ * @property {string[]} [keys] of the settings that were given
  */
 
 /** @typedef {Omit<Address, 'query'> & Settings & { flag: Flag }} Written an address, its use and its settings */
 
-/** @typedef {Readonly<Written & ReturnType<typeof traitsOf>>} Endpoint all that its transport needs to know */
+/** @typedef {Readonly<Written & { name: string } & ReturnType<typeof traitsOf>>} Endpoint all that its transport needs to know */
 
+/** @type {Flag[]} */
+const ALL = ['pub', 'sub', 'from', 'to', 'http']
+/** @type {Flag[]} */
+const SOURCES = ['pub', 'from', 'http']
 const STREAMS = ['tcp', 'tls', 'unix']
 
 // The kernel's field for it holds 104 bytes on some systems, and Node would cut a longer path short.
@@ -45,15 +62,27 @@ const LONGEST_SOCKET_PATH = 103
 
 /** The keys of an address's query. */
 export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
-  ['slow-subscriber', { name: 'slowSubscriber', parse: policy, flags: ['sub', 'to', 'http'] }],
-  ['match', { name: 'match', parse: text, flags: ['sub', 'to', 'http'], isRepeatable: true }],
-  ['exclude', { name: 'exclude', parse: text, flags: ['sub', 'to', 'http'], isRepeatable: true }],
-  ['max-age', { name: 'maxAge', parse: duration, flags: ['sub', 'to', 'http'] }],
-  ['heartbeat', { name: 'heartbeat', parse: duration, flags: ['sub', 'to', 'http'] }],
-  ['unfinished-line', { name: 'unfinishedLine', parse: keepOrDrop, flags: ['pub', 'from', 'http'], schemes: [...STREAMS, 'stdio', 'http', 'https'] }],
-  ['idle-timeout', { name: 'idleTimeout', parse: duration, flags: ['pub', 'from', 'http'], schemes: [...STREAMS, 'http', 'https'] }],
-  ['greeting', { name: 'greeting', parse: text, flags: ['from', 'to'], schemes: STREAMS }],
-  ['ca', { name: 'ca', parse: file, flags: ['from', 'to'], schemes: ['tls'] }]
+  ['slow-subscriber', { name: 'slowSubscriber', parse: is.policy, flags: ['sub', 'to', 'http'] }],
+  ['match', { name: 'match', parse: is.text, flags: ALL, isRepeatable: true }],
+  ['exclude', { name: 'exclude', parse: is.text, flags: ALL, isRepeatable: true }],
+  ['max-age', { name: 'maxAge', parse: is.duration, flags: ['sub', 'to', 'http'] }],
+  ['heartbeat', { name: 'heartbeat', parse: is.duration, flags: ['sub', 'to', 'http'] }],
+  ['unfinished-line', { name: 'unfinishedLine', parse: is.keepOrDrop, flags: SOURCES, schemes: [...STREAMS, 'serial', 'stdio', 'http', 'https'] }],
+  ['idle-timeout', { name: 'idleTimeout', parse: is.duration, flags: SOURCES, schemes: [...STREAMS, 'serial', 'http', 'https'] }],
+  ['greeting', { name: 'greeting', parse: is.text, flags: ['from', 'to'], schemes: [...STREAMS, 'serial'] }],
+  ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'] }],
+  ['resend', { name: 'resend', parse: is.positiveDuration, flags: ['to'], schemes: STREAMS }],
+  ['rate', { name: 'rate', parse: is.count(1), flags: ['to'] }],
+  ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: SOURCES }],
+  ['delimiter', { name: 'sourceDelimiter', parse: is.delimiter, flags: SOURCES }],
+  ['template', { name: 'template', parse: is.template, flags: SOURCES }],
+  ['proxy', { name: 'proxy', parse: is.range, flags: ['pub', 'sub', 'http'], schemes: ['tcp', 'tls', 'http', 'https'], isRepeatable: true }],
+  ['token', { name: 'readsToken', parse: is.flag, flags: ['pub', 'sub'], schemes: STREAMS }],
+  ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'] }],
+  ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'] }],
+  ['ttl', { name: 'ttl', parse: is.count(1, 255), flags: ['to'], schemes: ['udp'] }],
+  ['reuse', { name: 'reuse', parse: is.flag, flags: ['pub'], schemes: ['udp'] }],
+  ['name', { name: 'givenName', parse: is.label, flags: ALL }]
 ]))
 
 /**
@@ -62,16 +91,17 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
  */
 export function endpoint (flag) {
   return (value, { folder = '.' }) => {
-    const { query, ...address } = parseAddress(text(value))
+    const { query, ...address } = parseAddress(is.text(value))
     if (flag === 'http' && address.scheme === 'tcp') address.scheme = 'http'
-    if (address.path) address.path = resolve(folder, address.path)
+    // A serial port on Windows is a name such as COM3.
+    if (address.path && (address.scheme !== 'serial' || address.path.includes('/'))) address.path = resolve(folder, address.path)
     checkPlace(flag, address)
-    return { flag, ...address, ...readSettings(flag, address.scheme, query, { folder }) }
+    return { flag, ...address, ...readSettings(flag, address.scheme, query, { folder }), keys: [...new Set(query.map(([key]) => key))].sort() }
   }
 }
 
 /**
- * @param {Written} written
+ * @param {Written & { name: string }} written
  * @param {Options} options
  * @returns {Endpoint}
  */
@@ -85,9 +115,9 @@ export function resolveEndpoint (written, options) {
  * @param {Options} options
  */
 function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
-  const { place, isSecure = false, isDatagram = false } = /** @type {Scheme} */ (SCHEMES.get(scheme))
+  const { place, isInternal, isSecure = false, isDatagram = false } = /** @type {Scheme} */ (SCHEMES.get(scheme))
   const role = /** @type {const} */ ({ pub: 'publisher', from: 'publisher', sub: 'subscriber', to: 'subscriber', http: 'client' })[flag]
-  const isPipe = place === 'none'
+  const isPipe = place === 'none' && !isInternal
   const isDialled = (flag === 'from' || flag === 'to') && !isPipe
   return {
     /** `client` when only a request will tell. */
@@ -105,12 +135,26 @@ function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
     // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
     unfinishedLine: unfinishedLine ?? options.unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
     origins: role === 'client' ? options.httpOrigin : [],
+    dedupe: options.dedupe,
     io: options.io,
     delimiter: options.delimiter,
     maxLine: options.maxLine,
     maxLag: options.maxLag,
     handshakeTimeout: options.handshakeTimeout
   }
+}
+
+/**
+ * @param {Written} endpoint
+ * @param {Set<string>} taken gains the name
+ * @returns {string} its `?name`, or else its address, with a number for a twin
+ */
+export function uniqueName (endpoint, taken) {
+  const first = endpoint.givenName ?? formatAddress(endpoint)
+  let name = first
+  for (let twin = 2; taken.has(name); twin++) name = `${first}#${twin}`
+  taken.add(name)
+  return name
 }
 
 /** @param {Written} endpoint */
@@ -127,11 +171,11 @@ function checkPlace (flag, { scheme, port, path }) {
   if (scheme === 'udp' && flag === 'from') throw usageError('UDP cannot be dialled; --pub udp://:port receives datagrams')
   const { flags, place } = SCHEMES.get(scheme) ?? {}
   if (!flags?.[flag] || (place === 'port') !== (port !== undefined)) {
-    const usable = [...SCHEMES].filter(([, { flags }]) => flags[flag]).map(([name, { example }]) => example ?? `${name}://`)
+    const usable = [...SCHEMES].filter(([, { flags, isInternal }]) => flags[flag] && !isInternal).map(([name, { example }]) => example ?? `${name}://`)
     throw usageError(`cannot use ${scheme} in this way; choose ${usable.join(', ')}`)
   }
   if (port === 0 && (flag === 'from' || flag === 'to')) throw usageError('port 0 cannot be dialled')
-  if (path && Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
+  if (path && scheme === 'unix' && Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
     throw usageError(`the path ${path} is over the limit of ${LONGEST_SOCKET_PATH} bytes for a socket`)
   }
 }

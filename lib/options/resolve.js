@@ -1,7 +1,7 @@
 /** @import { Config, Options } from './table.js' */
 import { causeOf, usageError } from '../errors.js'
 import { checkCombination } from './checks.js'
-import { endpoint, resolveEndpoint } from './endpoint.js'
+import { endpoint, resolveEndpoint, uniqueName } from './endpoint.js'
 import { OPTIONS } from './table.js'
 
 /**
@@ -13,9 +13,10 @@ import { OPTIONS } from './table.js'
 /**
  * Checks every option, once.
  * @param {Source[]} sources the first to give an option wins
+ * @param {Config['authorize']} [authorize]
  * @returns {Config}
  */
-export function resolveConfig (sources) {
+export function resolveConfig (sources, authorize) {
   const given = Object.assign({}, ...sources.map(parseSource).reverse())
   const defaults = [...OPTIONS].map(([name, option]) => [name, option.parse(option.default, {})])
   /** @type {Options} */
@@ -30,9 +31,20 @@ export function resolveConfig (sources) {
     if (address.port !== undefined) address.host ??= options.host
   }
 
-  const config = Object.freeze({ ...options, endpoints: addresses.map((address) => resolveEndpoint(address, options)) })
-  checkCombination(config, given)
+  const names = new Set()
+  const endpoints = addresses.map((address) => resolveEndpoint({ ...address, name: uniqueName(address, names) }, options))
+  const config = Object.freeze({ ...options, endpoints, authorize })
+  checkCombination(config, given, sources.some(({ isCode }) => isCode))
   return config
+}
+
+/**
+ * The options of a program that uses the library.
+ * @param {Omit<import('../public.js').Options, 'logger'>} options
+ */
+export function resolveOptions ({ authorize, ...values }) {
+  if (authorize !== undefined && typeof authorize !== 'function') throw usageError(`authorize: needs a function, and got ${typeof authorize}`)
+  return resolveConfig([{ values, label: (name) => name, isCode: true }], authorize)
 }
 
 /** @param {Source} source */

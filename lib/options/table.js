@@ -33,7 +33,8 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     delimiter: { parse: is.delimiter, value: 'BYTE', default: 'lf', describe: 'what ends a line: lf (which suits CRLF too), cr or nul' },
     maxLine: { parse: is.size(256 * 2 ** 20), value: 'SIZE', default: '1MiB', describe: 'a longer line is dropped whole' },
     unfinishedLine: { parse: optional(is.keepOrDrop), value: 'RULE', otherwise: 'keep; drop for --from', describe: 'keep or drop a last line with no delimiter' },
-    replay: { parse: is.count(0), value: 'LINES', default: '0', describe: 'recent lines that each new subscriber gets first' }
+    replay: { parse: is.count(0), value: 'LINES', default: '0', describe: 'recent lines that each new subscriber gets first' },
+    dedupe: { parse: optional(is.positiveDuration), value: 'DURATION', describe: 'drop a line that another source has published within this time' }
   },
   'Slow subscribers': {
     maxLag: { parse: is.size(), value: 'SIZE', default: '64MiB', describe: 'how far a subscriber may fall behind; at least four times --max-line' },
@@ -48,9 +49,9 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     httpOrigin: { ...many(is.origin), value: 'ORIGIN', describe: 'another site whose pages may use --http' }
   },
   Security: {
-    tlsCert: { parse: optional(is.file), value: 'FILE', describe: 'PEM certificate for tls:// and https://' },
-    tlsKey: { parse: optional(is.file), value: 'FILE', describe: 'its PEM key' },
-    tlsCa: { parse: optional(is.file), value: 'FILE', describe: 'demand client certificates from this authority' },
+    tlsCert: { parse: optional(is.pem), value: 'FILE', describe: 'PEM certificate for tls:// and https://' },
+    tlsKey: { parse: optional(is.pem), value: 'FILE', describe: 'its PEM key' },
+    tlsCa: { parse: optional(is.pem), value: 'FILE', describe: 'demand client certificates from this authority' },
     pubTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'publishers must present one of these tokens, listed one a line' },
     subTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'the same for subscribers' },
     pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may publish' },
@@ -72,7 +73,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
 /** @typedef {typeof GROUPS} Groups */
 /** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
 /** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Options */
-/** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[] }>} Config checked, and never changed */
+/** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config checked, and never changed */
 
 /** @type {Map<string, Option<unknown>>} */
 export const OPTIONS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries(group)))

@@ -42,7 +42,7 @@ export const policy = choice('disconnect', 'skip', 'wait')
 export const keepOrDrop = choice('keep', 'drop')
 
 /** @type {Parser<boolean>} */
-export function boolean (value) {
+export function boolean (value, _origin) {
   if (/^(true|yes|on|1)$/i.test(String(value).trim())) return true
   if (/^(false|no|off|0)$/i.test(String(value).trim())) return false
   throw usageError(`${quote(String(value))} is neither true nor false`)
@@ -50,14 +50,16 @@ export function boolean (value) {
 
 /**
  * @param {number} least
+ * @param {number} [most]
  * @returns {Parser<number>}
  */
-export function count (least) {
+export function count (least, most = Infinity) {
   return (value) => {
     const number = /^\s*\d+\s*$/.test(text(value)) ? Number(value) : NaN
     if (!Number.isSafeInteger(number) || number < least) {
       throw usageError(`${quote(text(value))} is not a whole number of ${least} or more`)
     }
+    if (number > most) throw usageError(`${number} is over the limit of ${most}`)
     return number
   }
 }
@@ -90,6 +92,41 @@ export function positiveDuration (value, origin) {
 /** @type {Parser<string>} */
 export function file (value, { folder = '.' }) {
   return resolve(folder, text(value))
+}
+
+/**
+ * A file's path, or PEM text itself, as a variable or a secret store gives it.
+ * @type {Parser<string>}
+ */
+export function pem (value, origin) {
+  const given = Buffer.isBuffer(value) ? String(value) : text(value)
+  // In a variable, line ends are often written out.
+  return isPem(given) ? given.replaceAll('\\n', '\n') : file(given, origin)
+}
+
+/** @param {string} value */
+export function isPem (value) {
+  return value.includes('-----BEGIN ')
+}
+
+/**
+ * A setting that is on when it is given with no value.
+ * @type {Parser<boolean>}
+ */
+export function flag (value, origin) {
+  return value === '' || boolean(value, origin)
+}
+
+/** @type {Parser<string>} */
+export function label (value) {
+  if (!/^[^\p{C}]{1,100}$/u.test(text(value))) throw usageError('a name is up to 100 characters, with no control characters')
+  return text(value)
+}
+
+/** @type {Parser<string>} */
+export function template (value) {
+  if (text(value).split('{line}').length !== 2) throw usageError('needs {line} once, and may have {time} and {peer}')
+  return text(value)
 }
 
 /** @type {Parser<string>} */

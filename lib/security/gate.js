@@ -29,7 +29,8 @@ export class Gate {
 
   #config
   #counters
-  #ranges
+  /** @type {Partial<Record<Role, BlockList | null>>} */
+  #ranges = {}
   #connections = 0
 
   /**
@@ -39,7 +40,17 @@ export class Gate {
   constructor (config, counters) {
     this.#config = config
     this.#counters = counters
-    this.#ranges = { publisher: listOf(config.pubAllow), subscriber: listOf(config.subAllow) }
+    this.setAllowLists(config)
+  }
+
+  /** Whether there is anything for `reload` to read. */
+  get hasFiles () {
+    return Boolean(this.certificates ?? this.tokens.publisher ?? this.tokens.subscriber)
+  }
+
+  /** @param {Config} config */
+  setAllowLists ({ pubAllow, subAllow }) {
+    this.#ranges = { publisher: listOf(pubAllow), subscriber: listOf(subAllow) }
   }
 
   /** Reads the files that the options name. */

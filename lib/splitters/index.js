@@ -48,8 +48,11 @@ export async function loadSplitter (choice, delimiter = 0x0a) {
  */
 function withOwnBlocks (createSplitter) {
   return (settings) => {
+    /** @type {import('../public.js').EndingSplitter} */
     const split = createSplitter(settings)
-    return (block, deliver) => split(Buffer.from(block), deliver)
+    /** @type {import('../public.js').Splitter} */
+    const splitCopy = (block, deliver) => split(Buffer.from(block), deliver)
+    return Object.assign(splitCopy, { end: split.end?.bind(split) })
   }
 }
 

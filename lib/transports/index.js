@@ -1,9 +1,9 @@
 /**
- * @import { CreateSplitter, Link, Stats } from '../public.js'
+ * @import { Addresses, CreateSplitter, Link, Stats } from '../public.js'
  * @import { Counters } from '../core/counters.js'
  * @import { Feed } from '../core/feed.js'
  * @import { Hub } from '../core/hub.js'
- * @import { Input } from '../core/input.js'
+ * @import { Input, InputSettings } from '../core/input.js'
  * @import { View } from '../core/view.js'
  * @import { Log } from '../log/log.js'
  * @import { Endpoint } from '../options/endpoint.js'
@@ -11,9 +11,10 @@
  * @import { Gate } from '../security/gate.js'
  */
 import { formatAddress } from '../options/address.js'
+import { createInputSettings } from './input-settings.js'
 import { LoopGuard } from './loops.js'
 import { SCHEMES } from './schemes.js'
-import { inputSettings, viewSettings } from './settings.js'
+import { viewSettings } from './view-settings.js'
 
 /**
  * What a transport may ask for. Each names the few that it uses.
@@ -24,7 +25,7 @@ import { inputSettings, viewSettings } from './settings.js'
  * @property {Log} log
  * @property {Counters} counters
  * @property {LoopGuard} loops
- * @property {Pick<Transports, 'stats' | 'connections' | 'addresses'>} report
+ * @property {Pick<Transports, 'stats' | 'connections' | 'addresses' | 'silence'>} report
  * @property {(failure?: Error) => void} onEnd says that it has ended by itself, as a pipe does
  */
 
@@ -33,11 +34,14 @@ import { inputSettings, viewSettings } from './settings.js'
  * @property {{ host: string, port: number }} [bound] where it really listens
  * @property {Link} [link] the state of its connection, if it dials
  * @property {() => void} [start] all the others are open too
- * @property {() => unknown} [stop] takes no new clients or lines. A promise is awaited before its publishers are closed.
+ * @property {() => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
+ *   publishers are closed.
+ * @property {() => void} [reopen] at a reload, for a file that may have been rotated
  * @property {() => unknown} [close] its subscribers are gone; lets go of the rest
  */
 
 /** @typedef {(endpoint: Endpoint, dependencies: Dependencies) => Promise<Handle>} Open */
+/** @typedef {{ open: Open, check?: (endpoint: Endpoint) => unknown }} Transport `check` throws what `open` would, and opens nothing */
 /** @typedef {{ handle: Handle, address: string, input?: Input, view?: View }} Opened */
 
 /** The open transports of one server. Any one can be opened or closed while the rest run. */
@@ -47,10 +51,14 @@ export class Transports {
   /** @type {Handle | undefined} */
   #cluster
   #loops = new LoopGuard()
+  #since = Date.now()
   #hub
   #localFeed
   #services
   #onEnd
+  #inputSettings
+  /** @type {Set<Promise<void>>} */
+  #closing = new Set()
 
   /**
    * @param {Hub} hub
@@ -63,30 +71,55 @@ export class Transports {
     this.#localFeed = localFeed
     this.#services = services
     this.#onEnd = onEnd
+    this.#inputSettings = createInputSettings(services)
   }
 
   /**
    * @param {Endpoint} endpoint
    * @param {CreateSplitter} createSplitter
+   * @param {Endpoint} [placed] the same, with the port that it had before
    * @returns {Promise<Handle>} to be started. If it fails, nothing is left open.
    */
-  async open (endpoint, createSplitter) {
-    const open = /** @type {Open} */ (await SCHEMES.get(endpoint.scheme)?.flags[endpoint.flag]?.())
-    const sources = endpoint.publishes && { ...await inputSettings(endpoint), createSplitter, feed: this.#localFeed }
-    const view = endpoint.subscribes ? this.#hub.view(await viewSettings(endpoint)) : undefined
-    const input = sources ? this.#hub.input(sources) : undefined
+  async open (endpoint, createSplitter, placed = endpoint) {
+    const { open } = await load(endpoint)
     const onEnd = (/** @type {Error | undefined} */ failure) => this.#onEnd(endpoint, failure)
+    let input, view
     try {
+      if (endpoint.publishes) input = await this.openInput(endpoint, createSplitter)
+      if (endpoint.subscribes) view = this.#hub.view(await viewSettings(endpoint))
       const dependencies = { ...this.#services, input, view, loops: this.#loops, report: this, onEnd }
-      const handle = await open(endpoint, /** @type {Dependencies} */ (dependencies))
+      const handle = await open(placed, /** @type {Dependencies} */ (dependencies))
       this.#opened.set(endpoint, { handle, input, view, address: formatAddress({ ...endpoint, ...handle.bound }) })
-      if (handle.bound) this.#loops.listeners.set(endpoint, { ...endpoint, ...handle.bound })
+      if (handle.bound) this.#loops.listeners.set(endpoint, this.boundAs(endpoint))
       return handle
     } catch (error) {
       input?.close()
       await view?.close(0)
       throw error
     }
+  }
+
+  /**
+   * @param {Endpoint} endpoint
+   * @param {CreateSplitter} createSplitter
+   * @param {Partial<InputSettings>} [settings]
+   */
+  async openInput (endpoint, createSplitter, settings) {
+    return this.#hub.input({ ...await this.#inputSettings(endpoint), createSplitter, feed: this.#localFeed, ...settings })
+  }
+
+  /**
+   * Throws what is wrong with an address's filters, files or packages. It binds and dials nothing.
+   * @param {Endpoint} endpoint
+   */
+  async check (endpoint) {
+    if (endpoint.publishes) await this.#inputSettings(endpoint)
+    if (endpoint.subscribes) await viewSettings(endpoint)
+    await (await load(endpoint)).check?.(endpoint)
+  }
+
+  reopen () {
+    for (const handle of this.#handles()) handle.reopen?.()
   }
 
   /** @param {Config} config */
@@ -99,16 +132,26 @@ export class Transports {
    * Shuts one down as the server's shutdown would.
    * @param {Endpoint} endpoint
    * @param {number} timeout milliseconds that its subscribers get to take their backlog
+   * @param {() => void} [onStopped] its port is free
    */
-  async close (endpoint, timeout) {
+  close (endpoint, timeout, onStopped) {
     const { handle, input, view } = /** @type {Opened} */ (this.#opened.get(endpoint))
     this.#opened.delete(endpoint)
     this.#loops.listeners.delete(endpoint)
-    await handle.stop?.()
-    input?.close()
-    this.#hub.flush()
-    await view?.close(timeout)
-    await handle.close?.()
+    const closing = (async () => {
+      await handle.stop?.()
+      input?.close()
+      this.#hub.flush()
+      const ending = view?.close(timeout)
+      // A device or a file is free only once it is closed.
+      const isExclusive = endpoint.path !== undefined && endpoint.scheme !== 'unix'
+      if (!isExclusive) onStopped?.()
+      await ending
+      await handle.close?.()
+      if (isExclusive) onStopped?.()
+    })().finally(() => this.#closing.delete(closing))
+    this.#closing.add(closing)
+    return closing
   }
 
   /** @param {() => Promise<void>} closeHub */
@@ -116,25 +159,43 @@ export class Transports {
     const handles = this.#handles()
     await Promise.all(handles.map((handle) => handle.stop?.()))
     await closeHub()
-    await Promise.all(handles.map((handle) => handle.close?.()))
+    await Promise.all([...handles.map((handle) => handle.close?.()), ...this.#closing])
   }
 
-  /** @returns {Endpoint[]} with the hosts and ports that they really have */
+  /**
+   * @param {Endpoint} endpoint
+   * @returns {Endpoint} with the host and port that it really has
+   */
+  boundAs (endpoint) {
+    return { ...endpoint, ...this.#opened.get(endpoint)?.handle.bound }
+  }
+
   endpoints () {
-    return [...this.#opened].map(([endpoint, { handle }]) => ({ ...endpoint, ...handle.bound }))
+    return [...this.#opened.keys()].map((endpoint) => this.boundAs(endpoint))
   }
 
-  /** @returns {import('../public.js').Addresses} */
+  /** @returns {Addresses} */
   addresses () {
     const [pub, sub, [http]] = ['pub', 'sub', 'http'].map((flag) => {
-      return [...this.#opened].filter(([endpoint]) => endpoint.flag === flag).map(([, { address }]) => address)
+      return [...this.#opened].filter(([endpoint]) => endpoint.flag === flag && endpoint.scheme !== 'mounted').map(([, { address }]) => address)
     })
     return { pub, sub, ...http && { http } }
   }
 
   /** @returns {Stats} */
   stats () {
-    return { ...this.#hub.stats(), links: this.#handles().flatMap(({ link }) => link ? [{ ...link }] : []) }
+    const links = this.#handles().flatMap(({ link }) => link ? [{ ...link }] : [])
+    const endpoints = [...this.#opened].map(([{ name, flag }, { address, input, view }]) => {
+      const clients = [...input?.publishers ?? []].filter(({ isCounted }) => isCounted).length +
+        [...view?.subscribers ?? []].filter(({ isConnected }) => isConnected).length
+      const lastData = Math.max(input?.lastData ?? 0, view?.lastData ?? 0) || this.#since
+      return { name, flag, address, clients, bytesIn: input?.bytes ?? 0, bytesOut: view?.bytes ?? 0, lastData }
+    })
+    return { ...this.#hub.stats(), links, endpoints }
+  }
+
+  silence () {
+    return this.#hub.silence()
   }
 
   connections () {
@@ -144,4 +205,9 @@ export class Transports {
   #handles () {
     return [...this.#cluster ? [this.#cluster] : [], ...[...this.#opened.values()].map(({ handle }) => handle)]
   }
+}
+
+/** @param {Endpoint} endpoint */
+function load ({ scheme, flag }) {
+  return /** @type {Promise<Transport>} */ (SCHEMES.get(scheme)?.flags[flag]?.())
 }

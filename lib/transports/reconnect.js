@@ -27,7 +27,7 @@ export class Rejection extends Error {}
 
 /** Keeps one connection up for ever, and logs each change of its state. */
 export class Reconnector {
-  #logger
+  #log
   #attempt
   #stopper = new AbortController()
   /** @type {Set<string>} what has been logged of this outage */
@@ -38,15 +38,14 @@ export class Reconnector {
   #lastingTimer
 
   /**
-   * @param {Link['role']} role
-   * @param {string} address
+   * @param {Pick<Link, 'role' | 'address' | 'name'>} identity
    * @param {Log} log
    * @param {Attempt} attempt
    */
-  constructor (role, address, log, attempt) {
+  constructor (identity, log, attempt) {
     /** @type {Link} */
-    this.link = { role, address, connected: false, connects: 0 }
-    this.#logger = log.logger?.child({ role, address })
+    this.link = { ...identity, connected: false, connects: 0 }
+    this.#log = log
     this.#attempt = attempt
   }
 
@@ -81,13 +80,14 @@ export class Reconnector {
 
   #up () {
     Object.assign(this.link, { connected: true, connects: this.link.connects + 1, cause: undefined })
+    this.#log.linkChanged(this.link)
     this.#causes.clear()
     const message = `--${this.link.role} ${this.link.address} connected`
     const isFlapping = ++this.#briefConnections > FLAPPING
-    this.#logger?.[isFlapping ? 'debug' : 'info'](message)
+    this.#write(isFlapping ? 'debug' : 'info', message)
     this.#lastingTimer = setTimeout(() => {
       this.#briefConnections = 0
-      if (isFlapping) this.#logger?.info(message)
+      if (isFlapping) this.#write('info', message)
     }, BRIEF_CONNECTION).unref()
   }
 
@@ -98,12 +98,23 @@ export class Reconnector {
    */
   #down (event, cause, isRejection) {
     clearTimeout(this.#lastingTimer)
+    const wasConnected = this.link.connected
     Object.assign(this.link, { connected: false, cause })
     const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
+    if (isNews || wasConnected) this.#log.linkChanged(this.link)
     if (!isNews || this.#stopper.signal.aborted) return
     this.#causes.add(cause)
     const level = this.#briefConnections > FLAPPING && !isRejection ? 'debug' : 'warn'
     const more = this.#briefConnections === FLAPPING ? '; it keeps hanging up, so that is logged only at debug until a connection lasts' : ''
-    this.#logger?.[level]({ cause }, `--${this.link.role} ${this.link.address} ${event}: ${cause}; redialling${more}`)
+    this.#write(level, `--${this.link.role} ${this.link.address} ${event}: ${cause}; redialling${more}`)
+  }
+
+  /**
+   * @param {'debug' | 'info' | 'warn'} level
+   * @param {string} message
+   */
+  #write (level, message) {
+    const { role, address, name, cause } = this.link
+    this.#log.logger?.[level]({ role, address, endpoint: name, cause }, message)
   }
 }

@@ -41,12 +41,12 @@ t.test('the example splitter and the example config file work', async (t) => {
 t.test('the manual and the types name all that the code has', async (t) => {
   t.equal(readPage('docs/options.md'), withCurrentTable(readPage('docs/options.md')), 'run npm run docs if this fails')
   const missing = (page, names, spell) => names.filter((name) => !readPage(page).includes(spell(name)))
-  t.same(missing('docs/options.md', [...SETTINGS.keys()], (key) => `| \`${key}=`), [])
+  t.same(missing('docs/options.md', [...SETTINGS.keys()], (key) => `| \`${key}`), [])
   t.same(missing('docs/guarantees.md', [...DROP_REASONS, ...CLOSE_REASONS], (reason) => `| \`${reason}\` |`), [])
   t.same(missing('docs/library.md', Object.keys((await startServer(t)).stats()), (key) => `\`${key}\``), [])
 
   const [declared] = /interface Options \{.*?\n\}/s.exec(readFileSync(join(ROOT, 'lib/public.d.ts'), 'utf8'))
-  t.same(declared.match(/\w+(?=\?:)/g).sort(), [...OPTIONS.keys(), 'logger'].sort())
+  t.same(declared.match(/\w+(?=\?:)/g).sort(), [...OPTIONS.keys(), 'authorize', 'logger'].sort())
 })
 
 t.test('every link in the manual leads somewhere', async (t) => {

@@ -95,7 +95,7 @@ const FILTERINGS = [...Object.keys(FILTERED).map((name) => [name, 'costly lines'
 for (const [name, kind, lines] of FILTERINGS) {
   t.test(`others are served while ${kind} are filtered for ${name}`, async (t) => {
     const [server, filtered] = await FILTERED[name](t)
-    await server.logged(/^subscriber \S+ connected$/)
+    await server.logged(/^(subscriber|sink) \S+ connected$/)
     const plain = await server.subscribe()
     await health(server)
     const sent = Buffer.concat([lines, Buffer.from(MATCHING)])

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import assert from 'node:assert/strict'
 import t from 'tap'
 import { loadSplitter } from '../../lib/splitters/index.js'
-import { viewSettings } from '../../lib/transports/settings.js'
+import { viewSettings } from '../../lib/transports/view-settings.js'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
 
 const MAX_LINE = 20

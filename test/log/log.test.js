@@ -37,8 +37,8 @@ t.test('every reason has a log line, and only a client\'s own doings are quiet',
   log.close()
   t.equal(entries.length, DROP_REASONS.length + CLOSE_REASONS.length)
   t.notMatch(entries.map(({ msg }) => msg).join(), /undefined|NaN/)
-  // The first two always come with the close that caused them.
-  t.same(entries.filter(({ level }) => level === 'debug').map(({ reason }) => reason), ['refused', 'undelivered', 'ended', 'reset', 'shutdown'])
+  // The first two always come with the close that caused them, and the next two are what the user asked for.
+  t.same(entries.filter(({ level }) => level === 'debug').map(({ reason }) => reason), ['refused', 'undelivered', 'duplicate', 'filtered', 'ended', 'reset', 'shutdown'])
 })
 
 t.test('the last repeats are summed up at shutdown, and no line\'s content is logged', async (t) => {

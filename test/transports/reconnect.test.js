@@ -8,8 +8,8 @@ async function redial (attempts, attempt) {
   const waits = []
   const warnings = []
   const logger = { debug () {}, info () {}, warn: (_fields, message) => warnings.push(message) }
-  const log = { logger: { child: () => logger } }
-  const reconnector = new Reconnector('to', 'there', log, async (connected) => attempt(waits.length, connected))
+  const log = { logger, linkChanged () {} }
+  const reconnector = new Reconnector({ role: 'to', address: 'there' }, log, async (connected) => attempt(waits.length, connected))
   const { setTimeout } = timers
   await new Promise((resolve) => {
     timers.setTimeout = async (wait) => { if (waits.push(wait) === attempts) resolve(reconnector.stop()) }

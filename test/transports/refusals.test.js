@@ -11,7 +11,7 @@ import { startServer } from '../helpers/server.js'
 t.test('an address that cannot work is refused at start, with the cause', async (t) => {
   for (const [options, message] of [
     [{ sub: '0?mach=a' }, /unknown setting \?mach/],
-    [{ pub: '0?match=a' }, /\?match means nothing here/],
+    [{ pub: '0?heartbeat=1s' }, /\?heartbeat means nothing here/],
     [{ sub: '0?greeting=a' }, /\?greeting means nothing here/],
     [{ pub: 'udp://:0?idle-timeout=1s' }, /\?idle-timeout means nothing here/],
     [{ sub: '0?max-age=1s' }, /without --replay/],

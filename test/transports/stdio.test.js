@@ -64,7 +64,7 @@ t.test('with other sources and outlets, neither end of a pipe ends the server', 
   server.child.stdout.destroy()
   await server.stdout.closed
   await server.publish('unheard\n')
-  await server.logged(/subscriber stdout closed: ended/)
+  await server.logged(/sink stdout closed: ended/)
   await server.publish('after\n')
   t.equal(await subscriber.upTo('after\n'), 'piped\nunheard\nafter\n')
   t.strictSame(warningsOf(server), [])

@@ -44,7 +44,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   let onFirstOutcome = () => {}
   const firstOutcome = new Promise((resolve) => { onFirstOutcome = () => resolve(undefined) })
 
-  const reconnector = new Reconnector('cluster', address, log, async (connected, signal) => {
+  const reconnector = new Reconnector({ role: 'cluster', address }, log, async (connected, signal) => {
     try {
       const session = new Session(await dial(signal), origin, receiver, config)
       await session.open(position, signal)

@@ -91,7 +91,7 @@ export function startStream (request, response, type) {
  * @param {{ encode?: Encoder, portion?: number, position?: number }} [options]
  */
 function subscribe (view, response, peer, { position, ...wire } = {}) {
-  const subscriber = view.join(peer, position)
+  const subscriber = view.join(peer, { resumeAt: position })
   closeWithSocket(response.req.socket, subscriber)
   subscriber.attach(new StreamOutlet(subscriber, response, { ...wire, end: () => response.end(), close: () => response.destroy() }))
 }

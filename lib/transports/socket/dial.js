@@ -11,6 +11,11 @@ import { createConnector } from './connect.js'
 import { Reconnector } from '../reconnect.js'
 import { attachSocket, publishSocket } from './socket.js'
 
+/** @param {Endpoint} endpoint */
+export async function check ({ ca }) {
+  if (ca) (await import('../../security/certificates.js')).readAuthority(ca, '?ca')
+}
+
 /**
  * `--from` and `--to` on TCP, TLS and Unix sockets.
  * @type {Open}
@@ -22,7 +27,7 @@ export async function open (endpoint, { input, view, gate, loops, log }) {
   // fragment never joins the next connection's first line.
   const sink = endpoint.isSink ? view.join(address) : null
 
-  const reconnector = new Reconnector(sink ? 'to' : 'from', address, log, async (connected, signal) => {
+  const reconnector = new Reconnector({ role: sink ? 'to' : 'from', address, name: endpoint.name }, log, async (connected, signal) => {
     const socket = await connect(signal).catch((error) => {
       if (sink) warnIfAwaited(sink, log)
       throw error

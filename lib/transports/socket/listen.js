@@ -16,6 +16,6 @@ export async function open (endpoint, { input, view, gate, log }) {
     const subscriber = view.join(peer)
     closeWithSocket(socket, subscriber)
     attachSocket(socket, endpoint, subscriber)
-    probeOnceHalfClosed(socket)
+    probeOnceHalfClosed(socket, subscriber)
   })
 }

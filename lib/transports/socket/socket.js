@@ -85,9 +85,11 @@ export function closeWithSocket (socket, subscriber) {
  * A client that has closed looks like one that only stopped sending. An empty write fails once keepalive has
  * found it gone, and nothing else reports that while the feed is silent.
  * @param {Socket} socket
+ * @param {Subscriber} subscriber
  */
-export function probeOnceHalfClosed (socket) {
+export function probeOnceHalfClosed (socket, subscriber) {
   whenEnded(socket, () => {
+    subscriber.isHalfClosed = true
     const probe = () => socket.writable && socket.writableLength === 0 && socket.write(EMPTY)
     const timer = setInterval(probe, PROBE_INTERVAL).unref()
     socket.on('close', () => clearInterval(timer))

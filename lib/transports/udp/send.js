@@ -27,7 +27,7 @@ const DATAGRAMS_PER_TURN = 32
 export async function open (endpoint, { view, loops, log, counters }) {
   const sink = view.join(formatAddress(endpoint))
 
-  const reconnector = new Reconnector('to', sink.peer, log, async (connected) => {
+  const reconnector = new Reconnector({ role: 'to', address: sink.peer, name: endpoint.name }, log, async (connected) => {
     const target = await findTarget(endpoint, loops)
     const socket = await openSocket(target)
     const { port } = socket.address()
