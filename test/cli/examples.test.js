@@ -1,10 +1,11 @@
 // Runs the manual's commands. Only their addresses are changed, to free ports and far ends on loopback.
 import { execFileSync, execSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import t from 'tap'
 import { COMMANDS, createParser } from '../../bench/cli.js'
-import { splitOnce } from '../../lib/options/address.js'
+import { isMulticast } from '../../lib/network.js'
+import { parseAddress, splitOnce } from '../../lib/options/address.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { openUdp, startFarEnd } from '../helpers/far-ends.js'
 import { blocksOf, commandsOf, PAGES } from '../helpers/manual.js'
@@ -24,6 +25,12 @@ async function onLoopback (t, flag, value) {
   const at = (address) => query ? `${address}?${query}` : address
   if (flag === '--host') return '127.0.0.1'
   if (place === '-' || place.startsWith('unix:')) return value
+  // In the test's own folder, where a device is one that is not plugged in.
+  if (/^(file|serial):/.test(place)) return at(place.replace(/:.*/, `:./${basename(place.replace(':', '/'))}`))
+  // Joining a group needs a network, so test/slow does that in a namespace.
+  if (scheme === 'udp://' && isMulticast(parseAddress(place).host ?? '')) {
+    return onLoopback(t, flag, `udp://:1?${query?.replace(/(^|&)(interface|ttl)=[^&]*/g, '').replace(/^&/, '') ?? ''}`)
+  }
   if (['--pub', '--sub', '--http'].includes(flag)) return at(`${scheme}:0`)
   if (!['--from', '--to', '--cluster'].includes(flag)) return value
   const { url } = scheme === 'udp://' ? await openUdp(t) : await startFarEnd(t, { isDown: true })
