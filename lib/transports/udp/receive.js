@@ -1,6 +1,5 @@
 /**
  * @import { Socket } from 'node:dgram'
- * @import { Publisher } from '../../core/publisher.js'
  * @import { Dependencies, Open } from '../index.js'
  */
 import { createSocket } from 'node:dgram'
@@ -9,6 +8,7 @@ import { formatAddress, formatPeer } from '../../options/address.js'
 import { causeOf } from '../../errors.js'
 import { bind } from '../bind.js'
 import { readKernelDrops } from './kernel-drops.js'
+import { createSenders } from './senders.js'
 
 // The kernel drops what does not fit here, and lowers this to its own limit.
 const RECEIVE_BUFFER = 4 * 1024 * 1024
@@ -29,15 +29,12 @@ export async function open (endpoint, { input, gate, loops, log, counters }) {
   const inode = [...readKernelDrops(type, bound?.port).keys()].find((candidate) => !neighbours.has(candidate))
   if (inode) countKernelDrops(socket, () => readKernelDrops(type, bound?.port).get(inode), address, { log, counters })
 
-  // One publisher serves all senders. If its splitter throws, there is no connection to lose, so it is replaced.
-  /** @returns {Publisher} */
-  const join = () => input.join(address, { close (reason) { if (reason !== 'shutdown') publisher = join() } })
-  let publisher = join()
-
+  const senders = createSenders(endpoint, input, address)
+  socket.on('close', () => senders.stop?.())
   socket.on('message', (datagram, sender) => {
     if (datagram.length === 0 || loops.isOwn(sender)) return
-    if (gate.allows('publisher', sender.address)) publisher.write(datagram, true)
-    else counters.drop('not-allowed', { role: 'publisher', peer: formatPeer(sender.address, sender.port), bytes: datagram.length })
+    if (gate.allows('publisher', sender.address)) senders.publisherOf(sender).write(datagram, true)
+    else counters.drop('not-allowed', { role: 'publisher', endpoint: endpoint.name, peer: formatPeer(sender.address, sender.port), bytes: datagram.length })
   })
   socket.on('error', (error) => log.logger?.debug(`cannot receive a datagram: ${causeOf(error)}`))
   return { bound, stop () { socket.close() } }
