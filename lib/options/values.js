@@ -72,7 +72,7 @@ export function size (most = Infinity) {
   return (value) => {
     const bytes = parseSize(text(value))
     if (bytes < 1) throw usageError('must be 1 byte or more')
-    if (bytes > most) throw usageError(`${value} is over the limit of ${formatSize(most)}`)
+    if (bytes > most) throw usageError(`${formatSize(bytes)} is over the limit of ${formatSize(most)}`)
     return bytes
   }
 }
