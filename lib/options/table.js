@@ -49,7 +49,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     httpOrigin: { ...many(is.origin), value: 'ORIGIN', describe: 'another site whose pages may use --http' }
   },
   Security: {
-    tlsCert: { parse: optional(is.pem), value: 'FILE', describe: 'PEM certificate for tls:// and https://' },
+    tlsCert: { parse: optional(is.pem), value: 'FILE', describe: 'PEM certificate for tls:// and https://, as a path or as the text itself' },
     tlsKey: { parse: optional(is.pem), value: 'FILE', describe: 'its PEM key' },
     tlsCa: { parse: optional(is.pem), value: 'FILE', describe: 'demand client certificates from this authority' },
     pubTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'publishers must present one of these tokens, listed one a line' },
