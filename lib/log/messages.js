@@ -30,6 +30,8 @@ export const DROP_WARNINGS = {
   },
   skipped: ({ who, size }, { maxLag }) =>
     `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
+  'too-long-to-filter': ({ who, size }) =>
+    `${who} skipped a line of ${size}: a client's own ?match or ?exclude takes lines up to 16KiB; put the filter on the server's address instead`,
   'too-old': ({ who, size }) =>
     `${who} skipped ${size}: older than its ?max-age`,
   'datagram-failed': ({ who, size, cause }) =>
