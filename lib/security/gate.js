@@ -3,24 +3,28 @@
  * @import { Logger } from 'pino'
  * @import { CloseReason, Role } from '../public.js'
  * @import { Counters } from '../core/counters.js'
+ * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  * @import { Range } from '../options/values.js'
+ * @import { Applicant } from './authorize.js'
  * @import { Certificates } from './certificates.js'
  * @import { Tokens } from './tokens.js'
  */
 import { BlockList, isIPv6 } from 'node:net'
 import { Deadline } from '../core/turns.js'
 import { causeOf, Departure } from '../errors.js'
+import { Arrival } from './arrival.js'
+import { askHook } from './authorize.js'
+import { readTokenLine } from './token-line.js'
 
-/**
- * @typedef {object} Arrival
- * @property {Role | 'client'} role `client` when only a request will tell, and be checked then
- * @property {string} peer
- * @property {boolean} isSecure
- * @property {boolean} isLocal on a Unix socket, which has no address and is guarded by its file's permissions
- */
+/** What a client is refused for if a step of its handshake fails, and what was awaited if the time runs out. */
+const STEPS = /** @type {const} */ ({
+  tls: { reason: 'tls-failed', awaited: 'TLS handshake' },
+  token: { reason: 'bad-token', awaited: 'token' },
+  hook: { reason: 'not-authorized', awaited: 'answer from authorize' }
+})
 
-/** Every lock: the connection limit, the address ranges, TLS and the tokens. */
+/** Every lock: the connection limit, the address ranges, TLS, the tokens and the library's `authorize`. */
 export class Gate {
   /** @type {Certificates | undefined} */
   certificates
@@ -32,6 +36,8 @@ export class Gate {
   /** @type {Partial<Record<Role, BlockList | null>>} */
   #ranges = {}
   #connections = 0
+  /** @type {WeakMap<Socket, string | undefined>} */
+  #proxied = new WeakMap()
 
   /**
    * @param {Config} config
@@ -46,6 +52,11 @@ export class Gate {
   /** Whether there is anything for `reload` to read. */
   get hasFiles () {
     return Boolean(this.certificates ?? this.tokens.publisher ?? this.tokens.subscriber)
+  }
+
+  /** Whether `authorize` has a hook to ask. */
+  get hasHook () {
+    return this.#config.authorize !== undefined
   }
 
   /** @param {Config} config */
@@ -87,24 +98,52 @@ export class Gate {
   }
 
   /**
-   * Calls `serve` once the client has passed every lock. Otherwise it closes the socket and counts why.
    * @param {Socket} socket
-   * @param {Arrival} arrival
-   * @param {(socket: Socket) => void} serve
+   * @returns {string | undefined} its client's IP address, also behind a proxy
    */
-  admit (socket, arrival, serve) {
-    const { role, isSecure, isLocal } = arrival
-    if (role !== 'client' && !isLocal && !this.allows(role, socket.remoteAddress)) {
-      return this.#refuse(socket, arrival, socket.remoteAddress ? 'not-allowed' : 'reset')
-    }
-    if (this.#connections >= this.#config.maxConnections) {
-      return this.#refuse(socket, arrival, 'max-connections')
-    }
+  addressOf (socket) {
+    return this.#proxied.get(socket) ?? socket.remoteAddress
+  }
+
+  /**
+   * Asks the library's hook about one HTTP request, within `handshakeTimeout`. The caller counts a refusal.
+   * @param {Applicant} applicant
+   * @param {Socket} [socket] whose close ends the wait
+   * @returns {Promise<{ reason: CloseReason, cause: string } | undefined>} nothing if it is allowed
+   */
+  async authorize (applicant, socket) {
+    const { authorize, handshakeTimeout } = this.#config
+    if (!authorize) return
+    return new Promise((resolve) => {
+      /** @param {{ reason: CloseReason, cause: string }} [refusal] */
+      const settle = (refusal) => {
+        deadline.clear()
+        socket?.off('close', onClose)
+        resolve(refusal)
+      }
+      const onClose = () => settle({ reason: 'reset', cause: 'it left before authorize answered' })
+      const deadline = new Deadline(handshakeTimeout, () => settle({ reason: 'handshake-timeout', cause: STEPS.hook.awaited }))
+      socket?.on('close', onClose)
+      askHook(authorize, applicant).then((cause) => settle(cause ? { reason: STEPS.hook.reason, cause } : undefined))
+    })
+  }
+
+  /**
+   * Calls `serve` once the client has passed every lock. Otherwise it resets the connection and counts why.
+   * @param {Socket} socket
+   * @param {Endpoint} endpoint
+   * @param {string} peer
+   * @param {(arrival: Arrival) => void} serve
+   */
+  admit (socket, endpoint, peer, serve) {
+    const arrival = new Arrival(socket, endpoint, peer, this.#counters)
+    if (!this.#isListed(arrival)) return arrival.refuse(arrival.address ? 'not-allowed' : 'reset')
+    if (this.#connections >= this.#config.maxConnections) return arrival.refuse('max-connections')
     socket.on('close', this.takePlace())
 
-    const tokens = role === 'client' ? undefined : this.tokens[role]
-    if (isSecure || tokens) this.#shakeHands(socket, arrival, tokens, serve)
-    else serve(socket)
+    const { role, isSecure } = endpoint
+    if (isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(arrival, serve)
+    else serve(arrival)
   }
 
   /** @returns {() => void} frees the place, which counts for `maxConnections` until then */
@@ -118,46 +157,43 @@ export class Gate {
   }
 
   /**
-   * @param {Socket} plain
+   * An HTTP client is checked at each request. A Unix socket has no address, and is guarded by its file's permissions.
    * @param {Arrival} arrival
-   * @param {Tokens | undefined} tokens
-   * @param {(socket: Socket) => void} serve
    */
-  async #shakeHands (plain, arrival, tokens, serve) {
-    /** @type {'tls-failed' | 'bad-token'} */
-    let reason = 'tls-failed'
-    let isLate = false
-    // A deadline, not an idle timeout, which a byte now and then would put off for ever.
-    const deadline = new Deadline(this.#config.handshakeTimeout, () => {
-      isLate = true
-      plain.destroy()
-    })
-
-    let socket = plain
-    try {
-      if (arrival.isSecure) socket = await /** @type {Certificates} */ (this.certificates).accept(plain)
-      reason = 'bad-token'
-      await tokens?.expect(socket, this.#config.delimiter)
-    } catch (error) {
-      if (isLate) return this.#refuse(socket, arrival, 'handshake-timeout', reason === 'bad-token' ? 'token' : 'TLS handshake')
-      if (error instanceof Departure) return this.#refuse(socket, arrival, 'ended')
-      return this.#refuse(socket, arrival, reason, causeOf(error))
-    } finally {
-      deadline.clear()
-    }
-    if (socket.destroyed) this.#refuse(socket, arrival, 'reset')
-    else serve(socket)
+  #isListed ({ endpoint: { role, path }, address }) {
+    return role === 'client' || path !== undefined || this.allows(role, address)
   }
 
   /**
-   * @param {Socket} socket
    * @param {Arrival} arrival
-   * @param {CloseReason} reason
-   * @param {string} [cause]
+   * @param {(arrival: Arrival) => void} serve
    */
-  #refuse (socket, { role, peer }, reason, cause) {
-    this.#counters.close(reason, { role, peer, cause })
-    socket.destroy()
+  async #shakeHands (arrival, serve) {
+    const { role, isSecure, readsToken, delimiter } = arrival.endpoint
+    /** @type {typeof STEPS[keyof STEPS]} */
+    let step = STEPS.tls
+    // A deadline, not an idle timeout, which a byte now and then would put off for ever.
+    const deadline = new Deadline(this.#config.handshakeTimeout, () => arrival.refuse('handshake-timeout', step.awaited))
+
+    try {
+      if (isSecure) arrival.socket = await /** @type {Certificates} */ (this.certificates).accept(arrival.plain)
+      if (role !== 'client') {
+        step = STEPS.token
+        const tokens = this.tokens[role]
+        const token = tokens || readsToken ? await readTokenLine(arrival.socket, delimiter) : undefined
+        if (tokens?.accepts(token ?? '') === false) throw new Error('its first line is not a known token')
+
+        step = STEPS.hook
+        const refusal = await this.authorize({ role, address: arrival.address, token }, arrival.plain)
+        if (refusal) return arrival.refuse(refusal.reason, refusal.cause)
+      }
+    } catch (error) {
+      return error instanceof Departure ? arrival.refuse('ended') : arrival.refuse(step.reason, causeOf(error))
+    } finally {
+      deadline.clear()
+    }
+    if (arrival.socket.destroyed) arrival.refuse('reset')
+    else serve(arrival)
   }
 }
 

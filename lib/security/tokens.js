@@ -1,11 +1,8 @@
-/** @import { Socket } from 'node:net' */
 import { hash, timingSafeEqual } from 'node:crypto'
-import { Departure, startError } from '../errors.js'
+import { startError } from '../errors.js'
 import { readTextFile } from '../files.js'
+import { LONGEST_TOKEN } from './token-line.js'
 
-const LONGEST_TOKEN = 1024
-// Room for a BOM, spaces and CRLF around it.
-const LONGEST_LINE = LONGEST_TOKEN + 16
 // A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
 const COMMENT = /(^|\s)#.*/s
 
@@ -37,17 +34,6 @@ export class Tokens {
     return this.#digests.filter((known) => timingSafeEqual(known, offered)).length > 0
   }
 
-  /**
-   * Takes a stream's first line, and leaves the stream paused at the byte after it.
-   * @param {Socket} socket
-   * @param {number} delimiter ends the line, as LF and the end of the stream do
-   * @returns {Promise<void>} rejects unless the line is a token
-   */
-  async expect (socket, delimiter) {
-    const line = await takeFirstLine(socket, delimiter)
-    if (!this.accepts(line.toString().trim())) throw new Error('its first line is not a known token')
-  }
-
   #read () {
     const file = `${this.option} ${this.#path}`
     const lines = readTextFile(this.#path, this.option).split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim())
@@ -59,48 +45,6 @@ export class Tokens {
     if (tokens.length === 0) throw startError(`${file} holds no token; add one, such as the output of openssl rand -hex 32`)
     return tokens.map(digest)
   }
-}
-
-/**
- * @param {Socket} socket
- * @param {number} delimiter
- * @returns {Promise<Buffer>}
- */
-function takeFirstLine (socket, delimiter) {
-  return new Promise((resolve, reject) => {
-    let line = Buffer.alloc(0)
-    socket.on('data', onData).on('end', onEnd).on('close', onClose)
-
-    /** @param {Buffer} block */
-    function onData (block) {
-      const room = block.subarray(0, LONGEST_LINE + 1 - line.length)
-      const end = room.findIndex((byte) => byte === 0x0a || byte === delimiter)
-      line = Buffer.concat([line, end === -1 ? room : room.subarray(0, end)])
-      if (line.length > LONGEST_LINE) {
-        stopReading()
-        reject(new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`))
-      } else if (end !== -1) {
-        stopReading()
-        socket.unshift(block.subarray(end + 1))
-        resolve(line)
-      }
-    }
-
-    function onEnd () {
-      if (line.length === 0) return onClose()
-      stopReading()
-      resolve(line)
-    }
-
-    function onClose () {
-      stopReading()
-      reject(new Departure())
-    }
-
-    function stopReading () {
-      socket.off('data', onData).off('end', onEnd).off('close', onClose).pause()
-    }
-  })
 }
 
 /** @param {string} token */

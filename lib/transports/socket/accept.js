@@ -22,7 +22,6 @@ const ACCEPT_QUEUE = 65535
  * @returns {Promise<Handle>}
  */
 export async function accept (endpoint, { gate, log }, serve) {
-  const { role, isSecure } = endpoint
   /** @type {Set<Socket>} */
   const sockets = new Set()
   let clients = 0
@@ -32,9 +31,9 @@ export async function accept (endpoint, { gate, log }, serve) {
     sockets.add(socket)
     // Whoever serves the socket learns of an error from its close.
     socket.on('error', ignore).on('close', () => sockets.delete(socket))
-    gate.admit(socket, { role, peer, isSecure, isLocal: Boolean(endpoint.path) }, (admitted) => {
-      if (server.listening) serve(admitted, peer)
-      else admitted.destroy()
+    gate.admit(socket, endpoint, peer, (arrival) => {
+      if (server.listening) serve(arrival.socket, arrival.peer)
+      else arrival.refuse('shutdown')
     })
   })
 
@@ -45,7 +44,7 @@ export async function accept (endpoint, { gate, log }, serve) {
   const address = formatAddress({ ...endpoint, ...bound })
   server.on('error', (error) => log.warn('accept', {
     reason: 'accept-failed',
-    incident: { role, peer: address },
+    incident: { role: endpoint.role, peer: address, endpoint: endpoint.name },
     describe: () => `cannot accept a client on ${address}: ${causeOf(error)}; raise ulimit -n if descriptors ran out`
   }))
 

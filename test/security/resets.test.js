@@ -1,0 +1,39 @@
+import { connect } from 'node:net'
+import tls from 'node:tls'
+import t from 'tap'
+import { parseAddress } from '../../lib/options/address.js'
+import { makeCertificates } from '../helpers/certificates.js'
+import { Reader, until } from '../helpers/clients.js'
+import { startServer } from '../helpers/server.js'
+import { closesOf, makeTokenFiles } from './helpers.js'
+
+const certificates = makeCertificates(t)
+const { pubTokenFile } = makeTokenFiles(t)
+
+// The server reads all that these clients send, so a plain close would reach them as a clean end.
+const REFUSALS = [
+  { reason: 'not-allowed', options: { pubAllow: '192.0.2.1' } },
+  { reason: 'bad-token', options: { pubTokenFile }, sends: 'wrong\n' },
+  { reason: 'handshake-timeout', options: { pubTokenFile, handshakeTimeout: 50 } },
+  { reason: 'not-authorized', options: { authorize: () => false } },
+  { reason: 'tls-failed', options: { tlsCa: certificates.caFile }, schemes: ['tls'] }
+]
+
+for (const { reason, options, sends, schemes = ['tcp', 'tls'] } of REFUSALS) {
+  for (const scheme of schemes) {
+    t.test(`a ${scheme} client that is refused for ${reason} gets a reset`, async (t) => {
+      const running = await startServer(t, { pub: `${scheme}://:0`, ...scheme === 'tls' && certificates.options, ...options })
+      const { host, port } = parseAddress(running.pub[0])
+      const socket = (scheme === 'tls' ? tls.connect : connect)({ host, port, ca: certificates.ca, allowHalfOpen: true })
+      t.teardown(() => socket.destroy())
+      const reader = new Reader(socket)
+      if (sends) socket.write(sends)
+      // Node reports a reset that closely follows data as an end. After a real end, one write would succeed.
+      socket.on('end', () => socket.write('x', () => socket.destroy()))
+      await reader.closed
+      t.match(reader.error?.code, /^(ECONNRESET|EPIPE)$/)
+      await until(() => closesOf(running)[reason])
+      t.same(closesOf(running), { [reason]: 1 })
+    })
+  }
+}
