@@ -77,7 +77,7 @@ t.test('openssl s_client is a complete client', async (t) => {
 t.test('systemd accepts the unit in the docs', needs('systemd-analyze'), async (t) => {
   // It checks that the command exists, and the package is not installed here.
   const unit = join(makeFolder(t), 'pubsub.service')
-  writeFileSync(unit, readFileSync(join(ROOT, 'docs/pubsub.service'), 'utf8').replace('/usr/local/bin/pubsub', BIN))
+  writeFileSync(unit, readFileSync(join(ROOT, 'docs/pubsub.service'), 'utf8').replaceAll('/usr/local/bin/pubsub', BIN))
   const { status, stderr } = spawnSync('systemd-analyze', ['verify', unit], { encoding: 'utf8' })
   t.equal(status, 0, stderr)
   t.notMatch(stderr, 'pubsub.service')
