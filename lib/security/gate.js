@@ -179,9 +179,8 @@ export class Gate {
       if (isSecure) arrival.socket = await /** @type {Certificates} */ (this.certificates).accept(arrival.plain)
       if (role !== 'client') {
         step = STEPS.token
-        const tokens = this.tokens[role]
-        const token = tokens || readsToken ? await readTokenLine(arrival.socket, delimiter) : undefined
-        if (tokens?.accepts(token ?? '') === false) throw new Error('its first line is not a known token')
+        let token = await this.tokens[role]?.expect(arrival.socket, delimiter)
+        if (readsToken) token ??= await readTokenLine(arrival.socket, delimiter)
 
         step = STEPS.hook
         const refusal = await this.authorize({ role, address: arrival.address, token }, arrival.plain)

@@ -1,7 +1,8 @@
+/** @import { Socket } from 'node:net' */
 import { hash, timingSafeEqual } from 'node:crypto'
 import { startError } from '../errors.js'
 import { readTextFile } from '../files.js'
-import { LONGEST_TOKEN } from './token-line.js'
+import { LONGEST_TOKEN, readTokenLine } from './token-line.js'
 
 // A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
 const COMMENT = /(^|\s)#.*/s
@@ -32,6 +33,17 @@ export class Tokens {
   accepts (token) {
     const offered = digest(token)
     return this.#digests.filter((known) => timingSafeEqual(known, offered)).length > 0
+  }
+
+  /**
+   * @param {Socket} socket
+   * @param {number} delimiter
+   * @returns {Promise<string>} its first line; rejects unless that is a token
+   */
+  async expect (socket, delimiter) {
+    const token = await readTokenLine(socket, delimiter)
+    if (!this.accepts(token)) throw new Error('its first line is not a known token')
+    return token
   }
 
   #read () {
