@@ -12,8 +12,21 @@ export type Role = 'publisher' | 'subscriber'
 
 /** Synchronous. What one call delivers, joined, is whole lines. */
 export type Splitter = (block: Buffer, deliver: (piece: Buffer) => void) => void
-/** Makes the splitter of one publisher. The delimiter is a byte value. */
-export type CreateSplitter = (settings: { delimiter: number, peer?: string }) => Splitter | EndingSplitter
+/** Makes the splitter of one publisher. */
+export interface CreateSplitter {
+  (settings: SplitterSettings): EndingSplitter
+  /** `false` declares that it holds no part of a block after `split` returns, and saves a copy of each block. */
+  keepsBlocks?: boolean | undefined
+}
+/** The server gives all three. A wrapper may pass on only the delimiter. */
+export interface SplitterSettings {
+  /** A byte value. */
+  delimiter: number
+  /** The publisher, as the log names it. */
+  peer?: string | undefined
+  /** From the module's query, as in `./mine.js?prefix=x`. */
+  options?: Readonly<Record<string, string>> | undefined
+}
 /** `end` is called when no more blocks will come, so that a record that it holds can go out. */
 export type EndingSplitter = Splitter & { end?: (deliver: (piece: Buffer) => void) => void }
 
@@ -71,7 +84,7 @@ export interface Addresses {
 export type DropReason =
   | 'line-too-long' | 'unfinished-line' | 'unfinished-budget' | 'refused' | 'overrun' | 'not-allowed'
   | 'no-subscriber' | 'skipped' | 'too-old' | 'undelivered' | 'datagram-failed'
-  | 'cluster-down' | 'cluster-gap' | 'cluster-foreign' | 'bad-frame' | 'duplicate' | 'filtered'
+  | 'cluster-down' | 'cluster-gap' | 'cluster-foreign' | 'bad-frame' | 'duplicate' | 'filtered' | 'too-long-to-filter'
 
 export type CloseReason =
   | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'

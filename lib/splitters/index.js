@@ -1,7 +1,5 @@
-/** @import { CreateSplitter } from '../public.js' */
-import { existsSync } from 'node:fs'
+/** @import { CreateSplitter, EndingSplitter, Splitter } from '../public.js' */
 import { resolve } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import { types } from 'node:util'
 import { causeOf, startError, usageError } from '../errors.js'
 
@@ -10,34 +8,70 @@ export const SPLITTERS = ['raw', 'naive', 'no-empty-send', 'optimized', 'split2'
 const BY_NUMBER = new Map([['1', 'naive'], ['2', 'no-empty-send'], ['3', 'optimized']])
 
 /**
- * @param {string} choice a splitter's name or number, or a module's path
+ * @param {string} choice a splitter's name or number, or a module's path with its query
  * @param {string} [folder] where a relative path starts
- * @returns {string} one of `SPLITTERS`, or an absolute path
+ * @returns {string} one of `SPLITTERS`, or an absolute path with its query
  */
 export function resolveSplitter (choice, folder = '.') {
-  const name = BY_NUMBER.get(choice) ?? choice.toLowerCase()
-  if (SPLITTERS.includes(name)) return name
-  if (/[./\\]/.test(choice)) return resolve(folder, choice)
-  throw usageError(`"${choice}" is not a splitter; choose ${SPLITTERS.join(', ')}, or a path such as ./mine.js`)
+  const place = withoutQuery(choice)
+  const query = choice.slice(place.length)
+  if (/[./\\]/.test(place)) return resolve(folder, place) + query
+
+  const name = BY_NUMBER.get(place) ?? place.toLowerCase()
+  if (!SPLITTERS.includes(name)) throw usageError(`"${place}" is not a splitter; choose ${SPLITTERS.join(', ')}, or a path such as ./mine.js`)
+  if (query) throw usageError(`the splitter ${name} takes no options; leave out its query`)
+  return name
 }
 
 /**
+ * A splitter as messages show it, since its query may hold a secret.
+ * @param {string} choice
+ */
+export function withoutQuery (choice) {
+  return choice.split('?', 1)[0]
+}
+
+/**
+ * A splitter as the server runs it.
  * @param {string | CreateSplitter} choice
  * @param {number} [delimiter]
  * @returns {Promise<CreateSplitter>}
  */
-export async function loadSplitter (choice, delimiter = 0x0a) {
+export async function loadSplitter (choice, delimiter) {
+  const createSplitter = await findSplitter(choice, delimiter)
+  return createSplitter.keepsBlocks === false ? createSplitter : withOwnBlocks(createSplitter)
+}
+
+/**
+ * A splitter as its author wrote it, with its options filled in.
+ * @param {string | CreateSplitter} choice
+ * @param {number} [delimiter]
+ * @returns {Promise<CreateSplitter>}
+ */
+export async function findSplitter (choice, delimiter = 0x0a) {
   const name = typeof choice === 'function' ? choice.name : resolveSplitter(choice)
   if (typeof choice === 'string' && SPLITTERS.includes(name)) return (await import(`./${name}.js`)).default
 
   try {
-    const createSplitter = typeof choice === 'function' ? choice : await importDefault(name)
-    const split = createSplitter({ delimiter })
-    if (typeof split !== 'function') throw new Error('createSplitter must return a function split(block, deliver)')
-    if (types.isAsyncFunction(split)) throw new Error('split must be synchronous')
-    return createSplitter.keepsBlocks === false ? createSplitter : withOwnBlocks(createSplitter)
+    const { importSplitter } = await import('./module.js')
+    const { create, keepsBlocks, options } = typeof choice === 'function'
+      ? { create: choice, keepsBlocks: choice.keepsBlocks, options: {} }
+      : await importSplitter(name)
+    /** @type {CreateSplitter} */
+    const createSplitter = (settings) => create({ ...settings, options })
+    checkShape(createSplitter({ delimiter, peer: 'none' }))
+    return Object.assign(createSplitter, { keepsBlocks })
   } catch (error) {
-    throw startError(`cannot use the splitter ${name}: ${causeOf(error)}`, error)
+    throw startError(`cannot use the splitter ${withoutQuery(name)}: ${causeOf(error)}`, error)
+  }
+}
+
+/** @param {EndingSplitter} split */
+function checkShape (split) {
+  if (typeof split !== 'function') throw new Error('createSplitter must return a function split(block, deliver)')
+  if (types.isAsyncFunction(split)) throw new Error('split must be synchronous')
+  if (split.end && (typeof split.end !== 'function' || types.isAsyncFunction(split.end))) {
+    throw new Error('split.end must be a synchronous function end(deliver)')
   }
 }
 
@@ -48,18 +82,10 @@ export async function loadSplitter (choice, delimiter = 0x0a) {
  */
 function withOwnBlocks (createSplitter) {
   return (settings) => {
-    /** @type {import('../public.js').EndingSplitter} */
+    /** @type {EndingSplitter} */
     const split = createSplitter(settings)
-    /** @type {import('../public.js').Splitter} */
+    /** @type {Splitter} */
     const splitCopy = (block, deliver) => split(Buffer.from(block), deliver)
     return Object.assign(splitCopy, { end: split.end?.bind(split) })
   }
-}
-
-/** @param {string} path */
-async function importDefault (path) {
-  if (!existsSync(path)) throw new Error('there is no such file')
-  const module = await import(pathToFileURL(path).href)
-  if (typeof module.default === 'function') return module.default
-  throw new Error('its default export must be a function createSplitter({ delimiter })')
 }

@@ -33,3 +33,5 @@ export default function createSplitter ({ delimiter }) {
     carry(block.subarray(end))
   }
 }
+
+createSplitter.keepsBlocks = false

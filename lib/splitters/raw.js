@@ -8,3 +8,5 @@ export default function createSplitter () {
     deliver(block)
   }
 }
+
+createSplitter.keepsBlocks = false

@@ -17,3 +17,5 @@ export default function createSplitter ({ delimiter }) {
     }
   }
 }
+
+createSplitter.keepsBlocks = false
