@@ -2,6 +2,7 @@
 // what V8 learned from one splitter cannot speed up or slow down the next.
 import { once } from 'node:events'
 import { parentPort, Worker, workerData } from 'node:worker_threads'
+import { withoutQuery } from '../../lib/splitters/index.js'
 import { BenchError, messageOf } from '../errors.js'
 import { FILLER } from '../workloads.js'
 import { requireSplitter } from './load.js'
@@ -22,7 +23,7 @@ export async function timeAlone (trial) {
     const [figures] = await once(worker, 'message', { signal })
     return figures
   } catch (error) {
-    throw new BenchError(`${trial.splitter} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
+    throw new BenchError(`${withoutQuery(trial.splitter)} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
   } finally {
     await worker.terminate()
   }
@@ -34,7 +35,7 @@ async function measure ({ splitter, size, blockSize, duration }) {
   // It starts in mid-line, or round sizes would end every block at a line's end and leave no tail to carry.
   const stream = Buffer.alloc(lines * size, '\n'.padStart(Math.ceil(size / 2), FILLER).padEnd(size, FILLER))
   const blocks = Array.from({ length: Math.ceil(stream.length / blockSize) }, (_, index) => stream.subarray(index * blockSize, (index + 1) * blockSize))
-  const split = (await requireSplitter(splitter))({ delimiter: '\n'.charCodeAt(0) })
+  const split = (await requireSplitter(splitter))({ delimiter: '\n'.charCodeAt(0), peer: 'none' })
 
   // Using each delivery keeps the compiler from leaving it out.
   let delivered = 0

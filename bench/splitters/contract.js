@@ -1,18 +1,17 @@
 // The splitter contract as properties. fast-check finds an input that breaks one, and shrinks it.
-import { createContext, Script } from 'node:vm'
 import fc from 'fast-check'
 import { messageOf } from '../errors.js'
-
-/** @import { CreateSplitter } from './load.js' */
+import { outputsOf, quote, Trial, withTimeLimit } from './trial.js'
 
 /**
- * Text has one character for each byte.
- * @typedef {{ delimiter: string, blocks: string[] }} Input
- * @typedef {(create: CreateSplitter, input: Input) => void} Rule throws when it is broken
+ * @import { CreateSplitter } from '../../lib/public.js'
+ * @import { Breach, Input } from './trial.js'
  */
 
-const CALL_TIMEOUT_MS = 2000
+/** @typedef {(create: CreateSplitter, input: Input) => void} Rule throws when it is broken */
+
 const SEARCH_LIMIT_MS = 10_000
+const SAMPLE_LINES = 100
 const LONG = 'x'.repeat(70_000)
 const END = null
 
@@ -46,12 +45,19 @@ export function ignoresCuts (create, input) {
 /** @type {Rule} */
 export function keepsPublishersApart (create, input) {
   const expected = outputsOf(create, input).join('')
-  const [first, second] = [start(create, input), start(create, input)]
-  const outputs = input.blocks.map(block => [first(block), second(block)])
+  const trials = [new Trial(create, input), new Trial(create, input)]
+  const outputs = [...input.blocks.map(block => trials.map(trial => trial.split(block))), trials.map(trial => trial.end())]
   for (const publisher of [0, 1]) {
     const actual = outputs.map(pair => pair[publisher]).join('')
     if (actual !== expected) throw new Error(`two publishers sent this in turns, and one's splitter delivered ${quote(actual)} in place of ${quote(expected)}`)
   }
+}
+
+/** @type {Rule} */
+export function keepsNoBlock (create, input) {
+  const expected = outputsOf(create, input).join('')
+  const actual = outputsOf(create, input, { reusesBlocks: true }).join('')
+  if (actual !== expected) throw new Error(`with each block written over after its call, it delivered ${quote(actual)} in place of ${quote(expected)}`)
 }
 
 /** @type {Rule} */
@@ -65,72 +71,24 @@ export function keepsBytes (create, input) {
 /**
  * @param {Rule} rule
  * @param {CreateSplitter} create
- * @param {{ seed: number, runs: number }} settings
- * @returns {{ input: Input, problem: string } | undefined} the smallest input found that breaks the rule
+ * @param {{ seed: number, runs: number, samples?: Input[] }} settings
+ * @returns {Breach | undefined} the smallest input found that breaks the rule
  */
-export function findBreach (rule, create, { seed, runs }) {
-  // Only vm can stop synchronous code that never returns.
-  const context = createContext({})
-  const script = new Script('attempt()')
-  const property = fc.property(inputs, input => {
-    context.attempt = () => rule(create, input)
-    script.runInContext(context, { timeout: CALL_TIMEOUT_MS })
-  })
+export function findBreach (rule, create, { seed, runs, samples = [] }) {
+  const property = fc.property(inputs, input => withTimeLimit(() => rule(create, input)))
   const settings = { seed, interruptAfterTimeLimit: SEARCH_LIMIT_MS }
   const random = fc.check(property, { ...settings, numRuns: runs })
-  const examples = EACH_FIRST_BYTE.map(input => /** @type {[Input]} */ ([input]))
+  const examples = [...EACH_FIRST_BYTE, ...samples.flatMap(waysToCut)].map(input => /** @type {[Input]} */ ([input]))
   const { counterexample, errorInstance } = random.failed ? random : fc.check(property, { ...settings, examples, numRuns: examples.length })
-  if (!counterexample) return undefined
-  const timedOut = /** @type {NodeJS.ErrnoException} */ (errorInstance)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT'
-  return { input: counterexample[0], problem: timedOut ? `it did not return in ${CALL_TIMEOUT_MS / 1000} s` : messageOf(errorInstance) }
+  return counterexample ? { input: counterexample[0], problem: messageOf(errorInstance) } : undefined
 }
 
 /**
- * @param {CreateSplitter} create
- * @param {Input} input
- * @returns {string[]} what each call delivered
+ * @param {Input} sample one line to a block
+ * @returns {Input[]} its first lines as they are, in one block, and each in two halves
  */
-function outputsOf (create, input) {
-  return input.blocks.map(start(create, input))
-}
-
-/**
- * Makes a splitter, and wraps it in the checks that hold for every call.
- * @param {CreateSplitter} create
- * @param {Input} input
- */
-function start (create, { delimiter }) {
-  const split = create({ delimiter: delimiter.charCodeAt(0) })
-  if (typeof split !== 'function') throw new Error('createSplitter did not return a function')
-  /** @type {{ kind: string, buffer: Buffer, text: string }[]} */
-  const seen = []
-
-  return (/** @type {string} */ text) => {
-    const block = Buffer.from(text, 'latin1')
-    seen.push({ kind: 'block', buffer: block, text })
-    let output = ''
-    const returned = split(block, buffer => {
-      if (!Buffer.isBuffer(buffer)) throw new Error(`it delivered a value of type ${typeof buffer} that is not a Buffer`)
-      seen.push({ kind: 'delivered buffer', buffer, text: buffer.toString('latin1') })
-      output += buffer.toString('latin1')
-    })
-    if (returned instanceof Promise) {
-      returned.catch(() => {})
-      throw new Error('split returned a promise, but must be synchronous')
-    }
-    const changed = seen.find(({ buffer, text }) => buffer.toString('latin1') !== text)
-    if (changed) throw new Error(`it changed the ${changed.kind} ${quote(changed.text)}`)
-    return output
-  }
-}
-
-/**
- * As a JavaScript string of bytes, with long runs folded.
- * @param {string} text
- */
-export function quote (text) {
-  return JSON.stringify(text)
-    .replace(/\\u00(..)/g, '\\x$1')
-    .replace(/[\x7f-\xff]/g, character => `\\x${character.charCodeAt(0).toString(16)}`)
-    .replace(/x{100,}|X{100,}/g, run => `<${run.length} × ${run[0]}>`)
+function waysToCut ({ delimiter, blocks }) {
+  const lines = blocks.slice(0, SAMPLE_LINES)
+  const halves = lines.flatMap(line => [line.slice(0, line.length >> 1), line.slice(line.length >> 1)]).filter(Boolean)
+  return [lines, [lines.join('')], halves].map(blocks => ({ delimiter, blocks }))
 }

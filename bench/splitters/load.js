@@ -1,15 +1,14 @@
-import { loadSplitter } from '../../lib/splitters/index.js'
+import { findSplitter } from '../../lib/splitters/index.js'
 import { messageOf, UsageError } from '../errors.js'
 
-/** @typedef {(options: { delimiter: number }) => (block: Buffer, deliver: (buffer: Buffer) => void) => unknown} CreateSplitter */
-
 /**
+ * The splitter itself, without the copy of each block that the server may make for it.
  * @param {string} nameOrPath
- * @returns {Promise<CreateSplitter>}
+ * @returns {Promise<import('../../lib/public.js').CreateSplitter>}
  */
 export async function requireSplitter (nameOrPath) {
   try {
-    return await loadSplitter(nameOrPath)
+    return await findSplitter(nameOrPath)
   } catch (error) {
     throw new UsageError(messageOf(error))
   }
