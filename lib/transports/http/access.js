@@ -1,8 +1,8 @@
 /**
  * @import { IncomingMessage } from 'node:http'
- * @import { Role } from '../../public.js'
- * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { CloseReason, Role } from '../../public.js'
  * @import { Gate } from '../../security/gate.js'
+ * @import { Arrival } from './service.js'
  */
 import { splitOnce } from '../../options/address.js'
 import { isLoopback, isWildcard } from '../../network.js'
@@ -16,23 +16,40 @@ const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
  * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
  * @param {IncomingMessage} request
  * @param {Role | undefined} role none for a route that is open
- * @param {Endpoint} endpoint as it is bound
+ * @param {Arrival} arrival
+ * @param {string[]} origins
  * @param {Gate} gate
  */
-export function checkAccess (request, role, endpoint, gate) {
-  const foreigner = foreignHost(request, endpoint, endpoint.origins) ?? foreignOrigin(request, endpoint, endpoint.origins)
+export function checkAccess (request, role, arrival, origins, gate) {
+  const foreigner = foreignHost(request, arrival, origins) ?? foreignOrigin(request, arrival, origins)
   if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
   if (!role) return
 
-  if (!gate.allows(role, request.socket.remoteAddress)) {
+  if (!gate.allows(role, arrival.address)) {
     throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
   }
   const token = tokenOf(request)
   if (gate.tokens[role]?.accepts(token ?? '') === false) {
-    // The Basic challenge makes a browser ask for the token, and then send it with each request to this port.
-    const headers = { 'www-authenticate': `Basic realm="pubsub ${role}: give the token as the password"` }
-    throw new Refusal(401, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role, headers })
+    throw challenge(request, role, 'bad-token', token ? 'its token is not known' : 'it sent no token')
   }
+}
+
+/**
+ * A 401, which makes a browser ask for the token, and then send it with each request to this port.
+ * @param {IncomingMessage} request
+ * @param {Role} role
+ * @param {CloseReason} reason
+ * @param {string} cause
+ */
+function challenge (request, role, reason, cause) {
+  // A browser cannot know of the token before it has been asked for it.
+  const isFirstVisit = !tokenOf(request) && (request.headers['sec-fetch-dest'] === 'document' || request.headers.accept?.startsWith('text/html'))
+  return new Refusal(401, cause, {
+    reason: isFirstVisit ? undefined : reason,
+    role,
+    remedy: `send a ${role}'s token in the header "Authorization: Bearer TOKEN", or give it as the password at a browser's prompt, with any user name`,
+    headers: { 'www-authenticate': `Basic realm="pubsub ${role}: give the token as the password"` }
+  })
 }
 
 /**
@@ -52,11 +69,11 @@ export function corsHeaders ({ headers: { origin } }, origins) {
 /**
  * Another site can point its own name at 127.0.0.1, and would then pass for this one.
  * @param {IncomingMessage} request
- * @param {Endpoint} endpoint
+ * @param {Arrival} arrival
  * @param {string[]} origins
  */
-function foreignHost ({ headers: { host } }, endpoint, origins) {
-  if (host === undefined || !isLoopback(String(endpoint.host))) return
+function foreignHost ({ headers: { host } }, arrival, origins) {
+  if (host === undefined || !isLoopback(String(arrival.host))) return
   const name = URL.parse(`http://${host}`)?.hostname ?? ''
   const ip = name.replace(/^\[|\]$/g, '')
   if (/(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)) return
@@ -65,16 +82,16 @@ function foreignHost ({ headers: { host } }, endpoint, origins) {
 
 /**
  * @param {IncomingMessage} request
- * @param {Endpoint} endpoint
+ * @param {Arrival} arrival
  * @param {string[]} origins
  */
-function foreignOrigin ({ headers, url }, { scheme }, origins) {
+function foreignOrigin ({ headers }, { scheme, target }, origins) {
   if (headers.origin !== undefined) {
     const isKnown = origins.includes(headers.origin) || headers.origin === URL.parse(`${scheme}://${headers.host}`)?.origin
     return isKnown ? undefined : `the Origin ${quote(headers.origin)} is another site`
   }
   // An <img>, <script> or <iframe> sends no Origin.
-  const isLink = headers['sec-fetch-dest'] === 'document' && LINKABLE.test(String(url))
+  const isLink = headers['sec-fetch-dest'] === 'document' && LINKABLE.test(target)
   if (/^(cross|same)-site$/.test(String(headers['sec-fetch-site'])) && !isLink) return 'the request comes from another site'
 }
 

@@ -4,16 +4,16 @@
  * @import { CloseReason } from '../../public.js'
  * @import { Counters } from '../../core/counters.js'
  */
-import { STATUS_CODES } from 'node:http'
 import { Deadline } from '../../core/turns.js'
 import { causeOf } from '../../errors.js'
-import { Refusal } from './refusal.js'
+import { Refusal, refuse } from './refusal.js'
 
-/** One HTTP connection: a request at a time, a deadline for each, and the answer when one is refused. */
+/** One HTTP connection: a request at a time, and a deadline for each. */
 export class Connection {
   #socket
   #timeout
   #counters
+  #client
   #isBusy = false
   #hasAsked = false
   /** @type {Deadline | undefined} */
@@ -24,9 +24,11 @@ export class Connection {
    * @param {string} peer
    * @param {number} timeout milliseconds
    * @param {Counters} counters
+   * @param {string} [endpoint] its name
    */
-  constructor (socket, peer, timeout, counters) {
+  constructor (socket, peer, timeout, counters, endpoint) {
     this.peer = peer
+    this.#client = { peer, endpoint }
     this.#socket = socket
     this.#timeout = timeout
     this.#counters = counters
@@ -56,29 +58,6 @@ export class Connection {
   }
 
   /**
-   * Answers with an error, and closes.
-   * @param {unknown} error
-   * @param {ServerResponse} [response] none once Node has handed the socket over
-   */
-  refuse (error, response) {
-    const refusal = error instanceof Refusal ? error : new Refusal(500, causeOf(error), { reason: 'bad-request' })
-    const { status, message, reason, role, headers } = refusal
-    if (reason) this.#counters.close(reason, { role: role ?? 'client', peer: this.peer, cause: message })
-    const body = `${message}\n`
-    const fields = { ...headers, connection: 'close', 'content-type': 'text/plain; charset=utf-8', 'content-length': Buffer.byteLength(body) }
-
-    if (response?.headersSent) {
-      this.#socket.destroy()
-    } else if (response) {
-      response.writeHead(status, fields).end(body)
-    } else {
-      const head = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`).join('')
-      this.#socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${head}\r\n${body}`)
-      this.#socket.destroySoon()
-    }
-  }
-
-  /**
    * The socket has failed, or what came on it is not HTTP.
    * @param {NodeJS.ErrnoException} error
    */
@@ -86,7 +65,7 @@ export class Connection {
     const isMalformed = error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE'
     // The publisher or subscriber of a busy connection counts its own end.
     if (!isMalformed || this.#isBusy || !this.#socket.writable) this.#socket.destroy()
-    else this.refuse(new Refusal(400, `not a valid HTTP request (${causeOf(error)})`, { reason: 'bad-request' }))
+    else refuse(new Refusal(400, `not a valid HTTP request (${causeOf(error)})`, { reason: 'bad-request' }), this.#socket, this.#counters, this.#client)
   }
 
   #awaitRequest () {
@@ -110,7 +89,7 @@ export class Connection {
    */
   #cut (reason, cause) {
     if (this.#socket.destroyed) return
-    this.#counters.close(reason, { role: 'client', peer: this.peer, cause })
+    this.#counters.close(reason, { role: 'client', ...this.#client, cause })
     this.#socket.destroy()
   }
 }

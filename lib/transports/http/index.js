@@ -2,16 +2,12 @@
  * @import { ServerResponse } from 'node:http'
  * @import { Socket } from 'node:net'
  * @import { Open } from '../index.js'
- * @import { Handler, Route } from './routes.js'
+ * @import { Arrival } from './service.js'
  */
 import { createServer, IncomingMessage } from 'node:http'
 import { accept } from '../socket/accept.js'
-import { checkAccess, corsHeaders } from './access.js'
 import { Connection } from './connection.js'
-import { Refusal } from './refusal.js'
-import { createRoutes } from './routes.js'
-
-const USUAL_HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' }
+import { Service } from './service.js'
 
 /**
  * A request that counts as an upgrade only when it asks for a WebSocket. `curl --http2` and Java's client offer
@@ -33,25 +29,17 @@ class Request extends IncomingMessage {
  * @type {Open}
  */
 export async function open (endpoint, dependencies) {
-  const { gate, log, counters } = dependencies
-  const routes = createRoutes(endpoint, dependencies)
-  let isStopped = false
-  const paths = [...routes.keys()].filter((path) => !path.includes('.'))
+  const service = new Service(endpoint, dependencies)
   /** @type {WeakMap<object, Connection>} */
   const connections = new WeakMap()
   const connectionOf = (/** @type {object} */ socket) => /** @type {Connection} */ (connections.get(socket))
 
   /**
    * @param {IncomingMessage} request
-   * @returns {{ route: Route, url: URL }} throws a `Refusal` unless the request may go ahead
+   * @returns {Arrival}
    */
-  function admit (request) {
-    const url = URL.parse(String(request.url), 'http://localhost')
-    const route = url ? routes.get(url.pathname) : undefined
-    checkAccess(request, request.method === 'OPTIONS' ? undefined : route?.role, { ...endpoint, ...listener.bound }, gate)
-    if (!url || !route) throw new Refusal(404, `not found; there are ${paths.join(' ')}`)
-    if (isStopped) throw new Refusal(503, 'the server is shutting down')
-    return { route, url }
+  function arrivalOf ({ url, socket }) {
+    return { target: String(url), peer: connectionOf(socket).peer, address: socket.remoteAddress, host: listener.bound?.host, scheme: endpoint.scheme }
   }
 
   /**
@@ -61,14 +49,8 @@ export async function open (endpoint, dependencies) {
   async function onRequest (request, response) {
     const connection = connectionOf(request.socket)
     if (!connection.begin(response)) return
-    response.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, endpoint.origins) })))
-    try {
-      const { route, url } = admit(request)
-      await handlerFor(request.method, route)(request, response, { url, peer: connection.peer })
-      if (response.writableEnded) connection.awaitReader()
-    } catch (error) {
-      connection.refuse(error, response)
-    }
+    await service.serveRequest(request, response, arrivalOf(request))
+    if (response.writableEnded) connection.awaitReader()
   }
 
   /**
@@ -77,43 +59,26 @@ export async function open (endpoint, dependencies) {
    * @param {Buffer} head
    */
   function onUpgrade (request, socket, head) {
-    const connection = connectionOf(socket)
-    if (!connection.begin()) return
-    try {
-      const { route, url } = admit(request)
-      if (!route.upgrade) throw new Refusal(400, `${url.pathname} is not a WebSocket`, { reason: 'bad-request' })
-      route.upgrade(request, head, { url, peer: connection.peer })
-    } catch (error) {
-      connection.refuse(error)
-    }
+    if (connectionOf(socket).begin()) service.serveUpgrade(request, head, arrivalOf(request))
   }
 
   const server = createServer({ IncomingMessage: Request }, onRequest)
     .on('upgrade', /** @type {any} */ (onUpgrade))
     .on('clientError', (error, socket) => connectionOf(socket).fail(error))
 
-  const listener = await accept(endpoint, { gate, log }, (socket, peer) => {
-    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, counters))
+  const listener = await accept(endpoint, dependencies, (socket, peer) => {
+    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, dependencies.counters, endpoint.name))
     server.emit('connection', socket)
+  }).catch((error) => {
+    service.close()
+    throw error
   })
   return {
     ...listener,
-    stop () {
-      isStopped = true
-      return listener.stop?.()
+    stop: () => Promise.all([service.stop(), listener.stop?.()]),
+    close () {
+      service.close()
+      return listener.close?.()
     }
   }
-}
-
-/**
- * @param {string | undefined} method
- * @param {Route} route
- * @returns {Handler}
- */
-function handlerFor (method, { get, post }) {
-  if (get && (method === 'GET' || method === 'HEAD')) return get
-  if (post && method === 'POST') return post
-  const allow = post ? 'POST' : 'GET, HEAD'
-  if (method === 'OPTIONS') return (_request, response) => response.writeHead(204, { allow }).end()
-  throw new Refusal(405, `this takes ${allow}, not ${method}`, { headers: { allow } })
 }

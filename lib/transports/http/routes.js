@@ -3,6 +3,7 @@
  * @import { Role } from '../../public.js'
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Dependencies } from '../index.js'
+ * @import { Filter } from './client-filter.js'
  */
 import { serveMetrics } from './metrics.js'
 import { pageRoutes } from './page.js'
@@ -12,13 +13,15 @@ import { serveEvents, serveStream, serveUpload } from './streams.js'
 import { serveTail } from './tail.js'
 import { publishWebSocket, subscribeWebSocket } from './websocket.js'
 
-/** @typedef {{ url: URL, peer: string }} Visit */
+/** @typedef {{ url: URL, peer: string, filter?: Filter }} Visit */
 /** @typedef {(request: IncomingMessage, response: ServerResponse, visit: Visit) => unknown} Handler */
 /** @typedef {(request: IncomingMessage, head: Buffer, visit: Visit) => void} Upgrader */
 
 /**
  * @typedef {object} Route
  * @property {Role} [role] whose locks guard it
+ * @property {boolean} [takesFilter] a client may add its own `?match` and `?exclude`
+ * @property {boolean} [isRetried] its clients try again after a lost connection, but never after an error status
  * @property {Handler} [get]
  * @property {Handler} [post]
  * @property {Upgrader} [upgrade]
@@ -26,10 +29,11 @@ import { publishWebSocket, subscribeWebSocket } from './websocket.js'
 
 /**
  * @param {Endpoint} endpoint
- * @param {Dependencies} dependencies
+ * @param {Dependencies & { signal: AbortSignal }} dependencies the signal aborts when the address closes
  * @returns {Map<string, Route>}
  */
-export function createRoutes (endpoint, { input, view, gate, counters, report }) {
+export function createRoutes (endpoint, dependencies) {
+  const { input, view, gate, report } = dependencies
   const { publishes, subscribes, delimiter } = endpoint
 
   /** @type {Record<string, Route>} */
@@ -37,10 +41,10 @@ export function createRoutes (endpoint, { input, view, gate, counters, report })
     ...pageRoutes(),
     '/healthz': { get: (_request, response) => response.setHeader('content-type', 'text/plain').end('ok\n') },
     '/metrics': { get: serveMetrics(report) },
-    '/stats': { role: 'subscriber', get: serveStats(endpoint, { gate, counters, report }) },
+    '/stats': { role: 'subscriber', get: serveStats(endpoint, dependencies) },
     '/sub': subscribes ? { role: 'subscriber', get: serveStream(view), upgrade: subscribeWebSocket(view) } : off('--http-sub'),
-    '/events': subscribes ? { role: 'subscriber', get: serveEvents(view, delimiter) } : off('--http-sub'),
-    '/tail': subscribes ? { role: 'subscriber', get: serveTail(view, delimiter) } : off('--http-sub'),
+    '/events': subscribes ? { role: 'subscriber', isRetried: true, get: serveEvents(view, delimiter) } : off('--http-sub'),
+    '/tail': subscribes ? { role: 'subscriber', takesFilter: true, get: serveTail(view, delimiter) } : off('--http-sub'),
     '/pub': publishes
       ? { role: 'publisher', post: serveUpload(endpoint, { input, gate }), upgrade: publishWebSocket(endpoint, { input, gate }) }
       : off('--http-pub')

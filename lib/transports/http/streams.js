@@ -12,6 +12,7 @@ import { closeWithSocket } from '../socket/socket.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { asEvents, shared } from './encodings.js'
+import { Refusal } from './refusal.js'
 
 // Events of short lines are many times the size of the lines, and a client that stops reading keeps its last write.
 const EVENTS_PORTION = 32 * 1024
@@ -55,6 +56,9 @@ export function serveEvents (view, delimiter) {
  */
 export function serveUpload ({ idleTimeout }, { input, gate }) {
   return (request, response, { peer }) => {
+    if (request.readableDidRead || request.readableEnded || request.readableEncoding) {
+      throw new Refusal(500, 'the body was read before it came here; call handleRequest ahead of any body parser', { reason: 'bad-request', role: 'publisher' })
+    }
     // Node aborts a request whose client has left, even one that came whole and is only waiting for room.
     const onGone = () => publisher.close(request.complete ? 'ended' : 'reset')
     request.on('end', onGone).on('error', onGone).on('close', onGone)
@@ -76,8 +80,9 @@ export function serveUpload ({ idleTimeout }, { input, gate }) {
  * @returns {boolean} whether a body is wanted
  */
 export function startStream (request, response, type) {
-  // The second header stops nginx from holding lines back.
-  response.writeHead(200, { 'content-type': type, 'x-accel-buffering': 'no', connection: 'close' })
+  // These stop nginx, and middleware that compresses, from holding lines back.
+  const unbuffered = { 'x-accel-buffering': 'no', 'cache-control': 'no-store, no-transform' }
+  response.writeHead(200, { 'content-type': type, ...unbuffered, connection: 'close' })
   if (request.method === 'HEAD') response.end()
   else response.flushHeaders()
   request.resume()

@@ -14,7 +14,11 @@ export const WEBSOCKET_HEADERS = {
 
 /** A server with every route on, and clients for it that last as long as the test. */
 export async function startHttp (t, options) {
-  const started = await startServer(t, { http: 0, httpSub: true, httpPub: true, ...options })
+  return clientsOf(t, await startServer(t, { http: 0, httpSub: true, httpPub: true, ...options }))
+}
+
+/** Clients for the server at `started.http`. */
+export function clientsOf (t, started) {
   const { http, stats } = started
 
   /** A request that has not been ended. Its `answer` is the response. */
