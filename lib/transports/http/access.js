@@ -30,23 +30,41 @@ export function checkAccess (request, role, arrival, origins, gate) {
   }
   const token = tokenOf(request)
   if (gate.tokens[role]?.accepts(token ?? '') === false) {
-    throw challenge(request, role, 'bad-token', token ? 'its token is not known' : 'it sent no token')
+    throw challenge(request, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role })
   }
+}
+
+/**
+ * Throws a `Refusal` unless the library's `authorize` lets the client in.
+ * @param {IncomingMessage} request
+ * @param {Role} role
+ * @param {Arrival} arrival
+ * @param {Gate} gate
+ */
+export async function checkHook (request, role, { address }, gate) {
+  const token = tokenOf(request) || undefined
+  const verdict = await gate.authorize({ role, address, token }, request.socket)
+  if (!verdict) return
+  // The cause may be the text of the hook's error, which is not for the client.
+  const { reason, cause } = verdict
+  if (reason !== 'not-authorized') throw new Refusal(503, 'this client could not be authorized in time', { reason, role, cause })
+  if (token) throw new Refusal(403, 'this client is not authorized', { reason, role, cause })
+  throw challenge(request, 'this client is not authorized, and sent no token', { reason, role, cause })
 }
 
 /**
  * A 401, which makes a browser ask for the token, and then send it with each request to this port.
  * @param {IncomingMessage} request
- * @param {Role} role
- * @param {CloseReason} reason
- * @param {string} cause
+ * @param {string} message
+ * @param {{ reason: CloseReason, role: Role, cause?: string }} details
  */
-function challenge (request, role, reason, cause) {
+function challenge (request, message, { reason, role, cause }) {
   // A browser cannot know of the token before it has been asked for it.
   const isFirstVisit = !tokenOf(request) && (request.headers['sec-fetch-dest'] === 'document' || request.headers.accept?.startsWith('text/html'))
-  return new Refusal(401, cause, {
+  return new Refusal(401, message, {
     reason: isFirstVisit ? undefined : reason,
     role,
+    cause,
     remedy: `send a ${role}'s token in the header "Authorization: Bearer TOKEN", or give it as the password at a browser's prompt, with any user name`,
     headers: { 'www-authenticate': `Basic realm="pubsub ${role}: give the token as the password"` }
   })

@@ -2,7 +2,10 @@
 import { causeOf } from '../../errors.js'
 import { Refusal } from './refusal.js'
 
-/** @typedef {(lines: Buffer) => Buffer} Filter keeps some whole lines */
+/**
+ * Keeps some whole lines. One that is too long is counted as a drop, unless the caller counts it itself.
+ * @typedef {(lines: Buffer, onLongLine?: (bytes: number) => void) => Buffer} Filter
+ */
 
 // The match of one line cannot be interrupted, so its length bounds how long a client can hold up the rest.
 const LONGEST_LINE = 16 * 1024
@@ -32,7 +35,8 @@ export async function readFilter ({ searchParams }, delimiter, counters, client)
   } catch (error) {
     throw new Refusal(400, causeOf(error))
   }
-  return (lines) => select(withoutLongLines(lines, delimiter, (bytes) => counters.drop('skipped', { role: 'subscriber', ...client, bytes })))
+  const count = (/** @type {number} */ bytes) => counters.drop('too-long-to-filter', { role: 'subscriber', ...client, bytes })
+  return (lines, onLongLine = count) => select(withoutLongLines(lines, delimiter, onLongLine))
 }
 
 /**

@@ -14,6 +14,8 @@ export class Connection {
   #timeout
   #counters
   #client
+  /** The bytes of a PROXY header. */
+  #readBefore
   #isBusy = false
   #hasAsked = false
   /** @type {Deadline | undefined} */
@@ -30,6 +32,7 @@ export class Connection {
     this.peer = peer
     this.#client = { peer, endpoint }
     this.#socket = socket
+    this.#readBefore = socket.bytesRead - socket.readableLength
     this.#timeout = timeout
     this.#counters = counters
     this.#awaitRequest()
@@ -72,7 +75,7 @@ export class Connection {
     this.#isBusy = false
     this.#setDeadline(() => {
       // Browsers open connections in advance and keep them afterwards, so a silent one is no incident.
-      if (this.#hasAsked || this.#socket.bytesRead === 0) this.#socket.destroy()
+      if (this.#hasAsked || this.#socket.bytesRead === this.#readBefore) this.#socket.destroy()
       else this.#cut('handshake-timeout', 'complete request')
     })
   }

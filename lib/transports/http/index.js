@@ -39,7 +39,8 @@ export async function open (endpoint, dependencies) {
    * @returns {Arrival}
    */
   function arrivalOf ({ url, socket }) {
-    return { target: String(url), peer: connectionOf(socket).peer, address: socket.remoteAddress, host: listener.bound?.host, scheme: endpoint.scheme }
+    const address = dependencies.gate.addressOf(socket)
+    return { target: String(url), peer: connectionOf(socket).peer, address, host: listener.bound?.host, scheme: endpoint.scheme }
   }
 
   /**

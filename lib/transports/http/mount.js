@@ -26,6 +26,7 @@ import { Service } from './service.js'
  * @returns {Promise<Mount>}
  */
 export async function open (endpoint, dependencies) {
+  const { gate, counters } = dependencies
   const service = new Service(endpoint, dependencies)
   /** @type {Set<ServerResponse | Duplex>} the answers and WebSockets that are still open */
   const ours = new Set()
@@ -43,11 +44,11 @@ export async function open (endpoint, dependencies) {
       if (request.httpVersionMajor > 1) throw new Refusal(505, 'only HTTP/1 is served here', { reason: 'bad-request' })
       const target = targetOf(request, base)
       if (!socket.destroyed) ours.add(answer.on('close', () => ours.delete(answer)))
-      await serve({ target, peer, address: socket.remoteAddress, host: socket.localAddress, scheme: 'encrypted' in socket ? 'https' : 'http' })
+      await serve({ target, peer, address: gate.addressOf(socket), host: socket.localAddress, scheme: 'encrypted' in socket ? 'https' : 'http' })
       // Without keepalive, a client that vanishes from a quiet feed would stay for ever.
       if (!answer.writableEnded) socket.setKeepAlive(true, SOCKET_OPTIONS.keepAliveInitialDelay)
     } catch (error) {
-      refuse(error, answer, dependencies.counters, { peer, endpoint: endpoint.name })
+      refuse(error, answer, counters, { peer, endpoint: endpoint.name })
     }
   }
 

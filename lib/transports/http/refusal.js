@@ -12,13 +12,15 @@ export class Refusal extends Error {
   /**
    * @param {number} status
    * @param {string} message
-   * @param {{ reason?: CloseReason, role?: Role, remedy?: string, headers?: Record<string, string> }} [details]
+   * @param {{ reason?: CloseReason, role?: Role, cause?: string, remedy?: string, headers?: Record<string, string> }} [details]
    */
-  constructor (status, message, { reason, role, remedy, headers } = {}) {
+  constructor (status, message, { reason, role, cause, remedy, headers } = {}) {
     super(message)
     this.status = status
     this.reason = reason
     this.role = role
+    /** For the log, in place of the message. */
+    this.cause = cause ?? message
     /** For the client alone: the log has its own. */
     this.remedy = remedy
     this.headers = headers
@@ -34,8 +36,8 @@ export class Refusal extends Error {
  */
 export function refuse (error, answer, counters, client) {
   const refusal = error instanceof Refusal ? error : new Refusal(500, causeOf(error), { reason: 'bad-request' })
-  const { status, message, reason, role, remedy, headers } = refusal
-  if (reason) counters.close(reason, { role: role ?? 'client', ...client, cause: message })
+  const { status, message, reason, role, cause, remedy, headers } = refusal
+  if (reason) counters.close(reason, { role: role ?? 'client', ...client, cause })
   const body = remedy ? `${message}; ${remedy}\n` : `${message}\n`
   const fields = { ...headers, connection: 'close', 'content-type': 'text/plain; charset=utf-8', 'content-length': Buffer.byteLength(body) }
 

@@ -4,7 +4,7 @@
  * @import { Dependencies } from '../index.js'
  * @import { Handler, Route, Visit } from './routes.js'
  */
-import { checkAccess, corsHeaders } from './access.js'
+import { checkAccess, checkHook, corsHeaders } from './access.js'
 import { asksForFilter, readFilter } from './client-filter.js'
 import { Refusal, refuse } from './refusal.js'
 import { createRoutes } from './routes.js'
@@ -87,8 +87,9 @@ export class Service {
       checkAccess(request, role, arrival, origins, gate)
       if (!url || !route) throw new Refusal(404, `not found; there are ${[...this.#routes.keys()].filter((path) => !path.includes('.')).join(' ')}`)
 
+      if (role && gate.hasHook) await checkHook(request, role, arrival, gate)
       const filter = role && route.takesFilter && asksForFilter(url) ? await readFilter(url, delimiter, counters, { peer, endpoint }) : undefined
-      // Nothing would tell a subscriber or publisher of a close that came during that wait.
+      // Nothing would tell a subscriber or publisher of a close that came during those waits.
       if (socket.destroyed) return counters.close('reset', { role: role ?? 'client', peer, endpoint })
       if (!this.#isStopped) await act(route, { url, peer, filter })
       else if (route.isRetried) socket.destroy()
