@@ -53,33 +53,35 @@ export class Dfa {
    * @param {number} end
    */
   matches (bytes, start, end) {
-    let table = this.#table
+    const table = this.#table
     let state = START
-    for (let at = start; state >= START;) {
-      const byte = at < end ? bytes[at] : ASCII
-      const known = byte < ASCII || at === end ? table[state + byte] : UNKNOWN
-      if (known !== UNKNOWN) {
-        state = known
-        at++
-        continue
-      }
-      const width = widthAt(bytes, at, end)
-      const next = this.#follow(state, width > 0 ? runeAt(bytes, at, width) : EDGE)
-      if (next === UNKNOWN) return this.#simulate(state, bytes, at, end)
-      table = this.#table
+    for (let at = start; at < end; at++) {
+      const byte = bytes[at]
+      const next = byte < ASCII ? table[state + byte] : UNKNOWN
+      if (next < START) return next === UNKNOWN ? this.#matchesRest(state, bytes, at, end) : next === MATCHED
       state = next
-      at += width
     }
-    return state === MATCHED
+    const last = table[state + ASCII]
+    return last === UNKNOWN ? this.#matchesRest(state, bytes, end, end) : last === MATCHED
   }
 
   /**
+   * Goes on from a step that is new, or not on ASCII.
    * @param {number} state
-   * @param {number} rune for which the table has no step
+   * @param {Buffer} bytes
+   * @param {number} at
+   * @param {number} end
    */
-  #follow (state, rune) {
-    const known = rune < ASCII ? undefined : this.#wideSteps.get(wideKey(state, rune))
-    return known ?? (this.#room > 0 ? this.#learn(state, rune) : UNKNOWN)
+  #matchesRest (state, bytes, at, end) {
+    while (state >= START) {
+      const width = widthAt(bytes, at, end)
+      const rune = width > 0 ? runeAt(bytes, at, width) : EDGE
+      const known = rune < ASCII ? this.#table[state + columnOf(rune)] : this.#wideSteps.get(wideKey(state, rune))
+      if (!known && this.#room <= 0) return this.#simulate(state, bytes, at, end)
+      state = known || this.#learn(state, rune)
+      at += width
+    }
+    return state === MATCHED
   }
 
   /**
@@ -91,7 +93,7 @@ export class Dfa {
     const after = this.#nfa.step(threads, previous, rune)
     const isOver = rune === EDGE || (after?.length === 0 && this.#nfa.isAnchored)
     const next = !after ? MATCHED : isOver ? FAILED : this.#stateOf(after, representative(rune))
-    if (rune < ASCII) this.#table[state + (rune === EDGE ? ASCII : rune)] = next
+    if (rune < ASCII) this.#table[state + columnOf(rune)] = next
     else this.#wideSteps.set(wideKey(state, rune), next)
     this.#room -= STEP_SIZE
     return next
@@ -155,5 +157,10 @@ export class Dfa {
  * @param {number} rune
  */
 function wideKey (state, rune) {
-  return Math.trunc(state / ROW) * RUNES + rune
+  return (state / ROW | 0) * RUNES + rune
+}
+
+/** @param {number} rune ASCII, or the edge */
+function columnOf (rune) {
+  return rune === EDGE ? ASCII : rune
 }
