@@ -1,6 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { createWriteStream, readFileSync } from 'node:fs'
-import { isatty } from 'node:tty'
+import { readFileSync } from 'node:fs'
 import { getSystemErrorMap } from 'node:util'
 import { causeOf, startError } from './errors.js'
 
@@ -14,21 +13,17 @@ export function readTextFile (path, option, fail = startError) {
   let bytes
   try {
     bytes = readFileSync(path)
-  } catch (/** @type {any} */ error) {
-    const [, cause = causeOf(error)] = getSystemErrorMap().get(error.errno) ?? []
-    throw fail(`cannot read ${option} ${path}: ${cause}`)
+  } catch (error) {
+    throw fail(`cannot read ${option} ${path}: ${systemCauseOf(error)}`)
   }
   if (!isUtf8(bytes) || bytes.includes(0)) throw fail(`${option} ${path} is not UTF-8 text; save it as that`)
   return new TextDecoder().decode(bytes)
 }
 
 /**
- * Standard output or error, written without blocking the event loop. Node's own streams block on a terminal,
- * where Ctrl-S would then stop the server.
- * @param {1 | 2} fd
- * @returns {import('node:stream').Writable}
+ * @param {any} error
+ * @returns {string} without the code, the call and the path, as in "permission denied"
  */
-export function openStandardStream (fd) {
-  if (isatty(fd)) return createWriteStream('', { fd, autoClose: false })
-  return fd === 1 ? process.stdout : process.stderr
+export function systemCauseOf (error) {
+  return getSystemErrorMap().get(error.errno)?.[1] ?? causeOf(error)
 }

@@ -1,6 +1,6 @@
+import { createWriteStream } from 'node:fs'
 import { isatty } from 'node:tty'
 import { pino } from 'pino'
-import { openStandardStream } from '../files.js'
 
 // Lines must keep flowing when nobody reads the log, so past this much the log is what gets dropped.
 const LOG_BUFFER = 1024 * 1024
@@ -11,7 +11,10 @@ const LOG_BUFFER = 1024 * 1024
  */
 export async function createLogger (level) {
   const format = isatty(2) ? await loadPrettifier() : String
-  const stream = openStandardStream(2).on('error', () => {})
+  // Node's own stream blocks on a terminal, where Ctrl-S would then stop the server.
+  /** @type {import('node:stream').Writable} */
+  const stream = isatty(2) ? createWriteStream('', { fd: 2, autoClose: false }) : process.stderr
+  stream.on('error', () => {})
   let lost = 0
 
   const logger = pino({ level }, {

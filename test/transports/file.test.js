@@ -1,0 +1,106 @@
+import { execFileSync } from 'node:child_process'
+import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs'
+import { Socket } from 'node:net'
+import { join } from 'node:path'
+import t from 'tap'
+import { appendLines } from '../../lib/transports/append.js'
+import { numberedLines, Reader, until } from '../helpers/clients.js'
+import { droppedBytes } from '../helpers/far-ends.js'
+import { makeFolder } from '../helpers/folder.js'
+import { startServer } from '../helpers/server.js'
+
+const textOf = (path) => existsSync(path) ? readFileSync(path, 'utf8') : undefined
+const ending = (path, end) => until(() => textOf(path)?.endsWith(end) && textOf(path), `${path} to end in ${end}`)
+
+async function setUp (t, prepare = () => {}, options) {
+  const path = join(makeFolder(t), 'out.log')
+  prepare(path)
+  return { path, server: await startServer(t, { to: `file:${path}`, shutdownTimeout: 20_000, ...options }) }
+}
+
+t.jobs = 4
+
+t.test('lines are appended byte for byte, and all are there after the shutdown', async (t) => {
+  const { path, server } = await setUp(t, (path) => writeFileSync(path, 'old\n'))
+  const lines = Buffer.concat([Buffer.of(0xff, 0, 0x0d, 0x0a), numberedLines(80_000)])
+  await server.publish(lines)
+  await server.server.close()
+  t.ok(readFileSync(path).equals(Buffer.concat([Buffer.from('old\n'), lines])))
+  t.match(server.stats(), { bytesOut: lines.length })
+  t.strictSame(server.warnings(), [])
+})
+
+t.test('no line is joined to half a line that was there', async (t) => {
+  const { path, server } = await setUp(t, (path) => writeFileSync(path, 'hal'))
+  await server.publish('new\n')
+  t.equal(await ending(path, 'new\n'), 'hal\nnew\n')
+})
+
+const ROTATIONS = {
+  moved: (path) => renameSync(path, `${path}.1`),
+  deleted: (path) => rmSync(path),
+  truncated: (path) => truncateSync(path),
+  replaced (path) {
+    renameSync(path, `${path}.1`)
+    writeFileSync(path, '')
+  }
+}
+
+for (const [name, rotate] of Object.entries(ROTATIONS)) {
+  t.test(`the very next line follows a file that was ${name}`, async (t) => {
+    const { path, server } = await setUp(t)
+    await server.publish('before\n')
+    await ending(path, 'before\n')
+    rotate(path)
+    await server.publish('after\n')
+    t.equal(await ending(path, 'after\n'), 'after\n')
+  })
+}
+
+t.test('a file that cannot be written is a link that is down, and keeps its lines', { skip: !existsSync('/dev/full') }, async (t) => {
+  const { path, server } = await setUp(t, (path) => symlinkSync('/dev/full', path))
+  await server.publish('one\n')
+  await until(() => /ENOSPC/.test(server.stats().links[0].cause))
+  await server.publish('two\n')
+  t.match(server.stats(), { bytesOut: 0, links: [{ connected: false }] })
+  rmSync(path)
+  t.equal(await ending(path, 'two\n'), 'one\ntwo\n')
+  t.strictSame(droppedBytes(server.stats()), {})
+})
+
+t.test('what it never took is counted at shutdown', { skip: !existsSync('/dev/full') }, async (t) => {
+  const server = await startServer(t, { to: 'file:/dev/full' })
+  await server.publish('one\n')
+  await server.server.close()
+  t.strictSame(droppedBytes(server.stats()), { undelivered: 4 })
+})
+
+t.test('a FIFO is down until it has a reader, and then gets more than it holds', async (t) => {
+  const { path, server } = await setUp(t, (path) => execFileSync('mkfifo', [path]))
+  const lines = numberedLines(3000)
+  await server.publish(lines)
+  await until(() => server.stats().links[0].cause)
+  const reader = new Reader(new Socket({ fd: openSync(path, constants.O_RDWR), writable: false }))
+  t.teardown(() => reader.socket.destroy())
+  t.ok((await reader.take(lines.length)).equals(lines))
+})
+
+t.test('a path that can never be written stops the start', async (t) => {
+  const folder = makeFolder(t)
+  mkdirSync(join(folder, 'logs'))
+  writeFileSync(join(folder, 'plain'), '')
+  for (const [name, message] of [['logs', /it is a folder/], ['none/out', /there is no folder \S+none; create it/], ['plain/out', /not a directory/]]) {
+    await t.rejects(startServer(t, { to: `file:${join(folder, name)}` }), { code: 'ERR_PUBSUB_START', message })
+  }
+})
+
+t.test('a torn line is taken off the file, unless another writer has come after it', async (t) => {
+  for (const [content, expected] of [['one\ntw', 'one\n'], ['one\ntwother\n', 'one\ntwother\n']]) {
+    const path = join(makeFolder(t), 'out')
+    writeFileSync(path, content)
+    const fd = openSync(path, 'a')
+    const { written } = await appendLines({ fd, path, delimiter: 0x0a, signal: AbortSignal.abort() }, Buffer.from('one\ntwo\n'), 6)
+    closeSync(fd)
+    t.strictSame([written, textOf(path)], [4, expected])
+  }
+})
