@@ -1,7 +1,7 @@
 /**
  * @import { Readable } from 'node:stream'
  * @import { CloseReason } from '../public.js'
- * @import { Input } from '../core/input.js'
+ * @import { Input, InputSettings } from '../core/input.js'
  * @import { Inlet, Publisher } from '../core/publisher.js'
  * @import { Gate } from '../security/gate.js'
  */
@@ -15,6 +15,7 @@ import { formatDuration } from '../options/units.js'
  * @property {string} peer
  * @property {number} [idleTimeout]
  * @property {Gate} [gate] that it came in by
+ * @property {Partial<InputSettings>} [settings] where they differ from the address's
  */
 
 /**
@@ -56,8 +57,11 @@ export function publishStream (stream, arrival, { release, isHttp }) {
  * @param {Required<Inlet>} inlet
  * @returns {Publisher}
  */
-export function joinWithStream (stream, { input, peer, idleTimeout, gate }, inlet) {
-  const silence = idleTimeout ? new Deadline(idleTimeout, closeIfIdle) : undefined
+export function joinWithStream (stream, { input, peer, idleTimeout, gate, settings }, inlet) {
+  const silence = watchSilence(idleTimeout, (cause) => {
+    // The silence of a paused source is our own doing.
+    if (!publisher.isPaused) publisher.close('idle-timeout', cause)
+  })
   if (silence) stream.on('data', () => silence.refresh())
   let isClosed = false
   /** @type {(() => void) | undefined} */
@@ -75,14 +79,18 @@ export function joinWithStream (stream, { input, peer, idleTimeout, gate }, inle
       freePlace?.()
       inlet.close(reason, cause)
     }
-  })
-
-  function closeIfIdle () {
-    // The silence of a paused source is our own doing.
-    if (!publisher.isPaused) publisher.close('idle-timeout', `silent for ${formatDuration(Number(idleTimeout))}`)
-  }
+  }, settings)
 
   // Until its last blocks find room they take memory, so it still takes a connection's place.
   stream.on('close', () => { if (!isClosed) freePlace = gate?.takePlace() })
   return publisher
+}
+
+/**
+ * @param {number | undefined} idleTimeout
+ * @param {(cause: string) => void} onIdle
+ * @returns {Deadline | undefined} to be refreshed at each read
+ */
+export function watchSilence (idleTimeout, onIdle) {
+  return idleTimeout ? new Deadline(idleTimeout, () => onIdle(`silent for ${formatDuration(idleTimeout)}`)) : undefined
 }

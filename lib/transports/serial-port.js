@@ -1,0 +1,97 @@
+/** @import { BindingPortInterface, LinuxPortBinding } from '@serialport/bindings-cpp' */
+import { causeOf } from '../errors.js'
+import { Rejection } from './reconnect.js'
+
+// The events of libuv's poll.
+const READABLE = 1
+const WRITABLE = 2
+const DISCONNECT = 4
+
+/** A serial port, from its opening until it is closed or unplugged. It is always read, since it cannot be paused. */
+export class SerialPort {
+  isOpen = true
+  /** @type {Set<(block: Buffer) => void>} each borrows every block that is read */
+  readers = new Set()
+
+  #port
+  /** @type {Promise<unknown>} */
+  #lastWrite = Promise.resolve()
+  /** @type {(cause?: string) => void} */
+  #onClosed = () => {}
+
+  /** @type {Promise<string | undefined>} resolves, with the cause, once the device can be opened again */
+  closed = new Promise((resolve) => { this.#onClosed = resolve })
+
+  /**
+   * Locks it, and sets it to 8N1, raw, with no echo.
+   * @param {string} path
+   * @param {number} baudRate
+   */
+  static async open (path, baudRate) {
+    const { autoDetect } = await import('@serialport/bindings-cpp')
+    return new SerialPort(await autoDetect().open({ path, baudRate }).catch(explainFailure))
+  }
+
+  /** @param {BindingPortInterface & Partial<Pick<LinuxPortBinding, 'poller'>>} port has no poller on Windows */
+  constructor (port) {
+    this.#port = port
+    const unplugged = () => this.close('the device is gone')
+    if (port.poller) watchAllEvents(port.poller, unplugged)
+    this.#read().catch(unplugged)
+  }
+
+  /**
+   * @param {Buffer} bytes are not mixed with those of another write
+   * @returns {Promise<boolean>} whether they have left the port. If not, it closes.
+   */
+  write (bytes) {
+    const writing = this.#lastWrite.then(() => this.#port.write(bytes)).then(() => this.#port.drain()).then(() => true, (error) => {
+      this.close(causeOf(error))
+      return false
+    })
+    this.#lastWrite = writing
+    return writing
+  }
+
+  /** @param {string} [cause] */
+  close (cause) {
+    if (this.isOpen) {
+      this.isOpen = false
+      this.#port.close().catch(() => {}).then(() => this.#onClosed(cause))
+    }
+    return this.closed
+  }
+
+  async #read () {
+    const buffer = Buffer.allocUnsafe(64 * 1024)
+    while (this.isOpen) {
+      const { bytesRead } = await this.#port.read(buffer, 0, buffer.length)
+      for (const reader of this.readers) reader(buffer.subarray(0, bytesRead))
+    }
+  }
+}
+
+/**
+ * serialport polls only for the event that was last asked for, so a write that waits would stop reads, and the other
+ * way round. And unless it is polling when the device goes, it reads nothing from it for ever, in a busy loop.
+ * @param {LinuxPortBinding['poller']} poller
+ * @param {() => void} onDisconnect
+ */
+function watchAllEvents (poller, onDisconnect) {
+  const poll = poller.poll.bind(poller)
+  const ifAwaited = (/** @type {string} */ name, /** @type {number} */ event) => poller.listenerCount(name) > 0 ? event : 0
+  poller.poll = (event = 0) => poll(event | DISCONNECT | ifAwaited('readable', READABLE) | ifAwaited('writable', WRITABLE))
+  poller.once('disconnect', onDisconnect)
+}
+
+/**
+ * @param {Error} error has only its message to be told by
+ * @returns {never}
+ */
+function explainFailure (error) {
+  const cause = causeOf(error).replace(/^Error:? /, '')
+  if (/Cannot lock port/.test(cause)) throw new Rejection('another program has locked it; stop that, or let it subscribe here')
+  if (/Permission denied/.test(cause)) throw new Rejection('permission denied; add this user to the group of the device, often dialout')
+  if (/Inappropriate ioctl/.test(cause)) throw new Rejection('it is not a serial port')
+  throw new Error(cause)
+}
