@@ -1,15 +1,12 @@
-import { constants } from 'node:os'
 import { isatty } from 'node:tty'
 import { causeOf, PubsubError } from '../errors.js'
 import { resolveConfig } from '../options/resolve.js'
 import { Reloader } from '../reload.js'
 import { Runtime } from '../runtime.js'
 import { parseArguments } from './arguments.js'
+import { exitBySignal, exitSoon, forgetLostTerminals } from './exit.js'
 import { createLogger } from './logger.js'
 import { readConfigFile, readEnvironment } from './sources.js'
-
-// How long a reader of the log or of standard output that has stopped may delay the exit.
-const EXIT_GRACE = 1000
 
 // V8 counts the buffers of reads against a limit that it sets from the size of the heap. Ours is so small that a
 // busy server would run a full collection several times a second, and lose about a sixth of its speed.
@@ -32,8 +29,7 @@ export async function main (args, env) {
     console.error(`pubsub: ${causeOf(error)}`)
     process.exitCode = error.code === 'ERR_PUBSUB_USAGE' ? 2 : 1
   }
-  // The event loop normally runs dry before this, which profilers need in order to write their data.
-  setTimeout(() => process.exit(), EXIT_GRACE).unref()
+  exitSoon()
 }
 
 /**
@@ -43,10 +39,11 @@ export async function main (args, env) {
 async function run (server, readConfig) {
   const { config } = server
   const reloader = new Reloader(server)
+  forgetLostTerminals()
   let isStopping = false
   for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM'])) {
     process.on(signal, () => {
-      if (isStopping) process.exit(128 + constants.signals[signal])
+      if (isStopping) exitBySignal(signal)
       isStopping = true
       server.close()
     })
