@@ -35,6 +35,8 @@ export const CLOSE_REASONS = [
  * }>}
  */
 export class Counters extends EventEmitter {
+  /** When counting began, by `performance.now()`. */
+  since = performance.now()
   bytesIn = 0
   bytesOut = 0
   bytesResent = 0
