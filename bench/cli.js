@@ -19,11 +19,26 @@ import soak from './commands/soak.js'
 import stalls from './commands/stalls.js'
 import watched from './commands/watched.js'
 import { UsageError } from './errors.js'
+import { renderOverview } from './help.js'
 
-export const COMMANDS = [
-  experiment, load, peers, latency, fanout, push, shootout, echo, watched, cluster,
-  footprint, memory, scale, stalls, soak, check, profile, report, compare
-]
+const WIDTH = Math.min(120, process.stdout.columns || 120)
+
+export const GROUPS = {
+  Splitters: [experiment, check, profile, load],
+  'Against other servers': [peers, latency, fanout, push, shootout, echo, cluster],
+  'Resources and features': [footprint, memory, scale, stalls, watched, soak],
+  'Saved results': [report, compare]
+}
+
+export const COMMANDS = Object.values(GROUPS).flat()
+
+/** @param {string[]} args */
+export async function run (args) {
+  const wantsOverview = ['help', '--help', '-h'].includes(args[0]) || (args[0]?.startsWith('-') && args.includes('--help'))
+  if (!wantsOverview) return createParser().parseAsync(args)
+  const options = await yargs().options(/** @type {any} */ (experiment.builder)).usage('').version(false).help(false).wrap(WIDTH).getHelp()
+  console.log(`${renderOverview(GROUPS)}\n${options.replace(/^\s*Options:\n/, '')}`)
+}
 
 export function createParser (commands = COMMANDS) {
   return yargs()
@@ -32,7 +47,7 @@ export function createParser (commands = COMMANDS) {
     .parserConfiguration({ 'populate--': true, 'parse-positional-numbers': false })
     .strict()
     .version(false)
-    .wrap(Math.min(120, process.stdout.columns || 120))
+    .wrap(WIDTH)
     .fail((message, error) => {
       throw message ? new UsageError(message.replace(/\s+/g, ' ')) : error
     })

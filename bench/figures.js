@@ -1,5 +1,5 @@
 // Turns the counters of a run into the figures named in report/metrics.js.
-import { max, mean, median, min, quantile, standardDeviation, sum } from 'simple-statistics'
+import { max, mean, median, min, quantile, standardDeviation, sum } from './statistics.js'
 
 /** @import { Usage } from './machine.js' */
 /** @import { Figures } from './report/result.js' */

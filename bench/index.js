@@ -11,8 +11,7 @@ for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {
 }
 
 try {
-  const { createParser } = await import('./cli.js').catch(explainMissingPackage)
-  await createParser().parseAsync(process.argv.slice(2))
+  await import('./cli.js').then(({ run }) => run(process.argv.slice(2))).catch(explainMissingPackage)
 } catch (error) {
   if (!(error instanceof BenchError)) throw error
   showProgress('')
@@ -25,5 +24,5 @@ try {
  * @returns {never}
  */
 function explainMissingPackage (error) {
-  throw error.code === 'ERR_MODULE_NOT_FOUND' ? new BenchError('the benchmarks need the development packages: run npm ci') : error
+  throw /MODULE_NOT_FOUND$/.test(String(error.code)) ? new BenchError('the benchmarks need the development packages: run npm ci') : error
 }

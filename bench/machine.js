@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import os from 'node:os'
-import { sum } from 'simple-statistics'
+import { sum } from './statistics.js'
 import { BenchError } from './errors.js'
 import { findTool, ROOT } from './tools.js'
 
@@ -38,7 +38,9 @@ export function divideCores () {
 }
 
 function descriptorLimit () {
-  return Number(execFileSync('/bin/sh', ['-c', 'ulimit -n'], { encoding: 'utf8' }))
+  // Windows has no such limit, and elsewhere it can be "unlimited".
+  const { userLimits } = /** @type {any} */ (process.report?.getReport())
+  return Number(userLimits?.open_files?.soft) || Infinity
 }
 
 /** The most connections that one process can make to one port on Linux, and the limit that says so. */
@@ -72,6 +74,8 @@ export function requireDescriptors (connections) {
  */
 export function usageOf (pid) {
   try {
+    // Windows has neither, so there a run has no figures for CPU and memory.
+    if (process.platform === 'win32') return { cpu: NaN, threads: new Map([['all', NaN]]), memory: NaN }
     return HAS_PROC ? usageFromProc(pid) : usageFromPs(pid)
   } catch (cause) {
     throw new BenchError(`process ${pid} ended while it was being measured`, { cause })

@@ -92,7 +92,7 @@ export function transportOption (...choices) {
 /** @param {string} [fallback] */
 export function serverOptions (fallback) {
   return {
-    servers: option('servers', listOf(oneOf(SERVER_NAMES)), `any of ${SERVER_NAMES.join(',')}`, fallback),
+    servers: option('servers', listOf(oneOf(SERVER_NAMES)), `any of ${SERVER_NAMES.join(',')}${fallback ? '' : ' [default: all that speak the transport]'}`, fallback),
     variant: /** @type {const} */ ({
       type: 'string',
       array: true,
@@ -131,6 +131,8 @@ export function defineCommand ({ usage, describe, options, takesServerFlags, run
       if (!takesServerFlags && serverFlags(values).length > 0) {
         throw new UsageError('only load, soak and profile take server flags after --; elsewhere use --variant "NAME=FLAGS"')
       }
+      // Now, and not after minutes of measuring, if the development packages are missing.
+      import.meta.resolve('@observablehq/plot')
       await run(values)
     }
   }

@@ -1,6 +1,7 @@
-// What pubsub aims for, as ratios to other servers in the same run.
+// All that pubsub aims for. Speeds are ratios to other servers in the same run.
 import { formatNumber } from './report/metrics.js'
-import { isDriverBound, summarize } from './report/result.js'
+import { isDriverBound, ratiosByRound, summarize } from './report/result.js'
+import { geometricMean, median } from './statistics.js'
 
 /** @import { Row, Target } from './report/result.js' */
 /** @import { Server } from './servers/server.js' */
@@ -12,21 +13,35 @@ import { isDriverBound, summarize } from './report/result.js'
 
 /** @type {Multiples} */
 const OVER_TCP = {
-  classic: { broker: 1.5, yardstick: 0.8 },
-  tiny: { broker: 30, yardstick: 0.9 },
-  stream: { broker: 10, yardstick: 0.9 },
-  kilobyte: { broker: 2.5, yardstick: 0.9 },
-  large: { broker: 1.5, yardstick: 0.9 },
-  crowd: { broker: 15, yardstick: 0.9 },
-  stadium: { broker: 8, yardstick: 0.9 },
-  push: { broker: 50, yardstick: 0.9 },
-  ping: { broker: 1, yardstick: 0.8 }
+  classic: { broker: 1.8, yardstick: 0.8 },
+  tiny: { broker: 30, yardstick: 1 },
+  stream: { broker: 18, yardstick: 1 },
+  kilobyte: { broker: 4.5, yardstick: 0.95 },
+  large: { broker: 2, yardstick: 1 },
+  crowd: { broker: 20, yardstick: 1 },
+  stadium: { broker: 10, yardstick: 0.95 },
+  push: { broker: 60, yardstick: 1 },
+  ping: { broker: 1, yardstick: 0.9 }
 }
 
-export const THROUGHPUT_TARGETS = { tcp: OVER_TCP, tls: { stream: { broker: 3 } }, ws: {} }
-
-/** In lines per second into `classic`, where our p99 should be no higher than the better broker's. */
-export const LATENCY_TARGET_RATE = 10_000
+export const TARGETS = {
+  throughput: { tcp: OVER_TCP, tls: { stream: { broker: 3 } }, ws: {} },
+  /** Of the ratios to C, over all the workloads. */
+  geometricMean: 0.95,
+  fanout: { tcp: {}, ws: { '4 × 1000': { broker: 5 } } },
+  cluster: { crowd: { broker: 3 } },
+  /** In lines per second into `classic`, where our p99 should be no higher than the better broker's. */
+  latencyRate: 10_000,
+  shootoutClients: 15_000,
+  watchedPercent: 10,
+  idleMegabytes: 80,
+  kibibytesPerSubscriber: 8,
+  extraStartMilliseconds: 50,
+  peakMegabytes: 256,
+  /** The aim is no growth at all with more clients; this much is allowed for noise. */
+  growth: 1.25,
+  stallMilliseconds: 100
+}
 
 export const BROKER_NOTE = 'The brokers also route by subject and frame every message, and NATS can use more cores than one.'
 
@@ -38,7 +53,7 @@ export const BROKER_NOTE = 'The brokers also route by subject and frame every me
  */
 export function throughputTargets (rows, servers, multiples = OVER_TCP) {
   const metric = 'deliveriesPerSecond'
-  return withRole('ours', rows, servers).flatMap(ours => Object.entries(multiples[ours.x] ?? {}).flatMap(([role, atLeast]) => {
+  const targets = withRole('ours', rows, servers).flatMap(ours => Object.entries(multiples[ours.x] ?? {}).flatMap(([role, atLeast]) => {
     const rivals = withRole(role, rows, servers).filter(row => row.x === ours.x)
     if (rivals.length === 0) return []
     const best = sortBy(metric, rivals).at(-1)
@@ -48,10 +63,17 @@ export function throughputTargets (rows, servers, multiples = OVER_TCP) {
       series: ours.series,
       value: ratio(metric, ours, best),
       atLeast,
+      role,
       driverBound: isDriverBound(best) || (role === 'yardstick' && isDriverBound(ours)),
       note: perCpu === undefined ? undefined : `${formatNumber(perCpu)} per CPU second`
     }]
   }))
+  const means = servers.flatMap(({ name: series }) => {
+    const ratios = targets.flatMap(target => target.series === series && target.role === 'yardstick' && target.value ? [target.value] : [])
+    const isComplete = ratios.length === Object.keys(OVER_TCP).length
+    return isComplete ? [{ name: 'geometric mean, × C', series, value: geometricMean(ratios), atLeast: TARGETS.geometricMean }] : []
+  })
+  return [...targets.map(({ role, ...target }) => target), ...means]
 }
 
 /**
@@ -60,10 +82,10 @@ export function throughputTargets (rows, servers, multiples = OVER_TCP) {
  * @returns {Target[]}
  */
 export function latencyTargets (rows, servers) {
-  const atRate = rows.filter(row => row.x === LATENCY_TARGET_RATE)
+  const atRate = rows.filter(row => row.x === TARGETS.latencyRate)
   const best = sortBy('p99', withRole('broker', atRate, servers)).at(0)
   return withRole('ours', atRate, servers).map(ours => ({
-    name: `p99 at ${formatNumber(LATENCY_TARGET_RATE)} lines/s, × ${best?.series ?? 'broker'}`,
+    name: `p99 at ${formatNumber(TARGETS.latencyRate)} lines/s, × ${best?.series ?? 'broker'}`,
     series: ours.series,
     value: ratio('p99', ours, best),
     atMost: 1,
@@ -72,13 +94,14 @@ export function latencyTargets (rows, servers) {
 }
 
 /**
+ * The median of the rounds' own ratios.
  * @param {string} metric
  * @param {Row | undefined} row
  * @param {Row | undefined} reference
  */
 export function ratio (metric, row, reference) {
-  const [dividend, divisor] = [summarize(row, metric), summarize(reference, metric)]
-  return dividend && divisor && dividend.median / divisor.median
+  const ratios = ratiosByRound(metric, row, reference)
+  return ratios.length > 0 ? median(ratios) : undefined
 }
 
 /**
@@ -96,6 +119,6 @@ function withRole (role, rows, servers) {
  * @param {Row[]} rows
  */
 function sortBy (metric, rows) {
-  const median = (/** @type {Row} */ row) => summarize(row, metric)?.median ?? 0
-  return rows.filter(row => summarize(row, metric)).sort((a, b) => median(a) - median(b))
+  const figure = (/** @type {Row} */ row) => summarize(row, metric)?.median ?? 0
+  return rows.filter(row => summarize(row, metric)).sort((a, b) => figure(a) - figure(b))
 }

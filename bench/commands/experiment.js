@@ -2,7 +2,7 @@ import { SPLITTERS } from '../../lib/splitters/index.js'
 import { chooseDriver } from '../drivers.js'
 import { verdictOf } from '../figures.js'
 import {
-  defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, OUTPUT_OPTIONS, positiveDuration, size, timingOptions
+  count, defineCommand, DRIVER_OPTIONS, driverOption, duration, listOf, oneOf, option, OUTPUT_OPTIONS, positiveDuration, size
 } from '../options.js'
 import { report } from '../report/index.js'
 import { loadCase, runRounds } from '../rounds.js'
@@ -18,28 +18,33 @@ import { WORKLOADS } from '../workloads.js'
 /** @import { Server } from '../servers/server.js' */
 
 const FULL = { sizes: [16, 64, 256, 1024, 4096, 16_384], blocks: [256, 1460, 65_536], rounds: 3, duration: 1000, warmup: 500, aloneDuration: 100 }
-const QUICK = { sizes: [16, 512, 16_384], blocks: [1460, 65_536], rounds: 1, duration: 250, warmup: 150, aloneDuration: 30 }
+const QUICK = { sizes: [16, 1024, 16_384], blocks: [1460, 65_536], rounds: 2, duration: 200, warmup: 150, aloneDuration: 30 }
+
+/** @type {(name: keyof typeof FULL, unit?: string) => string} */
+const defaults = (name, unit = '') => `[default: ${FULL[name]}${unit}; with --quick ${QUICK[name]}${unit}]`
 
 const GIGABIT = 1e9 / 8
 const VERIFY_MS = 200
 
 /** @type {Record<string, string>} */
 const FLUSH_NOTES = {
-  each: 'Every delivery is written to every subscriber at once, so each one that a splitter makes costs 20 writes.',
-  turn: 'What arrives in one turn of the event loop is written together, which hides most of what the splitters do.'
+  each: 'The classic design: every piece that a splitter delivers is written to every subscriber at once, and so costs 20 writes.',
+  turn: 'The default: all that arrives in one turn of the event loop is written together, which hides most of what the splitters do.'
 }
 
 export default defineCommand({
   usage: ['experiment', '$0'],
   describe: 'compare the splitters across line sizes, in the server and alone',
   options: {
-    quick: { type: 'boolean', describe: 'fewer sizes and one short round: under a minute' },
+    quick: { type: 'boolean', describe: 'fewer sizes and shorter runs: about a minute' },
     splitters: option('splitters', listOf(String), 'names or paths', SPLITTERS.join()),
-    sizes: option('sizes', listOf(size), `of lines [default: ${FULL.sizes}]`),
+    sizes: option('sizes', listOf(size), `of lines ${defaults('sizes')}`),
     flush: option('flush', listOf(oneOf(['each', 'turn'])), "the server's modes", 'each,turn'),
-    blocks: option('blocks', listOf(size), `block sizes for the splitters alone [default: ${FULL.blocks}]`),
-    ...timingOptions({}),
-    'alone-duration': option('alone-duration', positiveDuration, 'how long each splitter is timed alone'),
+    blocks: option('blocks', listOf(size), `block sizes for the splitters alone ${defaults('blocks')}`),
+    rounds: option('rounds', count, `how many times to measure each case ${defaults('rounds')}`),
+    duration: option('duration', positiveDuration, `how long each run is measured ${defaults('duration', 'ms')}`),
+    warmup: option('warmup', duration, `how long each run is loaded before that ${defaults('warmup', 'ms')}`),
+    'alone-duration': option('alone-duration', positiveDuration, `how long each splitter is timed alone ${defaults('aloneDuration', 'ms')}`),
     driver: driverOption,
     ...DRIVER_OPTIONS,
     ...OUTPUT_OPTIONS
@@ -61,7 +66,7 @@ export default defineCommand({
       sections.push(serverSection(flush, rows, options.sizes, driver))
     }
 
-    const alone = options.blocks.map(blockSize => aloneSection(blockSize, options))
+    const alone = options.blocks.map(blockSize => aloneSection(blockSize, options)).filter(({ rows }) => rows.length > 0)
     await runRounds(alone.flatMap(section => section.rows), options.rounds)
     await report({ title: 'What splitting costs', sections: [...sections, ...alone] }, options)
   }
@@ -100,7 +105,7 @@ function serverSection (flush, rows, sizes, driver) {
   return {
     id: `flush-${flush}`,
     title: `--flush ${flush}: ${publishers} publishers, ${subscribers} subscribers`,
-    note: `${FLUSH_NOTES[flush]} One line per write, a window of ${window} lines, the ${driver === 'c' ? 'C' : 'Node'} driver. Verdicts come from a separate run with cut writes.`,
+    note: `${FLUSH_NOTES[flush]} Publishers write one line at a time, with at most ${window} lines on their way. The driver, a ${driver === 'c' ? 'C' : 'Node'} program, plays all the clients. "correct" or "FAILS" comes from a separate run that cuts lines across writes and checks every one. The grey line is what a 1 Gbit/s network could carry.`,
     xLabel: 'line size (bytes)',
     columns: ['linesPerSecond', 'megabytesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'driverCpu'],
     graphs: [
@@ -120,15 +125,18 @@ function aloneSection (blockSize, { splitters, sizes, aloneDuration: duration })
   return {
     id: `alone-${blockSize}`,
     title: `The splitters alone, on blocks of ${blockSize.toLocaleString('en-US')} bytes`,
-    note: 'No sockets, and deliveries are only counted.',
+    note: 'A block is what one read from a socket gives. Here there are no sockets, and deliveries are only counted. raw is left out, since it does no work to time.',
     xLabel: 'line size (bytes)',
-    columns: ['nanosecondsPerLine', 'megabytesPerSecond'],
+    columns: ['nanosecondsPerLine', 'nanosecondsPerBlock'],
     graphs: [{ metric: 'nanosecondsPerLine' }],
-    rows: sizes.flatMap(size => splitters.map(splitter => ({
+    rows: sizes.flatMap(size => splitters.filter(name => name !== 'raw').map(splitter => ({
       series: splitter,
       x: size,
       runs: [],
-      measure: () => timeAlone({ splitter, size, blockSize, duration })
+      async measure () {
+        const { nanosecondsPerLine } = await timeAlone({ splitter, size, blockSize, duration })
+        return { nanosecondsPerLine, nanosecondsPerBlock: nanosecondsPerLine * blockSize / size }
+      }
     })))
   }
 }

@@ -1,11 +1,10 @@
 // After the method of Centrifuge's throughput benchmark.
+import { compare } from '../comparison.js'
 import {
   atLeast, count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, roundsOption, serverOptions, transportOption
 } from '../options.js'
-import { report } from '../report/index.js'
-import { loadCase, runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE, throughputTargets } from '../targets.js'
+import { BROKER_NOTE, TARGETS, throughputTargets } from '../targets.js'
 import { WORKLOADS } from '../workloads.js'
 
 const PUBLISHERS = 4
@@ -13,9 +12,9 @@ const PUBLISHERS_ALONE = 32
 const LINES_ALONE = 200_000
 
 const DEFAULTS = {
-  tcp: { servers: ['pubsub', 'c', 'nats', 'valkey'], subscribers: [100, 1000, 10_000, 0], deliveries: 10_000_000, targets: {} },
+  tcp: { servers: ['pubsub', 'c', 'nats', 'valkey'], subscribers: [100, 1000, 10_000, 0], deliveries: 10_000_000 },
   // Fewer cases and lines, as some of these peers make a system call for each delivery.
-  ws: { servers: undefined, subscribers: [1000], deliveries: 4_000_000, targets: { '4 × 1000': { broker: 5 } } }
+  ws: { servers: undefined, subscribers: [1000], deliveries: 4_000_000 }
 }
 
 export default defineCommand({
@@ -35,40 +34,35 @@ export default defineCommand({
   async run (options) {
     const defaults = options.transport === 'ws' ? DEFAULTS.ws : DEFAULTS.tcp
     const servers = chooseServers({ ...options, servers: options.servers ?? defaults.servers })
-    const rows = (options.subscribers ?? defaults.subscribers).flatMap(subscribers => {
-      const workload = {
-        ...WORKLOADS.crowd,
-        publishers: subscribers > 0 ? PUBLISHERS : PUBLISHERS_ALONE,
-        subscribers,
-        linesPerWrite: options.linesPerWrite,
-        lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
-      }
-      const name = `${workload.publishers} × ${subscribers}`
-      return servers.map(server => loadCase(server, name, workload, { ...options, warmup: 0, duration: 0 }))
-    })
-    await runRounds(rows, options.rounds)
-
+    const workloads = (options.subscribers ?? defaults.subscribers).map(subscribers => ({
+      ...WORKLOADS.crowd,
+      publishers: subscribers > 0 ? PUBLISHERS : PUBLISHERS_ALONE,
+      subscribers,
+      linesPerWrite: options.linesPerWrite,
+      lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
+    }))
     const xLabel = 'pubs × subs'
-    /** @type {(group: string, title: string) => import('../report/result.js').Section} */
-    const groupSection = (group, title) => ({
-      id: `fanout-${group}s`,
-      title,
-      xLabel,
-      columns: ['Rate', 'Min', 'Mean', 'Max', 'Deviation'].map(figure => group + figure),
-      graphs: [],
-      rows: rows.filter(row => row.runs.some(run => `${group}Rate` in run))
-    })
-    const headline = {
-      id: 'fanout',
-      title: 'Lines published plus lines delivered',
-      note: `Over ${options.transport}, timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
-      xLabel,
-      columns: ['messagesPerSecond', 'deliveriesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'],
-      graphs: [{ metric: 'messagesPerSecond' }],
-      rows
-    }
-    const groups = [groupSection('publisher', 'The publishers'), groupSection('subscriber', 'The subscribers')]
-    const sections = [headline, ...groups.filter(group => group.rows.length > 0)]
-    await report({ title: 'Fan-out', sections, targets: throughputTargets(rows, servers, defaults.targets), servers }, options)
+    await compare({
+      title: 'Fan-out',
+      servers,
+      loads: workloads.map(workload => [`${workload.publishers} × ${workload.subscribers}`, workload]),
+      section: {
+        id: 'fanout',
+        title: 'Lines published plus lines delivered',
+        note: `Over ${options.transport}, timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
+        xLabel,
+        columns: ['messagesPerSecond', 'deliveriesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'],
+        graphs: [{ metric: 'messagesPerSecond' }]
+      },
+      moreSections: rows => ['publisher', 'subscriber'].map(group => ({
+        id: `fanout-${group}s`,
+        title: `The ${group}s`,
+        xLabel,
+        columns: ['Rate', 'Min', 'Mean', 'Max', 'Deviation'].map(figure => group + figure),
+        graphs: [],
+        rows: rows.filter(row => row.runs.some(run => `${group}Rate` in run))
+      })).filter(group => group.rows.length > 0),
+      targets: rows => throughputTargets(rows, servers, TARGETS.fanout[options.transport === 'ws' ? 'ws' : 'tcp'])
+    }, options)
   }
 })

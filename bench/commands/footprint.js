@@ -7,13 +7,10 @@ import { summarize } from '../report/result.js'
 import { runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
 import { START_TIMEOUT } from '../servers/server.js'
+import { TARGETS } from '../targets.js'
 import { ROOT } from '../tools.js'
 
 /** @import { Case } from '../rounds.js' */
-
-const IDLE_MB = 80
-const KIB_PER_SUBSCRIBER = 8
-const EXTRA_START_MS = 50
 
 export default defineCommand({
   usage: 'footprint',
@@ -47,9 +44,9 @@ export default defineCommand({
     const targets = servers.flatMap(({ name: series }, index) => {
       const [ours, least] = [starts[index], baseline].map(row => summarize(row, 'startTime'))
       return [
-        { name: 'resident MB when idle', series, value: summarize(memory[index], 'serverMemory')?.median, atMost: IDLE_MB },
-        { name: 'KiB per idle subscriber', series, value: summarize(memory[index], 'memoryPerSubscriber')?.median, atMost: KIB_PER_SUBSCRIBER },
-        { name: 'start-up ms over the imports', series, value: ours && least && ours.median - least.median, atMost: EXTRA_START_MS }
+        { name: 'resident MB when idle', series, value: summarize(memory[index], 'serverMemory')?.median, atMost: TARGETS.idleMegabytes },
+        { name: 'KiB per idle subscriber', series, value: summarize(memory[index], 'memoryPerSubscriber')?.median, atMost: TARGETS.kibibytesPerSubscriber },
+        { name: 'start-up ms over the imports', series, value: ours && least && ours.median - least.median, atMost: TARGETS.extraStartMilliseconds }
       ]
     })
     const sections = [

@@ -4,8 +4,7 @@ import { report } from '../report/index.js'
 import { summarize } from '../report/result.js'
 import { runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
-
-const PEAK_MB = 256
+import { TARGETS } from '../targets.js'
 
 export default defineCommand({
   usage: 'memory',
@@ -31,7 +30,7 @@ export default defineCommand({
     })))
     await runRounds(rows, options.rounds)
 
-    const targets = rows.map(row => ({ name: `${row.x}, highest peak MB`, series: row.series, value: summarize(row, 'peakMemory')?.max, atMost: PEAK_MB }))
+    const targets = rows.map(row => ({ name: `${row.x}, highest peak MB`, series: row.series, value: summarize(row, 'peakMemory')?.max, atMost: TARGETS.peakMegabytes }))
     const section = {
       id: 'peak-memory',
       title: 'Memory at its peak, and before any client',

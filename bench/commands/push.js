@@ -1,9 +1,8 @@
 // After the method of IXWebSocket's push server.
+import { compare } from '../comparison.js'
 import { defineCommand, DRIVER_OPTIONS, driverOption, OUTPUT_OPTIONS, serverOptions, timingOptions } from '../options.js'
-import { report } from '../report/index.js'
-import { formatNumber, THROUGHPUT } from '../report/metrics.js'
+import { formatNumber } from '../report/metrics.js'
 import { showProgress } from '../report/progress.js'
-import { loadCase, runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
 import { BROKER_NOTE, throughputTargets } from '../targets.js'
 import { WORKLOADS } from '../workloads.js'
@@ -21,22 +20,14 @@ export default defineCommand({
     ...OUTPUT_OPTIONS
   },
 
-  async run (options) {
-    const servers = chooseServers(options)
-    const rows = servers.map(server => loadCase(server, 'push', WORKLOADS.push, { ...options, onSample: printEachSecond(server.name) }))
-    await runRounds(rows, options.rounds)
-
-    const section = {
-      id: 'push',
-      title: 'One publisher, one subscriber, lines of 3 bytes',
-      note: BROKER_NOTE,
-      xLabel: 'workload',
-      columns: THROUGHPUT,
-      graphs: [{ metric: 'deliveriesPerSecond' }],
-      rows
-    }
-    await report({ title: 'Push', sections: [section], targets: throughputTargets(rows, servers), servers }, options)
-  }
+  run: options => compare({
+    title: 'Push',
+    servers: chooseServers(options),
+    loads: [['push', WORKLOADS.push]],
+    settings: server => ({ onSample: printEachSecond(server.name) }),
+    section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE },
+    targets: throughputTargets
+  }, options)
 })
 
 /**

@@ -3,13 +3,10 @@ import { count, defineCommand, DRIVER_OPTIONS, driverOption, listOf, option, OUT
 import { report } from '../report/index.js'
 import { loadCase, runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { ratio } from '../targets.js'
+import { ratio, TARGETS } from '../targets.js'
 import { WORKLOADS } from '../workloads.js'
 
 /** @import { Section, Target } from '../report/result.js' */
-
-// The aim is no growth at all; this much is allowed for noise.
-const FLAT = 1.25
 
 export default defineCommand({
   usage: 'scale',
@@ -71,5 +68,5 @@ function growth (name, metric, { rows, xLabel }, series) {
   const own = rows.filter(row => row.series === series).sort((a, b) => Number(a.x) - Number(b.x))
   if (own.length < 2) return []
   const [fewest, most] = [own[0], own[own.length - 1]]
-  return [{ name: `${name}: ${xLabel} ${most.x} over ${fewest.x}`, series, value: ratio(metric, most, fewest), atMost: FLAT }]
+  return [{ name: `${name}: ${xLabel} ${most.x} over ${fewest.x}`, series, value: ratio(metric, most, fewest), atMost: TARGETS.growth }]
 }

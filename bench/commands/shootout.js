@@ -6,13 +6,12 @@ import { report } from '../report/index.js'
 import { summarize } from '../report/result.js'
 import { loadCase, runRounds } from '../rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE } from '../targets.js'
+import { BROKER_NOTE, TARGETS } from '../targets.js'
 
 /** @import { Row } from '../report/result.js' */
 
 const IN_FLIGHT = 4
 const PADDING = 200
-const TARGET_CLIENTS = 15_000
 
 export default defineCommand({
   usage: 'shootout',
@@ -54,7 +53,7 @@ export default defineCommand({
     const targets = ran.filter(({ server }) => server.role === 'ours').flatMap(({ server, held }) => {
       const measured = { series: server.name, value: held }
       const againstPeers = peers.map(peer => ({ ...measured, name: `clients held, against ${peer.server.name}`, atLeast: peer.held }))
-      return [{ ...measured, name: `clients held with p95 under ${options.limit} ms`, atLeast: TARGET_CLIENTS }, ...againstPeers]
+      return [{ ...measured, name: `clients held with p95 under ${options.limit} ms`, atLeast: TARGETS.shootoutClients }, ...againstPeers]
     })
     const endings = ran.map(({ server, held, endedBy }) => `${server.name} held ${held}, ended by ${endedBy || ceiling.name}.`)
     const section = {

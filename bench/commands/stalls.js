@@ -3,9 +3,9 @@ import { report } from '../report/index.js'
 import { runRounds } from '../rounds.js'
 import { chooseVariants } from '../servers/index.js'
 import { costlyInputs, measureStalls } from '../stalls.js'
+import { TARGETS } from '../targets.js'
 
 const INPUTS = ['events', 'events-8', 'long-lines', 'empty-lines', 'empty-lines-filtered']
-const DELAY_MS = 100
 
 export default defineCommand({
   usage: 'stalls',
@@ -38,7 +38,7 @@ export default defineCommand({
     const targets = rows.map(({ x, series, runs }) => {
       const delays = runs.map(({ subscriberDelay, healthDelay, matchTime = 0 }) => Math.max(0, Math.max(subscriberDelay, healthDelay) - matchTime))
       const name = `${x}, worst delay ms${inputs[x].longLines ? ' beyond one match' : ''}`
-      return { name, series, value: runs.length > 0 ? Math.max(...delays) : undefined, atMost: DELAY_MS }
+      return { name, series, value: runs.length > 0 ? Math.max(...delays) : undefined, atMost: TARGETS.stallMilliseconds }
     })
     const section = {
       id: 'stalls',

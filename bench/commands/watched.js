@@ -1,12 +1,10 @@
-import { defineDuel } from '../duel.js'
+import { definePair } from '../comparison.js'
 import { isDriverBound } from '../report/result.js'
 import { pubsub } from '../servers/pubsub.js'
 import { watched } from '../servers/watched.js'
-import { ratio } from '../targets.js'
+import { ratio, TARGETS } from '../targets.js'
 
-const MOST_PERCENT = 10
-
-export default defineDuel({
+export default definePair({
   usage: 'watched',
   describe: 'what --http costs while /metrics is scraped and the live page is open',
   title: 'The cost of being watched',
@@ -17,7 +15,7 @@ export default defineDuel({
     /** @type {(name: string, metric: string) => import('../report/result.js').Target} */
     function cost (name, metric) {
       const share = ratio(metric, ours, plain)
-      return { name: `${ours.x}, % ${name}`, series: ours.series, value: share && 100 * (1 - share), atMost: MOST_PERCENT }
+      return { name: `${ours.x}, % ${name}`, series: ours.series, value: share && 100 * (1 - share), atMost: TARGETS.watchedPercent }
     }
     return [
       { ...cost('fewer deliveries/s', 'deliveriesPerSecond'), driverBound: isDriverBound(plain) },

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { sum } from 'simple-statistics'
+import { sum } from '../statistics.js'
 
 /**
  * A line that repeats its own label, so that no piece of it, and no mix of two, looks whole.

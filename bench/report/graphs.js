@@ -1,6 +1,7 @@
 // Each graph is one SVG with its own title, legend and background, so it reads anywhere.
 import * as Plot from '@observablehq/plot'
 import { parseHTML } from 'linkedom'
+import { labelOf } from './findings.js'
 import { formatNumber, metric } from './metrics.js'
 import { isDriverBound, summarize } from './result.js'
 
@@ -9,12 +10,13 @@ import { isDriverBound, summarize } from './result.js'
 
 // Okabe and Ito's palette. Dashes and symbols tell the curves apart without it.
 const COLOURS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#000000', '#56b4e9']
+const FADED = '#a8b1ba'
 const DASHES = ['none', '7 3', '2 3', '9 3 2 3', '13 4', '4 4', '1 5']
 /** @type {Plot.SymbolName[]} */
 const SYMBOLS = ['circle', 'square', 'triangle', 'diamond', 'cross', 'star', 'wye']
 
 const WIDTH = 800
-const MARGIN_TOP = 45
+const MARGIN_TOP = 60
 const CHARACTER_WIDTH = 7.5
 const MAX_NAME = 30
 
@@ -42,7 +44,8 @@ export function drawGraph (section, graph) {
   svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg')
   svg.setAttribute('font-size', '13')
   svg.setAttribute('color', '#1f2328')
-  addBackgroundAndTitle(svg, section.title)
+  const { label, better } = metric(graph.metric)
+  addBackgroundAndTitle(svg, `${label} by ${section.xLabel}${better ? `: ${better} is better` : ''}`, section.title)
   return svg.outerHTML
 }
 
@@ -50,10 +53,10 @@ export function drawGraph (section, graph) {
  * @param {Section} section
  * @param {string} key
  */
-function pointsOf ({ rows }, key) {
-  return rows.flatMap(row => {
+function pointsOf (section, key) {
+  return section.rows.flatMap(row => {
     const summary = summarize(row, key)
-    return summary && summary.min > 0 ? [{ series: row.series, x: row.x, isBound: isDriverBound(row), ...summary }] : []
+    return summary && summary.min > 0 ? [{ series: labelOf(row.series, section), x: row.x, isBound: isDriverBound(row), ...summary }] : []
   })
 }
 
@@ -67,7 +70,7 @@ function curves (points, section, { metric: key, ceiling }) {
   const names = [...new Set(points.map(point => point.series))]
   const entries = names.flatMap((name, index) => {
     const own = points.filter(point => point.series === name)
-    const stroke = COLOURS[index % COLOURS.length]
+    const stroke = name.endsWith('(incorrect)') ? FADED : COLOURS[index % COLOURS.length]
     const symbol = SYMBOLS[index % SYMBOLS.length]
     const strokeDasharray = DASHES[index % DASHES.length]
     return [
@@ -173,8 +176,9 @@ function bars (points, graph) {
  * Without a background, dark text would vanish on a dark page.
  * @param {any} svg
  * @param {string} title
+ * @param {string} subtitle
  */
-function addBackgroundAndTitle (svg, title) {
+function addBackgroundAndTitle (svg, title, subtitle) {
   /** @type {(name: string, attributes: Record<string, string>) => any} */
   function create (name, attributes) {
     const element = svg.ownerDocument.createElementNS('http://www.w3.org/2000/svg', name)
@@ -183,5 +187,7 @@ function addBackgroundAndTitle (svg, title) {
   }
   const heading = create('text', { x: '10', y: '22', 'text-anchor': 'start', 'font-size': '15', 'font-weight': 'bold' })
   heading.textContent = title
-  svg.prepend(create('rect', { width: '100%', height: '100%', fill: 'white' }), heading)
+  const below = create('text', { x: '10', y: '41', 'text-anchor': 'start' })
+  below.textContent = subtitle
+  svg.prepend(create('rect', { width: '100%', height: '100%', fill: 'white' }), heading, below)
 }

@@ -1,4 +1,5 @@
 import { parseHTML } from 'linkedom'
+import { findingsOf } from './findings.js'
 import { drawGraph } from './graphs.js'
 import { absences, describeRun, legendOf, sectionTable, targetTable } from './tables.js'
 
@@ -21,6 +22,10 @@ const PAGE = `<!doctype html>
 </head>
 <body></body>
 </html>`
+
+const INTRODUCTION = 'pubsub sends every line from its publishers to all its subscribers. TCP hands it blocks of bytes, not lines, ' +
+  'so a splitter cuts each publisher\'s blocks into whole lines and delivers them. --splitter chooses one. ' +
+  '--flush each writes every delivery at once; --flush turn joins all that arrived together into one write.'
 
 /**
  * One page that needs no other file. All text goes in as text nodes, so a name cannot become markup.
@@ -48,10 +53,26 @@ export function renderHtml (result) {
     }
   }
 
+  /** @param {string[]} items */
+  function addList (items) {
+    const list = add('ul')
+    for (const item of items) add('li', item, list)
+  }
+
   add('h1', result.title)
-  const facts = add('ul')
-  for (const fact of describeRun(result)) add('li', fact, facts)
-  add('p', `${legendOf(result)} In the graphs a thin line spans the rounds.`)
+  const findings = findingsOf(result)
+  if (findings.length > 0) add('p', INTRODUCTION)
+  for (const { title, sentences, table } of findings) {
+    add('h2', title)
+    if (table) {
+      add('p', sentences.join(' '))
+      addTable(table)
+    } else {
+      addList(sentences)
+    }
+  }
+  add('h2', 'This run, and how to read it')
+  addList([...describeRun(result), ...legendOf(result).split('\n'), 'In the graphs a thin line spans the rounds.'])
   if (result.targets.length > 0) {
     add('h2', 'Targets')
     addTable(targetTable(result.targets))

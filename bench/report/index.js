@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import { BenchError, messageOf } from '../errors.js'
 import { describeMachine } from '../machine.js'
 import { ROOT } from '../tools.js'
+import { findingsOf } from './findings.js'
 import { FORMAT, VERSION } from './result.js'
 import { absences, describeRun, legendOf, sectionTable, targetTable, toMarkdown } from './tables.js'
 
@@ -12,7 +13,7 @@ import { absences, describeRun, legendOf, sectionTable, targetTable, toMarkdown 
 export const RESULTS = join(ROOT, 'results')
 
 /**
- * @typedef {object} Findings
+ * @typedef {object} Measurements
  * @property {string} title
  * @property {import('./result.js').Section[]} sections
  * @property {import('./result.js').Target[]} [targets]
@@ -20,9 +21,9 @@ export const RESULTS = join(ROOT, 'results')
  */
 
 /**
- * Prints the tables, saves the JSON and the HTML, and prints the HTML's path last.
+ * Prints any findings and the tables, saves the JSON and the HTML, and prints the HTML's path last.
  * A row that failed makes the exit code 1.
- * @param {Findings} findings
+ * @param {Measurements} measurements
  * @param {{ _: (string | number)[], out?: string, json?: boolean }} options all of the command's
  */
 export async function report ({ title, sections, targets = [], servers = [] }, options) {
@@ -61,6 +62,9 @@ export async function report ({ title, sections, targets = [], servers = [] }, o
 /** @param {Result} result */
 export function renderText (result) {
   const blocks = [[result.title, ...describeRun(result)].join('\n')]
+  for (const { title, sentences, table } of findingsOf(result)) {
+    blocks.push([`## ${title}`, ...sentences].join('\n'), table ? toMarkdown(table) : '')
+  }
   for (const section of result.sections) {
     blocks.push([`## ${section.title}`, section.note].filter(Boolean).join('\n'), toMarkdown(sectionTable(section)), absences(section).join('\n'))
   }

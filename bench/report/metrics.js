@@ -1,6 +1,7 @@
 /**
  * @typedef {object} Metric
  * @property {string} label with its unit
+ * @property {string} [meaning] where the label is not plain
  * @property {'higher' | 'lower'} [better] absent for a figure that only explains the others
  */
 
@@ -21,6 +22,7 @@ const METRICS = {
   deliveriesPerCpuSecond: higher('deliveries/CPU s'),
   cpuPerDelivery: lower('CPU ns/delivery'),
   nanosecondsPerLine: lower('ns/line'),
+  nanosecondsPerBlock: lower('ns/block'),
   serverCpu: { label: 'server CPU %' },
   driverCpu: { label: 'driver CPU %' },
   serverMemory: lower('resident MB'),
@@ -58,12 +60,26 @@ const METRICS = {
   descriptors: { label: 'descriptors' }
 }
 
+/** @type {Record<string, string>} */
+const MEANINGS = {
+  linesPerSecond: 'lines published a second',
+  deliveriesPerSecond: 'a delivery is one line received by one subscriber',
+  megabytesPerSecond: 'megabytes received a second, by all subscribers together',
+  deliveriesPerCpuSecond: "lines received by subscribers, for each second of the server's CPU time",
+  nanosecondsPerLine: 'nanoseconds that the splitter takes for each line',
+  nanosecondsPerBlock: 'the same for each block',
+  serverCpu: 'how busy the server kept its one core',
+  driverCpu: 'the same for the driver, the program that plays the clients',
+  p99: '99 lines in 100 took less than this'
+}
+
 /**
  * A key from a later release is shown as it is.
  * @param {string} key
+ * @returns {Metric}
  */
 export function metric (key) {
-  return Object.hasOwn(METRICS, key) ? METRICS[key] : { label: key }
+  return Object.hasOwn(METRICS, key) ? { ...METRICS[key], meaning: MEANINGS[key] } : { label: key }
 }
 
 export const THROUGHPUT = [

@@ -1,6 +1,6 @@
 // The saved format. It keeps every run, and medians are worked out when it is shown.
 import { readFileSync } from 'node:fs'
-import { max, median, min } from 'simple-statistics'
+import { max, median, min } from '../statistics.js'
 import { messageOf, UsageError } from '../errors.js'
 
 export const FORMAT = 'pubsub-bench'
@@ -70,6 +70,16 @@ export function summarize (row, metric) {
   const values = (row?.runs ?? []).map(run => run[metric]).filter(Number.isFinite)
   if (values.length === 0) return undefined
   return { median: median(values), min: min(values), max: max(values), count: values.length }
+}
+
+/**
+ * A slow minute of the machine falls on both runs of a round, so their ratio is steadier than either.
+ * @param {string} metric
+ * @param {Row | undefined} row
+ * @param {Row | undefined} reference
+ */
+export function ratiosByRound (metric, row, reference) {
+  return (row?.runs ?? []).map((run, round) => run[metric] / Number(reference?.runs[round]?.[metric])).filter(Number.isFinite)
 }
 
 /** @param {Row | undefined} row */

@@ -1,4 +1,5 @@
 // A result as tables of text, for the terminal and the HTML report alike.
+import { labelOf } from './findings.js'
 import { formatNumber, metric } from './metrics.js'
 import { isDriverBound, summarize } from './result.js'
 
@@ -14,7 +15,9 @@ export function legendOf ({ sections }) {
   return [
     rows.some(row => row.runs.length > 1) ? 'Figures are medians; ± is half the range of the rounds.' : 'Figures are from one round, so their spread is unknown.',
     rows.some(isDriverBound) && '"driver-bound": the driver, not the server, may have set the pace.',
-    rows.some(isTimedWhole) && '"with warm-up": few windows got through, so the run was timed from its first write.'
+    rows.some(row => row.verdict?.startsWith('FAILS')) && '"torn": lines that nobody published; "lost": lines that never arrived whole.',
+    rows.some(isTimedWhole) && '"with warm-up": few lines got through, so the run was timed from its first write.',
+    ...[...new Set(sections.flatMap(section => section.columns))].map(metric).map(({ label, meaning }) => meaning && `"${label}": ${meaning}.`)
   ].filter(Boolean).join('\n')
 }
 
@@ -32,13 +35,14 @@ export function describeRun ({ command, date, machine, versions }) {
  * @param {Section} section
  * @returns {Table}
  */
-export function sectionTable ({ rows, columns, xLabel }) {
+export function sectionTable (section) {
+  const { id, rows, columns, xLabel } = section
   const shown = columns.filter(key => rows.some(row => summarize(row, key)))
-  return {
-    head: [xLabel, '', ...shown.map(key => metric(key).label), ''],
-    body: rows.map(row => [row.x.toLocaleString('en-US'), row.series, ...shown.map(key => cell(row, key, key === shown[0])), remarks(row)]),
+  return withoutEmptyColumns({
+    head: [xLabel, /^(flush|alone)-/.test(id) ? 'splitter' : 'name', ...shown.map(key => metric(key).label), 'remarks'],
+    body: rows.map(row => [row.x.toLocaleString('en-US'), labelOf(row.series, section), ...shown.map(key => cell(row, key, key === shown[0])), remarks(row)]),
     numeric: [false, false, ...shown.map(() => true), false]
-  }
+  })
 }
 
 /**
@@ -46,8 +50,8 @@ export function sectionTable ({ rows, columns, xLabel }) {
  * @returns {Table}
  */
 export function targetTable (targets) {
-  return {
-    head: ['', '', 'measured', 'target', '', ''],
+  return withoutEmptyColumns({
+    head: ['figure', 'name', 'measured', 'target', 'outcome', 'remarks'],
     body: targets.map(target => [
       target.name,
       target.series,
@@ -57,7 +61,16 @@ export function targetTable (targets) {
       target.note ?? ''
     ]),
     numeric: [false, false, true, true, false, false]
-  }
+  })
+}
+
+/**
+ * @param {Table} table
+ * @returns {Table}
+ */
+function withoutEmptyColumns ({ head, body, numeric }) {
+  const isUsed = (/** @type {unknown} */ _, /** @type {number} */ column) => body.some(row => row[column] !== '')
+  return { head: head.filter(isUsed), body: body.map(row => row.filter(isUsed)), numeric: numeric.filter(isUsed) }
 }
 
 /**

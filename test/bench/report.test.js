@@ -58,7 +58,7 @@ t.test('targets are set against the better broker, and a driver-bound ratio prov
   const { rows } = result.sections[0]
   rows[3].runs[0].driverBound = 1
   const text = renderText({ ...result, targets: throughputTargets(rows, servers) })
-  t.match(text, /classic, × Valkey .* 1\.2 \| +≥ 1\.5 \| MISSED/)
+  t.match(text, /classic, × Valkey .* 1\.2 \| +≥ 1\.8 \| MISSED/)
   t.match(text, /classic, × C .* 0\.9 \| +≥ 0\.8 \| unproven/)
 
   const latencies = Object.entries({ pubsub: 1, NATS: 2, Valkey: 4 }).map(([series, p99]) => ({ series, x: 10_000, runs: [{ p99 }] }))

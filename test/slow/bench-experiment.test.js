@@ -12,9 +12,11 @@ t.setTimeout(300_000)
 t.test('the quick experiment judges and draws every splitter', { timeout: 300_000 }, async t => {
   const folder = makeFolder(t)
   const out = join(folder, 'quick.json')
-  const { code, stderr, lastLine } = await bench('--quick', '--out', out)
+  const { code, stdout, stderr, lastLine } = await bench('--quick', '--out', out)
   t.equal(code, 0, stderr || 'it succeeds')
   t.equal(lastLine, join(folder, 'quick.html'))
+
+  t.match(stdout, /## Findings\n.*fastest correct splitter[^]*Do not use raw[^]*## --flush each/)
 
   const { sections } = JSON.parse(readFileSync(out, 'utf8'))
   t.strictSame(sections.map(section => section.id), ['flush-each', 'flush-turn', 'alone-1460', 'alone-65536'])
@@ -37,6 +39,6 @@ t.test('the quick experiment judges and draws every splitter', { timeout: 300_00
   await page.goto(pathToFileURL(graphs[0]).href)
   t.equal(await page.locator('parsererror').count(), 0, 'a graph is well-formed on its own')
   const labels = await page.locator('text').allTextContents()
-  for (const label of [...SPLITTERS, '1 Gbit/s out', 'line size (bytes), log scale']) t.ok(labels.includes(label), label)
+  for (const label of [...SPLITTERS.slice(1), 'raw (incorrect)', '1 Gbit/s out', 'line size (bytes), log scale']) t.ok(labels.includes(label), label)
   t.strictSame(problems, [])
 })

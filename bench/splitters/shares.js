@@ -1,0 +1,44 @@
+// Where a profiled server's time went, from the stacks that clinic flame sampled.
+import { basename } from 'node:path'
+
+/** @typedef {{ name: string, type: string }} Frame */
+
+const HOTTEST = 5
+
+/** @type {[string, RegExp][]} a sample belongs to the first part that any of its frames matches */
+const PARTS = [
+  ['start-up', /node:internal\/(modules|main|bootstrap|process\/pre_execution)/],
+  ['splitter', /^#collect |\/lib\/splitters\//],
+  ['joining the pieces', /core\/backlog\.js/],
+  ['writes', /core\/subscriber\.js|stream-outlet\.js|^_*(libc_)?writev?\b/],
+  ['reads', /^(onRead|onStreamRead) |^_*(libc_)?(read|recvmsg)\b/]
+]
+
+export const PART_NAMES = [...PARTS.map(([name]) => name).slice(1), 'start-up', 'other']
+
+/**
+ * @param {Frame[][]} stacks outermost frame first
+ * @returns {{ shares: Record<string, number>, hottest: [string, number][] }} in percent of the samples
+ */
+export function sharesOf (stacks) {
+  /** @type {Record<string, number>} */
+  const shares = Object.fromEntries(PART_NAMES.map(name => [name, 0]))
+  /** @type {Map<string, number>} */
+  const frames = new Map()
+  const weight = 100 / stacks.length
+  for (const stack of stacks) {
+    const [part = 'other'] = PARTS.find(([, pattern]) => stack.some(({ name }) => pattern.test(name))) ?? []
+    shares[part] += weight
+    // Native code counts for the function that called it: its own name is often only the nearest known symbol.
+    const frame = stack.findLast(({ type }) => type === 'JS') ?? stack.at(-1)
+    if (frame) frames.set(shortName(frame), (frames.get(shortName(frame)) ?? 0) + weight)
+  }
+  return { shares, hottest: [...frames].sort(([, a], [, b]) => b - a).slice(0, HOTTEST) }
+}
+
+/** @param {Frame} frame */
+function shortName ({ name, type }) {
+  const [, callee, file, line] = /^(.*) (\S+):(\d+):\d+$/.exec(name) ?? []
+  if (type !== 'JS' || !file) return `${basename(name).replace(/^_+|@.*/g, '')} (native)`
+  return `${callee || 'a callback'} (${file.startsWith('node:') ? file : basename(file)}:${line})`
+}
