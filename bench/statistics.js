@@ -11,7 +11,9 @@ const require = createRequire(import.meta.url)
  * @returns {Library[Name]}
  */
 function lazy (name) {
-  return /** @type {any} */ (/** @type {unknown[]} */ ...values) => require('simple-statistics')[name](...values)
+  /** @type {any} */
+  const call = (/** @type {unknown[]} */ ...values) => require('simple-statistics')[name](...values)
+  return call
 }
 
 export const geometricMean = lazy('geometricMean')
