@@ -61,7 +61,7 @@ export class Framer {
 
     const { delimiter, maxLine } = this.#shared.limits
     const allowance = maxLine - this.#unfinished.bytes
-    if (block.length <= allowance) return this.#frame(block, EMPTY)
+    if (block.length <= allowance || this.#source.isFramed) return this.#frame(block, EMPTY)
 
     const end = block.lastIndexOf(delimiter, allowance) + 1
     if (end > 0) return this.#frame(block.subarray(0, end), block.subarray(end))

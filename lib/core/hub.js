@@ -106,9 +106,10 @@ export class Hub {
     for (const feed of [...this.#upstreams, this.#feed]) feed.flush()
   }
 
-  /** Waits until every subscriber has everything, for as long as those that lag make progress. */
+  /** Ends the sinks, however long they take. Waits for other subscribers for as long as they make progress. */
   async drain () {
     this.flush()
+    const sinks = [...this.#shared.views].filter(({ isSink }) => isSink).map((view) => view.finish())
     for (const { subscribers } of this.#shared.views) {
       for (const subscriber of subscribers) {
         while (subscribers.has(subscriber) && subscriber.lag > 0) {
@@ -118,6 +119,7 @@ export class Hub {
         }
       }
     }
+    await Promise.all(sinks)
   }
 
   /**

@@ -11,6 +11,7 @@ import { Publisher } from './publisher.js'
  * @typedef {object} InputSettings
  * @property {CreateSplitter} createSplitter
  * @property {(output: FramingOutput) => Framing} [createFraming]
+ * @property {boolean} [isFramed] its framing enforces the line limit, and each emit enters the feed in one piece
  * @property {(peer: string) => Stage} [createStage]
  * @property {(block: Buffer, peer: string) => void} [inspect] sees the first block of each publisher
  * @property {'keep' | 'drop'} [unfinishedLine]

@@ -104,6 +104,7 @@ export class Pacer {
 
   /** @param {Subscriber} subscriber */
   isWaitingFor (subscriber) {
+    if (this.#sinksBehind.has(subscriber) && [...this.paused].some(({ waitsForSinks }) => waitsForSinks)) return true
     return this.paused.size > 0 && this.#holdingUp().has(subscriber)
   }
 

@@ -32,6 +32,12 @@ export class Subscriber {
   inFlight = 0
   /** Set by its transport when the far end has closed its sending side, and so may be gone. */
   isHalfClosed = false
+  /**
+   * Set by a transport that can tell how many of the bytes that were handed over may not have arrived. They are
+   * lost at a close, and are a reason to wait for the next connection.
+   * @type {(() => number) | undefined}
+   */
+  unconfirmed
 
   /** @type {'detached' | 'ready' | 'writing' | 'ended' | 'closed'} */
   #state = 'detached'
@@ -69,6 +75,10 @@ export class Subscriber {
     return this.#outlet !== null
   }
 
+  get isClosed () {
+    return this.#state === 'closed'
+  }
+
   /** Whether publishers are paused for its sake. */
   get holdsUpPublishers () {
     return this.#shared.pacer.isWaitingFor(this)
@@ -86,12 +96,13 @@ export class Subscriber {
    * It has lost its connection, and keeps its place. Nobody knows how much of the write in flight arrived, so
    * that is not repeated.
    * @param {CloseReason} reason
+   * @param {string} [cause]
    */
-  detach (reason) {
-    if (this.#state === 'ended') return this.close('shutdown')
+  detach (reason, cause) {
+    if (this.#state === 'ended' && !this.unconfirmed?.()) return this.close('shutdown')
     if (this.#state === 'closed') return
-    this.#drop('undelivered', this.inFlight)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name })
+    this.#drop('undelivered', this.inFlight, cause)
+    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, cause })
     this.inFlight = 0
     this.#outlet = null
     this.#state = 'detached'
@@ -101,14 +112,28 @@ export class Subscriber {
   /** The write in flight is done. */
   written () {
     if (this.#state !== 'writing') return
-    this.#count(this.inFlight)
+    this.count(this.inFlight)
     this.inFlight = 0
     this.#resume()
   }
 
-  /** Part of the write in flight is done. */
-  progressed () {
+  /** Like `written`, but its outlet is given nothing more. */
+  pause () {
+    if (this.#state !== 'ready' && this.#state !== 'writing') return
+    this.#state = 'writing'
+    this.progressed(this.inFlight)
+  }
+
+  /**
+   * Part of the write in flight is done.
+   * @param {number} [bytes] of it that are known to have arrived
+   */
+  progressed (bytes = 0) {
     this.#lastProgress = performance.now()
+    bytes = this.#state === 'writing' ? Math.min(bytes, this.inFlight) : 0
+    if (bytes === 0) return
+    this.count(bytes)
+    this.inFlight -= bytes
   }
 
   /**
@@ -117,15 +142,24 @@ export class Subscriber {
    */
   close (reason, cause) {
     if (this.#state === 'closed') return
-    // One that was sent everything has lost nothing, however its connection then ends.
-    if (this.#state === 'ended') reason = 'shutdown'
-    const { lag, peer, view } = this
+    const { peer, view } = this
+    const bytes = this.lag + (this.unconfirmed?.() ?? 0)
+    // One that has had everything has lost nothing, however its connection then ends.
+    if (this.#state === 'ended' && bytes === 0) reason = 'shutdown'
     this.#state = 'closed'
-    this.#drop('undelivered', lag)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer, endpoint: view.name, bytes: lag, policy: view.policy, cause })
+    this.#drop('undelivered', bytes, cause)
+    this.#shared.counters.close(reason, { role: 'subscriber', peer, endpoint: view.name, bytes, policy: view.policy, cause })
     this.#stand('neutral')
     view.leave(this)
     this.#outlet?.close(reason)
+  }
+
+  /** @param {number} bytes that were handed over */
+  count (bytes) {
+    this.bytes += bytes
+    this.view.bytes += bytes
+    this.#shared.counters.bytesOut += bytes
+    this.lastData = this.view.lastData = Date.now()
   }
 
   // The rest is for the core.
@@ -175,7 +209,7 @@ export class Subscriber {
     if (pacer.isClosing) return
 
     if (this.#held > limits.maxLag) {
-      if (view.atLimit === 'skip') this.jumpTo(view.end, 'skipped')
+      if (view.atLimit === 'skip') this.jumpTo(view.isSink ? view.startOfNewest(limits.maxLag - this.inFlight) : view.end, 'skipped')
       else if (view.atLimit === 'disconnect' || this.isBystander) return this.close('max-lag')
     }
 
@@ -223,7 +257,7 @@ export class Subscriber {
 
     this.position += lines.length
     if (!isDone) this.#awaitWrite(kept.length)
-    else if (payload) this.#count(kept.length)
+    else if (payload) this.count(kept.length)
     return true
   }
 
@@ -239,7 +273,7 @@ export class Subscriber {
   #end () {
     this.view.feed.readers.delete(this)
     this.#stand('neutral')
-    if (this.#state === 'writing') return
+    if (this.#state === 'writing' || (!this.#outlet && this.unconfirmed?.())) return
     this.#state = 'ended'
     if (this.#outlet) this.#outlet.end()
     else this.close('shutdown')
@@ -252,19 +286,12 @@ export class Subscriber {
     this.#shared.pacer.update(this, standing)
   }
 
-  /** @param {number} bytes */
-  #count (bytes) {
-    this.bytes += bytes
-    this.view.bytes += bytes
-    this.#shared.counters.bytesOut += bytes
-    this.lastData = this.view.lastData = Date.now()
-  }
-
   /**
    * @param {DropReason} reason
    * @param {number} bytes
+   * @param {string} [cause]
    */
-  #drop (reason, bytes) {
-    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, bytes, policy: this.view.policy })
+  #drop (reason, bytes, cause) {
+    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, bytes, policy: this.view.policy, cause })
   }
 }

@@ -3,9 +3,11 @@
  * @import { Feed, Watcher } from './feed.js'
  * @import { Shared } from './hub.js'
  * @import { Standing } from './pacer.js'
+ * @import { Scanner } from './scan.js'
  */
 import { Ages } from './ages.js'
 import { Branch } from './branch.js'
+import { Scan } from './scan.js'
 import { Subscriber } from './subscriber.js'
 import { Deadline } from './turns.js'
 
@@ -15,12 +17,12 @@ import { Deadline } from './turns.js'
  * @property {Policy} [atLimit] what happens to one at `maxLag`, if not what the policy says
  * @property {number} [stallTimeout] if not the hub's; 0 is never
  * @property {boolean} [isAudience] false if its subscribers are not those that the lines are published for
+ * @property {boolean} [isSink] its subscriber skips no more than it must, and is waited for at the end of the input
  * @property {Feed} [feed] if not the main one
  * @property {(lines: Buffer) => Buffer} [select] picks its lines, once for all its subscribers
  * @property {(lines: Buffer, subscriber: { catchUp: () => void }) => Buffer} [throttle] gives the first lines that
  *   may be sent now. If none may, it calls `catchUp` later.
- * @property {number} [maxAge] keeps older lines out of the replay
- * @property {boolean} [expiresBacklog] and out of a subscriber's backlog
+ * @property {number} [maxAge] keeps older lines out of the replay, and out of a sink's backlog
  * @property {number} [heartbeat] an empty line is sent after this long a silence
  * @property {string} [name]
  */
@@ -38,12 +40,13 @@ export class View {
   #branch
   /** @type {{ own: Ages, parent: Ages } | undefined} */
   #ages
-  #expiresBacklog
   #watchers = 0
   #wasIdle = true
   #isClosing = false
   /** @type {Promise<void> | undefined} */
   #closing
+  /** @type {Promise<void> | undefined} */
+  #finishing
   /** Where it stops reading a feed that is not its own. */
   #limit = Infinity
   /** @type {(() => void)[]} */
@@ -62,9 +65,9 @@ export class View {
     this.atLimit = settings.atLimit ?? settings.policy
     this.stallTimeout = settings.stallTimeout ?? shared.limits.stallTimeout
     this.isAudience = settings.isAudience ?? true
+    this.isSink = settings.isSink ?? false
     this.#shared = shared
     this.#parent = feed
-    this.#expiresBacklog = settings.expiresBacklog
     this.#branch = select && new Branch(shared, feed, select, {
       wantsLines: () => this.subscribers.size + this.#watchers > 0 || feed.replay !== null,
       afterReading: () => this.#afterFiltering()
@@ -84,14 +87,27 @@ export class View {
    * @returns {Subscriber} gets its lines once an outlet is attached
    */
   join (peer, { resumeAt = -1, isBystander = false } = {}) {
-    const start = this.feed.replay?.includes(resumeAt) ? resumeAt : this.feed.entry
-    const subscriber = new Subscriber(this.#shared, this, peer, Math.min(Math.max(start, this.#ages?.own.start ?? 0), this.end), isBystander)
+    const subscriber = new Subscriber(this.#shared, this, peer, this.entry(resumeAt), isBystander)
     if (this.isAudience) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
     this.subscribers.add(subscriber)
     this.feed.readers.add(subscriber)
     this.#shared.pacer.count(1, this.isAudience)
     if (!this.#isClosing) subscriber.applyPolicy()
     return subscriber
+  }
+
+  /**
+   * @param {number} resumeAt
+   * @returns {number} where a newcomer starts: there, if that is still in the replay
+   */
+  entry (resumeAt) {
+    const start = this.feed.replay?.includes(resumeAt) ? resumeAt : this.feed.entry
+    return Math.min(Math.max(start, this.freshFrom), this.end)
+  }
+
+  /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
+  get canMissLines () {
+    return this.#branch !== undefined && this.feed.replay === null
   }
 
   /**
@@ -108,20 +124,57 @@ export class View {
   }
 
   /**
+   * Like `watch`, for work that must take turns.
+   * @param {number} position from `entry`
+   * @param {Scanner} scanner
+   * @returns {() => void} stops it
+   */
+  scan (position, scanner) {
+    const scan = new Scan(this.#shared, this.feed, position, scanner)
+    this.#watchers++
+    return () => {
+      scan.close()
+      this.#watchers--
+    }
+  }
+
+  /**
    * @param {number} size
    * @returns {Buffer} a copy of the newest lines of the replay that fit in that many bytes
    */
   replayed (size) {
     const { backlog, entry } = this.feed
-    const start = Math.max(entry, this.#ages?.own.start ?? 0)
+    const start = Math.max(entry, this.freshFrom)
     const from = Math.max(start, backlog.end - size - 1)
     const bytes = Buffer.allocUnsafe(backlog.end - from)
     for (let at = 0; at < bytes.length;) at += backlog.read(from + at).copy(bytes, at)
     return from === start ? bytes : bytes.subarray(bytes.indexOf(this.#shared.limits.delimiter) + 1)
   }
 
+  /** The position before which lines are too old. */
+  get freshFrom () {
+    return this.#ages?.own.start ?? 0
+  }
+
   /**
-   * Gives its subscribers the lines that are in the feed now, and ends them.
+   * @param {number} size less than the backlog holds
+   * @returns {number} where the newest lines that fit in that many bytes begin
+   */
+  startOfNewest (size) {
+    const { backlog } = this.feed
+    const before = backlog.end - Math.max(size, 0) - 1
+    const lines = backlog.read(before)
+    return Math.min(before + (lines.indexOf(this.#shared.limits.delimiter) + 1 || lines.length), this.end)
+  }
+
+  /** Gives its subscribers the lines that are in the feed now, and ends them. Resolves when they have all gone. */
+  finish () {
+    this.#finishing ??= this.#finish()
+    return this.#finishing
+  }
+
+  /**
+   * Finishes, and lets go of everything.
    * @param {number} timeout milliseconds, after which the rest are cut off
    */
   close (timeout) {
@@ -129,19 +182,20 @@ export class View {
     return this.#closing
   }
 
-  /** @param {number} timeout */
-  async #close (timeout) {
+  async #finish () {
     this.#parent.flush()
     this.#isClosing = true
     if (this.#branch) this.#branch.limit = this.#parent.backlog.end
     else this.#limit = this.#parent.backlog.end
     for (const subscriber of this.subscribers) subscriber.catchUp()
+    if (this.subscribers.size > 0) await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
+  }
 
-    if (this.subscribers.size > 0) {
-      const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
-      await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
-      deadline.clear()
-    }
+  /** @param {number} timeout */
+  async #close (timeout) {
+    const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
+    await this.finish()
+    deadline.clear()
     this.#branch?.close()
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
     this.#shared.views.delete(this)
@@ -176,7 +230,7 @@ export class View {
 
   /** @param {Subscriber} subscriber is moved past lines that are too old */
   expire (subscriber) {
-    if (this.#ages && this.#expiresBacklog) subscriber.jumpTo(Math.min(this.#ages.own.start, this.end), 'too-old')
+    if (this.#ages && this.isSink) subscriber.jumpTo(Math.min(this.#ages.own.start, this.end), 'too-old')
   }
 
   /** @param {Subscriber} subscriber */
@@ -209,7 +263,7 @@ export class View {
     const own = new Ages(this.feed, maxAge)
     this.#ages = { own, parent: this.#branch ? new Ages(this.#parent, maxAge) : own }
     this.#cleanUps.push(own.close, this.#ages.parent.close)
-    if (!this.#expiresBacklog) return
+    if (!this.isSink) return
     // Otherwise one that is not connected could hold publishers up for lines that it no longer wants.
     this.#every(maxAge, (subscriber) => {
       this.expire(subscriber)

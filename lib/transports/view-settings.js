@@ -14,5 +14,5 @@ export async function viewSettings (endpoint) {
   const throttle = rate ? (await import('./rate.js')).createThrottle(rate, delimiter) : undefined
   const settings = { name, policy, maxAge, heartbeat, select, throttle }
   // A sink is never cut off, since it could not come back by itself.
-  return isSink ? { ...settings, atLimit: policy === 'wait' ? 'wait' : 'skip', stallTimeout: 0, expiresBacklog: true } : settings
+  return isSink ? { ...settings, atLimit: policy === 'wait' ? 'wait' : 'skip', stallTimeout: 0, isSink } : settings
 }
