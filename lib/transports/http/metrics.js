@@ -1,5 +1,5 @@
 /**
- * @import { Stats } from '../../public.js'
+ * @import { EndpointStats, Stats } from '../../public.js'
  * @import { Dependencies } from '../index.js'
  * @import { Handler } from './routes.js'
  */
@@ -20,6 +20,7 @@ export const METRICS = [
   ['pubsub_received_bytes_total', 'Bytes read from publishers.', [], (stats) => stats.bytesIn],
   ['pubsub_published_bytes_total', 'Bytes of whole lines that entered the feed.', [], (stats) => stats.bytesPublished],
   ['pubsub_sent_bytes_total', 'Bytes handed to the operating system, summed over subscribers.', [], (stats) => stats.bytesOut],
+  ['pubsub_resent_bytes_total', 'Bytes sent a second time under ?resend.', [], (stats) => stats.bytesResent],
   ['pubsub_backlog_bytes', 'Bytes kept for lagging subscribers and the replay.', [], (stats) => stats.backlogBytes],
   ['pubsub_unfinished_bytes', 'Bytes of lines whose end has not come.', [], (stats) => stats.unfinishedBytes],
   ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], largestLag],
@@ -28,6 +29,11 @@ export const METRICS = [
   ['pubsub_dropped_bytes_total', 'Bytes dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.bytes)],
   ['pubsub_closes_total', 'Connections closed or refused.', ['reason'], (stats) => by('reason', stats.closes, Number)],
   ['pubsub_link_up', 'Whether a --from, a --to or the cluster is connected.', ['role', 'address'], linksUp],
+  ['pubsub_address_link_up', 'Whether an address that the server dials is connected.', ['name'], namedLinksUp],
+  ['pubsub_address_clients', 'Publishers and subscribers connected at an address.', ['name'], byName(({ clients }) => clients)],
+  ['pubsub_address_received_bytes_total', 'Bytes read at an address.', ['name'], byName(({ bytesIn }) => bytesIn)],
+  ['pubsub_address_sent_bytes_total', 'Bytes handed to the operating system at an address.', ['name'], byName(({ bytesOut }) => bytesOut)],
+  ['pubsub_address_idle_seconds', 'Time since data last passed at an address.', ['name'], byName(({ lastData }) => Math.max(0, Date.now() - lastData) / 1000)],
   ['process_resident_memory_bytes', 'Resident memory.', [], () => process.memoryUsage.rss()],
   ['process_cpu_seconds_total', 'User and system CPU time.', [], cpuSeconds]
 ]
@@ -64,11 +70,34 @@ function largestLag (_stats, report) {
 }
 
 /**
+ * Twins have the same labels, and are up only if all of them are.
  * @param {Stats} stats
  * @returns {Sample[]}
  */
 function linksUp ({ links }) {
-  return links.map(({ role, address, connected }) => [{ role, address }, Number(connected)])
+  /** @type {Map<string, Sample>} */
+  const samples = new Map()
+  for (const { role, address, connected } of links) {
+    const key = `${role} ${address}`
+    if (!connected || !samples.has(key)) samples.set(key, [{ role, address }, Number(connected)])
+  }
+  return [...samples.values()]
+}
+
+/**
+ * @param {Stats} stats
+ * @returns {Sample[]}
+ */
+function namedLinksUp ({ links }) {
+  return links.flatMap(({ name, connected }) => name ? [[{ name }, Number(connected)]] : [])
+}
+
+/**
+ * @param {(endpoint: EndpointStats) => number} pick
+ * @returns {(stats: Stats) => Sample[]}
+ */
+function byName (pick) {
+  return ({ endpoints }) => endpoints.map((endpoint) => [{ name: endpoint.name }, pick(endpoint)])
 }
 
 function cpuSeconds () {

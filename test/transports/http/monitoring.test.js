@@ -94,3 +94,45 @@ t.test('the manual names every metric, and every field that /stats adds', async 
   const added = Object.keys(await server.report()).filter((key) => !(key in server.stats()))
   for (const name of [...METRICS.map(([name]) => name), ...added]) t.ok(MANUAL.includes(`\`${name}\``), name)
 })
+
+t.test('each address has its figures by name, and twin sinks are one link', async (t) => {
+  const far = await startHttp(t)
+  const sink = far.pub[0]
+  const server = await startHttp(t, { pub: ':0?name=the "in" port', to: [sink, sink] })
+  await until(() => server.stats().links.every(({ connected }) => connected))
+  await server.publish('one\n')
+  await until(() => server.stats().bytesOut === 8)
+  const samples = samplesOf((await server.ask('/metrics')).text)
+  t.has(samples, {
+    [`pubsub_link_up{role="to",address="${sink}"}`]: 1,
+    [`pubsub_address_link_up{name="${sink}#2"}`]: 1,
+    [`pubsub_address_clients{name="${sink}"}`]: 1,
+    [`pubsub_address_sent_bytes_total{name="${sink}#2"}`]: 4,
+    'pubsub_address_received_bytes_total{name="the \\"in\\" port"}': 4,
+    'pubsub_address_clients{name="the \\"in\\" port"}': 0,
+    pubsub_resent_bytes_total: 0
+  })
+  const idleOf = async () => samplesOf((await server.ask('/metrics')).text)[`pubsub_address_idle_seconds{name="${sink}"}`]
+  const before = await idleOf()
+  t.ok(await until(async () => await idleOf() > before))
+})
+
+t.test('/healthz?max-silence fails on a quiet feed, and says why', async (t) => {
+  const server = await startHttp(t, { minSubscribers: 1 })
+  const says = (why) => until(async () => {
+    const { status, text } = await server.ask('/healthz?max-silence=1ms')
+    return status === 503 && /^no line for \d+m?s, over \?max-silence=1ms; /.test(text) && text.includes(why)
+  }, why)
+  t.match(await server.ask('/healthz?max-silence=1h'), { status: 200, text: 'ok\n' })
+  await says('no publisher is connected')
+  const publisher = await connect(t, server.pub[0])
+  await says('publishers are connected')
+  publisher.write('half')
+  await says('paused')
+  await server.subscribe()
+  await says('no line end')
+  for (const limit of ['', '30', 'soon', '0', '-1s']) t.match(await server.ask(`/healthz?max-silence=${limit}`), { status: 400, text: /^\?max-silence: / }, limit)
+
+  const relay = await startHttp(t, { from: 'unix:/nonexistent/feed?name=radar' })
+  await until(async () => (await relay.ask('/healthz?max-silence=1ms')).text.includes('the source radar is not connected'))
+})
