@@ -18,6 +18,8 @@ export class Connection {
   #readBefore
   #isBusy = false
   #hasAsked = false
+  #mayHalfClose = false
+  #isUpgraded = false
   /** @type {Deadline | undefined} */
   #deadline
 
@@ -36,6 +38,7 @@ export class Connection {
     this.#timeout = timeout
     this.#counters = counters
     this.#awaitRequest()
+    socket.on('end', () => this.#mayHalfClose || this.#isUpgraded || socket.end())
     socket.on('close', () => this.#deadline?.clear())
   }
 
@@ -51,6 +54,9 @@ export class Connection {
     }
     this.#deadline?.clear()
     this.#isBusy = this.#hasAsked = true
+    // `nc -N` closes its sending side and reads on, here as on a port for plain lines. Other clients have then left.
+    this.#mayHalfClose = response?.req.method === 'GET' && /^\/sub(\?|$)/.test(String(response.req.url))
+    this.#isUpgraded = !response
     response?.on('finish', () => this.#awaitRequest())
     return true
   }

@@ -66,6 +66,8 @@ export async function open (endpoint, dependencies) {
   const server = createServer({ IncomingMessage: Request }, onRequest)
     .on('upgrade', /** @type {any} */ (onUpgrade))
     .on('clientError', (error, socket) => connectionOf(socket).fail(error))
+  // Node would end every connection whose client stops sending. `Connection` decides that instead.
+  Object.assign(server, { httpAllowHalfOpen: true })
 
   const listener = await accept(endpoint, dependencies, (socket, peer) => {
     connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, dependencies.counters, endpoint.name))

@@ -5,6 +5,7 @@
  * @import { Dependencies } from '../index.js'
  * @import { Filter } from './client-filter.js'
  */
+import { serveHealth } from './health.js'
 import { serveMetrics } from './metrics.js'
 import { pageRoutes } from './page.js'
 import { Refusal } from './refusal.js'
@@ -39,11 +40,11 @@ export function createRoutes (endpoint, dependencies) {
   /** @type {Record<string, Route>} */
   const routes = {
     ...pageRoutes(),
-    '/healthz': { get: (_request, response) => response.setHeader('content-type', 'text/plain').end('ok\n') },
+    '/healthz': { get: serveHealth(report) },
     '/metrics': { get: serveMetrics(report) },
     '/stats': { role: 'subscriber', get: serveStats(endpoint, dependencies) },
-    '/sub': subscribes ? { role: 'subscriber', get: serveStream(view), upgrade: subscribeWebSocket(view) } : off('--http-sub'),
-    '/events': subscribes ? { role: 'subscriber', isRetried: true, get: serveEvents(view, delimiter) } : off('--http-sub'),
+    '/sub': subscribes ? { role: 'subscriber', takesFilter: true, get: serveStream(endpoint, view), upgrade: subscribeWebSocket(endpoint, view) } : off('--http-sub'),
+    '/events': subscribes ? { role: 'subscriber', takesFilter: true, isRetried: true, get: serveEvents(endpoint, view) } : off('--http-sub'),
     '/tail': subscribes ? { role: 'subscriber', takesFilter: true, get: serveTail(view, delimiter) } : off('--http-sub'),
     '/pub': publishes
       ? { role: 'publisher', post: serveUpload(endpoint, { input, gate }), upgrade: publishWebSocket(endpoint, { input, gate }) }

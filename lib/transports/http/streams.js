@@ -1,50 +1,59 @@
 /**
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { CloseReason } from '../../public.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
  * @import { View } from '../../core/view.js'
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Dependencies } from '../index.js'
- * @import { Encoder } from './encodings.js'
+ * @import { Wire } from '../stream-outlet.js'
  * @import { Handler } from './routes.js'
  */
 import { randomBytes } from 'node:crypto'
-import { closeWithSocket } from '../socket/socket.js'
+import { closeWithSocket, probeOnceHalfClosed } from '../socket/socket.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
-import { asEvents, shared } from './encodings.js'
+import { selecting } from './client-filter.js'
+import { asEvents, filteredInPlace, shared, SLICE } from './encodings.js'
 import { Refusal } from './refusal.js'
-
-// Events of short lines are many times the size of the lines, and a client that stops reading keeps its last write.
-const EVENTS_PORTION = 32 * 1024
 
 /** @type {Partial<Record<CloseReason, number>>} */
 const UPLOAD_FAILURES = { 'idle-timeout': 408, 'splitter-error': 500 }
 
 /**
  * `GET /sub`: the feed's bytes.
+ * @param {Endpoint} endpoint
  * @param {View} view
  * @returns {Handler}
  */
-export function serveStream (view) {
-  return (request, response, { peer }) => {
-    if (startStream(request, response, 'text/plain; charset=utf-8')) subscribe(view, response, peer)
+export function serveStream (endpoint, view) {
+  return (request, response, { url, peer, filter }) => {
+    if (url.searchParams.has('lines')) throw new Refusal(400, '?lines is for a WebSocket; a plain stream has no messages')
+    if (!startStream(request, response, 'text/plain; charset=utf-8')) return
+    const subscriber = view.join(peer, { isBystander: Boolean(filter) })
+    attach(subscriber, response, filter && selecting(filter, subscriber, endpoint))
+    testOnceHalfClosed(response)
+    probeOnceHalfClosed(request.socket, subscriber)
   }
 }
 
 /**
  * `GET /events`: server-sent events.
+ * @param {Endpoint} endpoint
  * @param {View} view
- * @param {number} delimiter
  * @returns {Handler}
  */
-export function serveEvents (view, delimiter) {
+export function serveEvents (endpoint, view) {
   const run = randomBytes(4).toString('hex')
-  const encode = shared(asEvents(delimiter, run))
+  const encode = asEvents(endpoint.delimiter, run)
+  // Events of short lines are many times the size of the lines, and a client that stops reading keeps its last write.
+  const unfiltered = { encode: shared(encode), portion: SLICE }
 
-  return (request, response, { peer }) => {
+  return (request, response, { peer, filter }) => {
+    if (!startStream(request, response, 'text/event-stream')) return
     const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
-    const position = lastRun === run ? Number(last) : undefined
-    if (startStream(request, response, 'text/event-stream')) subscribe(view, response, peer, { encode, portion: EVENTS_PORTION, position })
+    const subscriber = view.join(peer, { resumeAt: lastRun === run ? Number(last) : undefined, isBystander: Boolean(filter) })
+    const own = filter && filteredInPlace(filter, encode, endpoint.delimiter)
+    attach(subscriber, response, own ? { ...selecting(own.select, subscriber, endpoint), encode: own.encode } : unfiltered)
   }
 }
 
@@ -90,13 +99,23 @@ export function startStream (request, response, type) {
 }
 
 /**
- * @param {View} view
+ * @param {Subscriber} subscriber
  * @param {ServerResponse} response
- * @param {string} peer
- * @param {{ encode?: Encoder, portion?: number, position?: number }} [options]
+ * @param {Partial<Wire>} [wire]
  */
-function subscribe (view, response, peer, { position, ...wire } = {}) {
-  const subscriber = view.join(peer, { resumeAt: position })
+function attach (subscriber, response, wire) {
   closeWithSocket(response.req.socket, subscriber)
   subscriber.attach(new StreamOutlet(subscriber, response, { ...wire, end: () => response.end(), close: () => response.destroy() }))
+}
+
+/**
+ * Only a write tells a client that has left from one that just stopped sending. A leading zero for the size of the
+ * next chunk is a write that changes nothing.
+ * @param {ServerResponse} response
+ */
+function testOnceHalfClosed (response) {
+  const { socket } = response.req
+  const test = () => response.chunkedEncoding && !response.writableEnded && socket.writable && socket.write('0')
+  if (socket.readableEnded) test()
+  else socket.on('end', test)
 }

@@ -7,13 +7,18 @@
  * @import { View } from '../../core/view.js'
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Dependencies } from '../index.js'
+ * @import { Encoder } from './encodings.js'
  * @import { Upgrader, Visit } from './routes.js'
  */
 import { WebSocketServer } from 'ws'
 import { causeOf } from '../../errors.js'
+import { directWriter } from '../socket/fast-socket.js'
+import { isFast } from '../socket/socket.js'
 import { joinWithStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
-import { asText, shared } from './encodings.js'
+import { selecting } from './client-filter.js'
+import { asText, shared, SLICE } from './encodings.js'
+import { asLineMessages, asMessage } from './frames.js'
 import { Refusal } from './refusal.js'
 
 const GOING_AWAY = 1001
@@ -25,30 +30,58 @@ const ABNORMAL = 1006
 const LONGEST_IGNORED_MESSAGE = 4096
 const CONTROL_FRAME_HEADER = 6
 
+// Frames of short lines take time to make, and a client that stops reading keeps its last write.
+const LINES_PORTION = 16 * 1024
+
 // Each piece of a message costs memory of its own, so their number is capped as well as their sum.
 const SMALLEST_USUAL_PIECE = 512
 const SPARE_PIECES = 64
 
 /**
- * `/sub` as a WebSocket. Each write of the feed is one message.
+ * `/sub` as a WebSocket. Each write of the feed is one message, or with `?lines` each line is.
+ * @param {Endpoint} endpoint
  * @param {View} view
  */
-export function subscribeWebSocket (view) {
-  const toText = shared(asText)
+export function subscribeWebSocket (endpoint, view) {
+  const common = encoders(endpoint.delimiter, shared)
+  const unshared = encoders(endpoint.delimiter, (encode) => encode)
 
-  return upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer }) => {
-    const binary = url.searchParams.has('binary')
-    const subscriber = view.join(peer)
+  return upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer, filter }) => {
+    const [binary, isByLine] = ['binary', 'lines'].map((key) => url.searchParams.has(key))
+    const { byLine, framed, bare } = (filter ? unshared : common)[binary ? 'binary' : 'text']
+    const direct = !('encrypted' in socket) && isFast(socket, endpoint) ? directWriter(socket) : undefined
+    /** Of the write in flight. A large batch is left for `ws` to frame, which does so without a copy. */
+    let isFramed = true
+    // No message may follow a close frame, and `ws` refuses those that it is given.
+    const isOursToWrite = () => isFramed && webSocket.readyState === webSocket.OPEN
+
+    const subscriber = view.join(peer, { isBystander: Boolean(filter) })
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     // After the closing handshake `ws` discards what it is given, however long the client keeps its side open.
     socket.on('finish', () => webSocket.terminate())
     subscriber.attach(new StreamOutlet(subscriber, socket, {
-      encode: binary ? undefined : toText,
-      send: (bytes, callback, fin) => webSocket.send(bytes, { binary, fin }, callback),
+      portion: isByLine ? LINES_PORTION : undefined,
+      ...filter && selecting(filter, subscriber, endpoint),
+      encode: isByLine ? byLine : (lines, position) => ((isFramed = lines.length <= SLICE) ? framed : bare)(lines, position),
+      writeNow: direct && ((bytes) => isOursToWrite() ? direct(bytes) : -1),
+      send: (bytes, callback, fin) => isOursToWrite() ? socket.write(bytes, callback) : webSocket.send(bytes, { binary, fin }, callback),
       end: () => webSocket.close(GOING_AWAY, 'shutdown'),
       close: (reason) => release(webSocket, socket, reason)
     }))
   })
+}
+
+/**
+ * @param {number} delimiter
+ * @param {(encode: Encoder) => Encoder} wrap
+ */
+function encoders (delimiter, wrap) {
+  const of = (/** @type {'text' | 'binary'} */ type) => ({
+    byLine: wrap(asLineMessages(type, delimiter)),
+    framed: wrap(asMessage(type)),
+    bare: type === 'text' ? wrap(asText) : (/** @type {Buffer} */ lines) => lines
+  })
+  return { text: of('text'), binary: of('binary') }
 }
 
 /**

@@ -94,3 +94,16 @@ t.test('while the server shuts down, /healthz says so to a connection that is st
   lingering.end()
   await closing
 })
+
+t.test('an EventSource that reconnects during a shutdown gets no answer, which would end its retries', async (t) => {
+  const server = await startHttp(t, { shutdownTimeout: '20s' })
+  const lingering = await server.join(undefined, { allowHalfOpen: true })
+  const client = await server.raw('GET /events HTTP/1.1\r\n')
+  await server.ask('/healthz')
+  const closing = server.server.close()
+  await new Promise((resolve) => lingering.resume().on('end', resolve))
+  client.socket.write('Host: localhost\r\n\r\n')
+  t.equal(String(await client.closed), '')
+  lingering.end()
+  await closing
+})

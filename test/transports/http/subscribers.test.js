@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import fc from 'fast-check'
 import t from 'tap'
 import { shared } from '../../../lib/transports/http/encodings.js'
@@ -117,7 +118,7 @@ t.test('a subscriber that leaves is counted as ended, or as reset', async (t) =>
   const server = await startHttp(t)
   const [polite, rude] = [await server.raw(head('GET /sub')), await server.raw(head('GET /events'))]
   await Promise.all([polite.upTo('\r\n\r\n'), rude.upTo('\r\n\r\n')])
-  polite.socket.end()
+  polite.socket.destroy()
   rude.socket.resetAndDestroy()
   ;(await server.webSocket('/sub')).close()
   ;(await server.webSocket('/sub')).terminate()
@@ -182,4 +183,67 @@ t.test('events are written in portions, so that a client that stops holds little
   await server.server.publish(numberedLines(2000))
   await until(() => eventsOf(reader.text).length === 2000)
   t.equal(eventsOf(reader.text).map(({ data }) => `${data}\n`).join(''), String(numberedLines(2000)))
+})
+
+t.test('/sub?lines sends each line as a message, without its delimiter', async (t) => {
+  const server = await startHttp(t, { maxLine: '4MiB' })
+  const [text, binary] = [await server.webSocket('/sub?lines'), await server.webSocket('/sub?lines&binary')]
+  const long = ['€'.repeat(500_000), 'short', Buffer.alloc(50_000, 0xff)].flatMap((line) => [Buffer.from(line), Buffer.from('\n')])
+  const bytes = Buffer.concat([numberedLines(1000), ...long, AWKWARD])
+  // A pong must not land inside a frame.
+  for (const client of [text, binary]) client.on('pong', () => client.ping()).ping()
+  await server.publish(bytes)
+  await until(() => [text, binary].every(({ messages }) => String(messages.at(-1)) === 'end'))
+  t.ok(JSON.stringify(text.messages) === JSON.stringify(String(bytes).split('\n').slice(0, -1)))
+  t.ok(Buffer.concat(binary.messages.flatMap((message) => [message, Buffer.from('\n')])).equals(bytes))
+  t.match(await server.ask('/sub?lines'), { status: 400, text: 'WebSocket' })
+})
+
+for (const io of ['auto', 'streams']) {
+  t.test(`small messages stay whole when the socket fills, with --io ${io}`, async (t) => {
+    const server = await startHttp(t, { io })
+    const client = await server.webSocket('/sub')
+    client.pause()
+    const batches = []
+    while (server.stats().bytesPublished === server.stats().bytesOut) {
+      batches.push(numberedLines(30, 1000, batches.length * 30))
+      await server.server.publish(batches.at(-1))
+      await nextTurn()
+    }
+    client.resume()
+    await server.publish('end\n')
+    await until(() => client.messages.at(-1)?.endsWith('end\n'))
+    t.ok(client.messages.join('') === `${batches.join('')}end\n`)
+  })
+}
+
+t.test('the portions of a large batch are each encoded once, and not kept without bound', async (t) => {
+  let calls = 0
+  const encode = shared((lines) => { calls++; return lines })
+  const portion = Buffer.alloc(32 * 1024)
+  const readUpTo = (count) => { for (let index = 0; index < count; index++) encode(portion, index * portion.length) }
+  for (let client = 0; client < 3; client++) readUpTo(32)
+  t.equal(calls, 32)
+  readUpTo(200)
+  readUpTo(1)
+  t.equal(calls, 201)
+})
+
+t.test('a client of /sub that closes its sending side keeps receiving, and one that leaves is let go', async (t) => {
+  const server = await startHttp(t)
+  const response = await server.open('/sub')
+  const reader = new Reader(response)
+  response.socket.end()
+  const old = await server.raw('GET /sub HTTP/1.0\r\n\r\n')
+  old.socket.end()
+  await old.upTo('\r\n\r\n')
+  const leaver = await server.read('/sub')
+  leaver.socket.destroy()
+  await server.closedFor('ended')
+
+  await server.publish('one\n')
+  await server.server.close()
+  t.equal(String(await reader.closed), 'one\n')
+  t.ok(response.complete)
+  t.match(String(await old.closed), /\r\n\r\none\n$/)
 })
