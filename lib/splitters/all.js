@@ -1,6 +1,10 @@
 // What `line-pubsub/splitters` exports.
-export { default as raw } from './raw.js'
-export { default as naive } from './naive.js'
-export { default as noEmptySend } from './no-empty-send.js'
-export { default as optimized } from './optimized.js'
-export { default as split2 } from './split2.js'
+import naive from './naive.js'
+import noEmptySend from './no-empty-send.js'
+import optimized from './optimized.js'
+import raw from './raw.js'
+import split2 from './split2.js'
+
+for (const createSplitter of [raw, naive, noEmptySend, optimized, split2]) Object.assign(createSplitter, { keepsBlocks: false })
+
+export { raw, naive, noEmptySend, optimized, split2 }

@@ -50,7 +50,9 @@ export async function loadSplitter (choice, delimiter) {
  */
 export async function findSplitter (choice, delimiter = 0x0a) {
   const name = typeof choice === 'function' ? choice.name : resolveSplitter(choice)
-  if (typeof choice === 'string' && SPLITTERS.includes(name)) return (await import(`./${name}.js`)).default
+  if (typeof choice === 'string' && SPLITTERS.includes(name)) {
+    return Object.assign((await import(`./${name}.js`)).default, { keepsBlocks: false })
+  }
 
   try {
     const { importSplitter } = await import('./module.js')

@@ -20,5 +20,3 @@ export default function createSplitter ({ delimiter }) {
     if (start < block.length) carried = Buffer.concat([carried, block.subarray(start)])
   }
 }
-
-createSplitter.keepsBlocks = false

@@ -33,5 +33,3 @@ export default function createSplitter ({ delimiter }) {
     carry(block.subarray(end))
   }
 }
-
-createSplitter.keepsBlocks = false

@@ -8,5 +8,3 @@ export default function createSplitter () {
     deliver(block)
   }
 }
-
-createSplitter.keepsBlocks = false

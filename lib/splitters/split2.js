@@ -17,5 +17,3 @@ export default function createSplitter ({ delimiter }) {
     }
   }
 }
-
-createSplitter.keepsBlocks = false
