@@ -11,6 +11,15 @@ export function unmapped (ip) {
   return ip.replace(/^::ffff:(?=\d+\.)/i, '')
 }
 
+/**
+ * `fe80::1%eth0` without the interface that follows it.
+ * @param {string} ip
+ */
+export function withoutZone (ip) {
+  const zone = ip.indexOf('%')
+  return zone < 0 ? ip : ip.slice(0, zone)
+}
+
 /** @param {string} ip */
 export function isLoopback (ip) {
   return ip === '::1' || /^127(\.\d+){3}$/.test(unmapped(ip))
@@ -29,5 +38,5 @@ export function isMulticast (ip) {
 /** @param {string} ip */
 export function isThisMachine (ip) {
   if (isLoopback(ip) || isWildcard(ip)) return true
-  return Object.values(networkInterfaces()).flat().some((own) => own?.address === unmapped(ip))
+  return Object.values(networkInterfaces()).flat().some((own) => own?.address === unmapped(withoutZone(ip)))
 }

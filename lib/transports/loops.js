@@ -3,11 +3,13 @@ import { lookup } from 'node:dns/promises'
 import { networkInterfaces } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { usageError } from '../errors.js'
-import { isThisMachine, isWildcard, unmapped } from '../network.js'
+import { isMulticast, isThisMachine, isWildcard, unmapped, withoutZone } from '../network.js'
 import { nameOf } from '../options/endpoint.js'
 
 // A name that does not resolve now must not stop the start. Each connection is checked again.
 const LOOKUP_PATIENCE = 1000
+// Milliseconds for which a socket's datagrams may still be waiting to be read after it has closed.
+const LAST_ECHO = 2000
 
 /**
  * Refuses a `--to` that is our own `--pub`, or a `--from` that is our own `--sub`: each line would go round
@@ -29,8 +31,8 @@ export async function refuseLoops (endpoints) {
 export class LoopGuard {
   /** @type {Map<Endpoint, Endpoint>} each as it is bound */
   listeners = new Map()
-  /** @type {Set<number>} the ports that it sends datagrams from */
-  sendingPorts = new Set()
+  /** @type {Map<number, Set<string>>} the ports that it sends datagrams from, with the addresses known to be ours */
+  #sources = new Map()
 
   /**
    * @param {Endpoint} dialled
@@ -42,9 +44,25 @@ export class LoopGuard {
     return listener ? describeLoop(dialled, listener) : undefined
   }
 
+  /**
+   * @param {string} address
+   * @param {number} port of a socket that sends datagrams
+   * @returns {() => void} says that it has closed
+   */
+  sendsFrom (address, port) {
+    const addresses = new Set([withoutZone(address)])
+    this.#sources.set(port, addresses)
+    return () => setTimeout(() => this.#sources.get(port) === addresses && this.#sources.delete(port), LAST_ECHO).unref()
+  }
+
   /** @param {{ address: string, port: number }} sender of a datagram */
   isOwn ({ address, port }) {
-    return this.sendingPorts.has(port) && isThisMachine(address)
+    const known = this.#sources.get(port)
+    if (!known) return false
+    const ip = unmapped(withoutZone(address))
+    // Listing the interfaces is too slow to do for each datagram.
+    if (!known.has(ip) && isThisMachine(ip)) known.add(ip)
+    return known.has(ip)
   }
 }
 
@@ -62,8 +80,8 @@ function counterparts ({ role, isDatagram, port, path }, endpoints) {
  * @param {string} bound
  */
 function reaches (target, bound) {
-  // The UDP listener knows our own broadcasts, and ignores them.
-  if (isBroadcast(target)) return false
+  // The UDP listener knows our own broadcasts and multicasts, and ignores them.
+  if (isMulticast(target) || isBroadcast(target)) return false
   if (isWildcard(bound)) return isThisMachine(target) && (bound === '::' || !unmapped(target).includes(':'))
   return bound === ({ '0.0.0.0': '127.0.0.1', '::': '::1' }[target] ?? unmapped(target))
 }

@@ -109,6 +109,8 @@ for (const flush of ['turn', 'each']) {
     await server.publish(`crlf\r\n${'x'.repeat(70_000)}\n${lines.join('')}`)
     t.strictSame(await receiver.take(101), ['crlf\r\n', ...lines])
     t.strictSame(droppedBytes(server.stats()), { 'datagram-failed': 70_001 })
+    await server.server.close()
+    t.equal(server.stats().bytesOut, 6 + 10_000, 'and is not counted as sent')
   })
 }
 

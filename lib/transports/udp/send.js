@@ -1,23 +1,20 @@
 /**
- * @import { Socket } from 'node:dgram'
  * @import { Outlet, Subscriber } from '../../core/subscriber.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Counters } from '../../core/counters.js'
- * @import { Open } from '../index.js'
- * @import { LoopGuard } from '../loops.js'
+ * @import { Dependencies, Open } from '../index.js'
+ * @import { Route } from './route.js'
  */
-import { createSocket } from 'node:dgram'
-import { lookup } from 'node:dns/promises'
-import { once } from 'node:events'
+import { isIP } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { formatAddress } from '../../options/address.js'
 import { causeOf } from '../../errors.js'
-import { linesOf } from '../../core/lines.js'
-import { Reconnector, Rejection } from '../reconnect.js'
+import { Reconnector } from '../reconnect.js'
+import { addressesOf } from './addresses.js'
+import { openRoute } from './route.js'
 
 const DATAGRAMS_PER_TURN = 32
-
-/** @typedef {{ type: 'udp4' | 'udp6', address: string, port: number }} Target */
+// Milliseconds. Nothing fails when a receiver moves, so only its name can tell.
+export const LOOKUP_INTERVAL = 12_000
 
 /**
  * `--to` on UDP. There is no connection, but the name may not resolve and the network may be down, so
@@ -28,101 +25,126 @@ export async function open (endpoint, { view, loops, log, counters }) {
   const sink = view.join(formatAddress(endpoint))
 
   const reconnector = new Reconnector({ role: 'to', address: sink.peer, name: endpoint.name }, log, async (connected) => {
-    const target = await findTarget(endpoint, loops)
-    const socket = await openSocket(target)
-    const { port } = socket.address()
-    loops.sendingPorts.add(port)
+    const route = await openRoute(endpoint, await addressesOf(endpoint), loops)
     connected()
-
     /** @type {string | undefined} */
-    const cause = await new Promise((resolve) => sink.attach(datagramOutlet(socket, target, sink, endpoint.delimiter, counters, resolve)))
+    const cause = await new Promise((resolve) => sink.attach(new DatagramOutlet(route, endpoint, sink, { loops, log, counters }, resolve)))
     sink.detach('reset')
-    socket.close()
-    loops.sendingPorts.delete(port)
     return cause
   })
   return { link: reconnector.link, start: () => reconnector.start(), close: () => reconnector.stop() }
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {LoopGuard} loops
- * @returns {Promise<Target>} rejects while there is no way to it
- */
-async function findTarget (endpoint, loops) {
-  // With no handshake there is no trying one address after another, and most receivers listen on IPv4.
-  const found = await lookup(String(endpoint.host), { all: true })
-  const { address, family } = found.find((candidate) => candidate.family === 4) ?? found[0]
-  const loop = loops.find(endpoint, address)
-  if (loop) throw new Rejection(loop)
-
-  /** @type {Target} */
-  const target = { type: family === 6 ? 'udp6' : 'udp4', address, port: Number(endpoint.port) }
-  // Connecting sends nothing, and fails if there is no route. Finding that out by sending would cost lines.
-  const probe = await openSocket(target)
-  probe.connect(target.port, address)
-  await once(probe, 'connect').finally(() => probe.close())
-  return target
-}
-
-/** @param {Target} target */
-async function openSocket ({ type }) {
-  const socket = createSocket(type)
-  try {
-    await once(socket.bind(), 'listening')
-    socket.setBroadcast(true)
-  } catch (error) {
-    socket.close()
-    throw error
-  }
-  // These are errors of receiving, which a sender does not do.
-  return socket.on('error', () => {})
-}
-
-/**
- * @param {Socket} socket
- * @param {Target} target
- * @param {Subscriber} sink
- * @param {number} delimiter
- * @param {Counters} counters
- * @param {(cause?: string) => void} hangUp
- * @returns {Outlet}
- */
-function datagramOutlet (socket, { address, port }, sink, delimiter, counters, hangUp) {
-  let isOpen = true
+/** @implements {Outlet} */
+class DatagramOutlet {
+  #route
+  #endpoint
+  #sink
+  #services
+  #onHangUp
+  #isOpen = true
+  /** The datagrams that the socket has been given. */
+  #sending = Promise.resolve()
+  /** @type {NodeJS.Timeout | undefined} */
+  #lookupTimer
 
   /**
-   * @param {Buffer} line
-   * @returns {Promise<void>} rejects if the fault is not the line's own
+   * @param {Route} route is closed with it
+   * @param {Endpoint} endpoint
+   * @param {Subscriber} sink
+   * @param {Pick<Dependencies, 'loops' | 'log' | 'counters'>} services
+   * @param {(cause?: string) => void} onHangUp
    */
-  const sendLine = (line) => new Promise((resolve, reject) => {
-    socket.send(line, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
-      if (error && error.code !== 'EMSGSIZE') return reject(error)
-      if (error) counters.drop('datagram-failed', { role: 'subscriber', peer: sink.peer, bytes: line.length, cause: 'too long' })
-      resolve()
-    })
-  })
-
-  /** @param {Buffer} batch */
-  async function sendAll (batch) {
-    let count = 0
-    for (const line of linesOf(batch, delimiter)) {
-      if (++count % DATAGRAMS_PER_TURN === 0) await nextTurn()
-      if (!isOpen) return
-      await sendLine(line)
-    }
-    sink.written()
+  constructor (route, endpoint, sink, services, onHangUp) {
+    this.#route = route
+    this.#endpoint = endpoint
+    this.#sink = sink
+    this.#services = services
+    this.#onHangUp = onHangUp
+    if (!isIP(String(endpoint.host))) this.#followNameLater()
   }
 
-  return {
-    write (lines) {
-      sendAll(lines).catch((error) => hangUp(causeOf(error)))
-      return false
-    },
-    end: () => sink.close('shutdown'),
-    close () {
-      isOpen = false
-      hangUp()
+  /** @param {Buffer} lines */
+  write (lines) {
+    this.#sendAll(lines).catch((error) => this.#hangUp(causeOf(error)))
+    return false
+  }
+
+  end () {
+    this.#sink.close('shutdown')
+  }
+
+  close () {
+    this.#hangUp()
+  }
+
+  /** @param {string} [cause] */
+  #hangUp (cause) {
+    if (!this.#isOpen) return
+    this.#isOpen = false
+    clearTimeout(this.#lookupTimer)
+    this.#route.socket.close()
+    this.#onHangUp(cause)
+  }
+
+  /** @param {Buffer} batch */
+  async #sendAll (batch) {
+    for (let start = 0; start < batch.length;) {
+      if (start > 0) await nextTurn()
+      if (!this.#isOpen) return
+      const lines = []
+      while (start < batch.length && lines.length < DATAGRAMS_PER_TURN) {
+        lines.push(batch.subarray(start, start = batch.indexOf(this.#endpoint.delimiter, start) + 1 || batch.length))
+      }
+      await (this.#sending = this.#send(lines))
     }
+    if (this.#isOpen) this.#sink.written()
+  }
+
+  /**
+   * @param {Buffer[]} lines
+   * @returns {Promise<void>} rejects if the fault is not a line's own
+   */
+  #send (lines) {
+    const { socket, address, port } = this.#route
+    let pending = lines.length
+    return new Promise((resolve, reject) => {
+      for (const line of lines) {
+        socket.send(line, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
+          if (error?.code === 'EMSGSIZE') this.#dropTooLong(line.length)
+          else if (error) reject(error)
+          if (--pending === 0) resolve()
+        })
+      }
+    })
+  }
+
+  /** @param {number} bytes */
+  #dropTooLong (bytes) {
+    if (!this.#isOpen) return
+    const sink = this.#sink
+    // They must not be counted again with the rest of the write, as sent or as undelivered.
+    sink.inFlight -= bytes
+    this.#services.counters.drop('datagram-failed', { role: 'subscriber', peer: sink.peer, endpoint: this.#endpoint.name, bytes, cause: 'too long' })
+  }
+
+  #followNameLater () {
+    this.#lookupTimer = setTimeout(async () => {
+      await this.#followName().catch((error) => this.#hangUp(causeOf(error)))
+      if (this.#isOpen) this.#followNameLater()
+    }, LOOKUP_INTERVAL).unref()
+  }
+
+  /** Keeps its address for as long as the name has that among others, or cannot be looked up. */
+  async #followName () {
+    const old = this.#route
+    const addresses = await addressesOf(this.#endpoint).catch(() => [old.address])
+    if (addresses.includes(old.address)) return
+    const route = await openRoute(this.#endpoint, addresses, this.#services.loops)
+    if (!this.#isOpen) return route.socket.close()
+    this.#route = route
+    const { peer: address } = this.#sink
+    this.#services.log.logger?.info({ role: 'to', address, endpoint: this.#endpoint.name }, `--to ${address} has moved to ${route.address}`)
+    await this.#sending.finally(() => old.socket.close()).catch(() => {})
   }
 }
