@@ -62,7 +62,11 @@ export function subscribeWebSocket (endpoint, view) {
     subscriber.attach(new StreamOutlet(subscriber, socket, {
       portion: isByLine ? LINES_PORTION : undefined,
       ...filter && selecting(filter, subscriber, endpoint),
-      encode: isByLine ? byLine : (lines, position) => ((isFramed = lines.length <= SLICE) ? framed : bare)(lines, position),
+      encode (lines, position) {
+        if (isByLine) return byLine(lines, position)
+        isFramed = lines.length <= SLICE
+        return isFramed ? framed(lines, position) : bare(lines, position)
+      },
       writeNow: direct && ((bytes) => isOursToWrite() ? direct(bytes) : -1),
       send: (bytes, callback, fin) => isOursToWrite() ? socket.write(bytes, callback) : webSocket.send(bytes, { binary, fin }, callback),
       end: () => webSocket.close(GOING_AWAY, 'shutdown'),
