@@ -1,5 +1,7 @@
+/** @import { Config } from '../options/table.js' */
+import { statSync } from 'node:fs'
 import { isatty } from 'node:tty'
-import { causeOf, PubsubError } from '../errors.js'
+import { causeOf, PubsubError, usageError } from '../errors.js'
 import { resolveConfig } from '../options/resolve.js'
 import { Reloader } from '../reload.js'
 import { Runtime } from '../runtime.js'
@@ -23,7 +25,7 @@ export async function main (args, env) {
     const readConfig = () => resolveConfig([flags, readEnvironment(env), ...(configFile ? [readConfigFile(configFile)] : [])])
     const config = readConfig()
     if (isCheck) return console.log(await (await import('./check.js')).check(config))
-    await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? readConfig : undefined)
+    await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? unlessPipe(configFile, readConfig) : undefined)
   } catch (error) {
     if (!(error instanceof PubsubError)) throw error
     console.error(`pubsub: ${causeOf(error)}`)
@@ -33,8 +35,20 @@ export async function main (args, env) {
 }
 
 /**
+ * Opening a FIFO again would wait for a writer, and no signal would be handled meanwhile.
+ * @param {string} configFile
+ * @param {() => Config} readConfig
+ */
+function unlessPipe (configFile, readConfig) {
+  return () => {
+    if (!statSync(configFile, { throwIfNoEntry: false })?.isFIFO()) return readConfig()
+    throw usageError(`--config ${configFile} is a pipe, which is read only at the start; a file can be read again`)
+  }
+}
+
+/**
  * @param {Runtime} server
- * @param {() => import('../options/table.js').Config} [readConfig] if there is a file to read again
+ * @param {() => Config} [readConfig] if there is a file to read again
  */
 async function run (server, readConfig) {
   const { config } = server
