@@ -119,9 +119,9 @@ function publishPort (port, endpoint, input) {
 function feedPort (port, sink) {
   // A write that is confirmed late must not be taken for one to the next port.
   let isAttached = true
-  port.closed.then(() => {
+  port.closed.then((cause) => {
     isAttached = false
-    sink.detach('reset')
+    sink.detach('reset', cause)
   })
   sink.attach({
     portion: PORTION,

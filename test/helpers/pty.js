@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs'
 import { Reader, until } from './clients.js'
 
 /** Makes a pseudo-terminal appear at a path, with a terminal's usual settings, and plays the device behind it. Needs socat. */
-export async function plugIn (t, path) {
-  const socat = spawn('socat', [`pty,link=${path}`, 'stdio'], { stdio: ['pipe', 'pipe', 'ignore'] })
+export async function plugIn (t, path, { isDeaf = false } = {}) {
+  const socat = spawn('socat', [...isDeaf ? ['-U'] : [], `pty,link=${path}`, 'stdio'], { stdio: ['pipe', 'pipe', 'ignore'] })
   const exited = once(socat, 'exit')
   socat.stdin.on('error', () => {})
   function unplug (signal) {

@@ -8,7 +8,6 @@ import { plugIn } from '../helpers/pty.js'
 import { startServer } from '../helpers/server.js'
 import { needs } from '../helpers/tools.js'
 
-const SOCAT = needs('socat')
 const connected = (server, connects = 1) => until(() => server.stats().links.every((link) => link.connected && link.connects >= connects))
 
 async function setUp (t) {
@@ -18,7 +17,7 @@ async function setUp (t) {
 
 t.jobs = 4
 
-t.test('a device is read byte for byte, and hears only its greeting', SOCAT, async (t) => {
+t.test('a device is read byte for byte, and hears only its greeting', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: `${url}?baud=38400&greeting=hello%0D%0A` })
   const subscriber = await server.subscribe()
@@ -31,7 +30,7 @@ t.test('a device is read byte for byte, and hears only its greeting', SOCAT, asy
   t.equal(String(await device.received.closed), 'hello\r\n')
 })
 
-t.test('one device is both a source and a sink, and is read while a write waits', SOCAT, async (t) => {
+t.test('one device is both a source and a sink, and is read while a write waits', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: url, to: `${url}?exclude=^heard&greeting=hi`, sub: 'tcp://:0?match=^heard' })
   const subscriber = await server.subscribe()
@@ -49,7 +48,7 @@ t.test('one device is both a source and a sink, and is read while a write waits'
 })
 
 for (const [setting, expected] of [['', 'one\ntwo\n'], ['?unfinished-line=keep', 'one\nhalf\ntwo\n']]) {
-  t.test(`an unplug never joins two lines, with "${setting}"`, SOCAT, async (t) => {
+  t.test(`an unplug never joins two lines, with "${setting}"`, needs('socat'), async (t) => {
     const { path, url, device } = await setUp(t)
     const server = await startServer(t, { from: url + setting })
     const subscriber = await server.subscribe()
@@ -65,14 +64,14 @@ for (const [setting, expected] of [['', 'one\ntwo\n'], ['?unfinished-line=keep',
   })
 }
 
-t.test('a silent device is reopened after ?idle-timeout, and greeted again', SOCAT, async (t) => {
+t.test('a silent device is reopened after ?idle-timeout, and greeted again', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: `${url}?idle-timeout=50ms&greeting=wake` })
   t.match(String(await device.received.take(10)), /^wake\nwake\n/)
   t.ok(server.stats().closes['idle-timeout'] > 0)
 })
 
-t.test('a sink that is not plugged in keeps its place', SOCAT, async (t) => {
+t.test('a sink that is not plugged in keeps its place', needs('socat'), async (t) => {
   const path = join(makeFolder(t), 'tty')
   const server = await startServer(t, { to: `serial:${path}` })
   await server.publish('kept\n')
@@ -81,7 +80,7 @@ t.test('a sink that is not plugged in keeps its place', SOCAT, async (t) => {
   t.equal(await device.received.upTo('\n'), 'kept\n')
 })
 
-t.test('what cannot be paused for is counted', SOCAT, async (t) => {
+t.test('what cannot be paused for is counted', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: url, minSubscribers: 1 })
   await connected(server)
@@ -90,7 +89,7 @@ t.test('what cannot be paused for is counted', SOCAT, async (t) => {
   t.strictSame(droppedBytes(server.stats()), { overrun: 6 })
 })
 
-t.test('a device that will not do is named, with the cause', SOCAT, async (t) => {
+t.test('a device that will not do is named, with the cause', needs('socat'), async (t) => {
   const { path, url } = await setUp(t)
   const holder = await startServer(t, { from: url })
   await connected(holder)
@@ -103,4 +102,19 @@ t.test('a device that will not do is named, with the cause', SOCAT, async (t) =>
   t.match(server.stats().links, [{ cause: /not a serial port/ }, { cause: /another program has locked it/ }])
   await holder.server.close()
   await until(() => server.stats().links[1].connected, 'the lock to be freed')
+})
+
+t.test('a reload changes the speed of a device, and takes one use of it away from the other', needs('socat'), async (t) => {
+  const { url, device } = await setUp(t)
+  const server = await startServer(t, { from: url, to: url })
+  await connected(server)
+  const from = `${url}?baud=9600`
+  const options = { pub: 0, sub: 0, shutdownTimeout: 100, io: process.env.PUBSUB_IO, from }
+  await server.server.reload({ ...options, to: `${from}&greeting=faster` })
+  await device.received.upTo('faster\n')
+  await server.server.reload(options)
+  const subscriber = await server.subscribe()
+  device.send('still here\n')
+  t.equal(await subscriber.upTo('\n'), 'still here\n')
+  t.match(server.stats().links, [{ role: 'from', connects: 1 }])
 })

@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'no
 import { join } from 'node:path'
 import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
-import { spawnCommand, startCommand } from '../helpers/command.js'
+import { spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 
@@ -27,12 +27,13 @@ t.test('a file goes to a file byte for byte, with its last line completed', asyn
   t.ok(readFileSync(join(folder, 'out')).equals(Buffer.concat([bytes, Buffer.from('\n')])))
 })
 
-t.test('standard input waits for the first subscriber, and its end ends the server', async (t) => {
+t.test('standard input waits for the first subscriber and says so, and its end ends the server', async (t) => {
   const server = await startCommand(t, ['--pub', '-', '--sub', '0', ...SMALL])
   server.child.stdin.end(FLOOD)
+  const { msg: warning } = await server.logged(/not read until a subscriber connects; with --replay/)
   t.ok((await (await server.subscribe()).closed).equals(FLOOD))
   t.equal(await server.exited, 0)
-  t.strictSame(warningsOf(server), [])
+  t.strictSame(warningsOf(server), [warning])
 })
 
 t.test('at the end of standard input, a sink that is down is waited for past every timeout', async (t) => {
@@ -83,6 +84,56 @@ t.test('a full disk is a failure', { skip: !existsSync('/dev/full') }, async (t)
   server.child.stdin.end('line\n')
   t.equal(await server.exited, 1)
   t.match(server.stderr.text, /pubsub: cannot write standard output: ENOSPC/)
+})
+
+t.test('a short write to standard output is a failure, is counted, and leaves whole lines', async (t) => {
+  const path = join(makeFolder(t), 'out')
+  const lines = numberedLines(300)
+  const command = ['sh', '-c', 'ulimit -f 20 && exec "$@"', 'sh', ...WITHOUT_COVERAGE]
+  const server = spawnCommand(t, ['--pub', '-', '--sub', '-'], { command, stdio: ['pipe', openFile(t, path, 'a'), 'pipe'] })
+  server.child.stdin.end(lines)
+  t.equal(await server.exited, 1)
+  t.match(server.stderr.text, /pubsub: cannot write standard output: EFBIG/)
+
+  const kept = readFileSync(path)
+  t.ok(kept.length > 0 && kept.length % 100 === 0 && kept.equals(lines.subarray(0, kept.length)))
+  const { bytesIn, bytesOut, drops } = await server.logged(/^stopped/)
+  t.equal(bytesOut, kept.length)
+  t.equal(Object.values(drops).reduce((sum, { bytes }) => sum + bytes, bytesOut), bytesIn)
+})
+
+t.test('a file on standard input waits for the slower of two sinks', async (t) => {
+  const path = join(makeFolder(t), 'in')
+  writeFileSync(path, FLOOD)
+  const [fast, late] = [await startFarEnd(t), await startFarEnd(t, { isDown: true })]
+  const server = spawnCommand(t, ['--pub', '-', '--to', fast.url, '--to', late.url, ...SMALL], { stdio: [openFile(t, path, 'r'), 'pipe', 'pipe'] })
+  const first = await fast.read()
+  await first.take(65_536)
+  await until(() => first.length === FLOOD.length || server.logs().some(({ msg }) => /publishers are paused/.test(msg)))
+  await late.up()
+  t.ok((await (await late.read()).closed).equals(FLOOD))
+  t.ok((await first.closed).equals(FLOOD))
+  t.equal(await server.exited, 0)
+})
+
+t.test('after a signal a pipe is read on, and what its writer leaves unfinished is counted', async (t) => {
+  const socketFile = join(makeFolder(t), 'pub.sock')
+  const server = await startCommand(t, ['--pub', `unix:${socketFile}`, '--pub', '-', '--sub', '-'])
+  server.child.kill('SIGINT')
+  await until(() => !existsSync(socketFile), 'the shutdown to begin')
+  server.child.stdin.end('goodbye\nhal')
+  t.equal(await server.exited, 0)
+  t.equal(server.stdout.text, 'goodbye\n')
+  t.match(await server.logged(/^stopped/), { drops: { 'unfinished-line': { bytes: 3 } } })
+})
+
+t.test('a writer that never stops does not keep the server from stopping', async (t) => {
+  const server = await startCommand(t, ['--pub', '-', '--sub', '-'], { command: WITHOUT_COVERAGE })
+  const timer = setInterval(() => server.child.stdin.write('more\n'), 20)
+  t.teardown(() => clearInterval(timer))
+  await server.stdout.take(5)
+  server.child.kill()
+  t.equal(await server.exited, 0)
 })
 
 for (const policy of ['disconnect', 'skip', 'wait']) {
