@@ -5,8 +5,9 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, createServer } from 'node:tls'
 import { causeOf, Departure, startError } from '../errors.js'
-import { readTextFile } from '../files.js'
 import { READ_AHEAD } from '../network.js'
+import { KeyFile } from './key-file.js'
+import { peekByte } from './preamble.js'
 
 const HANDSHAKE_RECORD = 0x16
 
@@ -22,34 +23,53 @@ export class Certificates {
   #handshakes = new Map()
 
   /**
+   * Each is a path, or PEM text.
    * @param {string} cert
    * @param {string} key
    * @param {string} [ca] the authority that must have signed each client's certificate
    */
   constructor (cert, key, ca) {
-    this.#files = { cert, key, ca }
-    // It never listens: sockets are handed to it. Clients are judged below, where the cause can be named, and
-    // the gate keeps the deadline.
+    this.#files = {
+      cert: new KeyFile(cert, '--tls-cert', true),
+      key: new KeyFile(key, '--tls-key', true),
+      ca: ca ? new KeyFile(ca, '--tls-ca', true) : undefined
+    }
+    // It never listens: sockets are handed to it. Clients are judged by `verify`, where the cause can be named,
+    // and the gate keeps the deadline.
     this.#server = createServer({ ...READ_AHEAD, requestCert: Boolean(ca), rejectUnauthorized: false, handshakeTimeout: 2 ** 31 - 1 })
-      .on('secureConnection', (socket) => this.#judge(socket.on('error', () => {})))
+      .on('secureConnection', (socket) => this.#onSecure(socket.on('error', () => {})))
       .on('tlsClientError', (error, socket) => this.#handshakes.get(keyOf(socket))?.reject(explain(error)))
     this.reload()
   }
 
+  get isFixed () {
+    return Object.values(this.#files).every((file) => file?.isFixed ?? true)
+  }
+
   reload () {
-    const cert = readPem(this.#files.cert, '--tls-cert', 'certificate', (text) => new X509Certificate(text))
-    const key = readPem(this.#files.key, '--tls-key', 'key without a passphrase', createPrivateKey)
-    const ca = this.#files.ca && readAuthority(this.#files.ca, '--tls-ca')
+    const cert = readCertificate(this.#files.cert)
+    const key = readPem(this.#files.key, 'key without a passphrase', createPrivateKey)
+    const ca = this.#files.ca && readCertificate(this.#files.ca)
     if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key))) {
-      throw startError(`--tls-key ${this.#files.key} does not match --tls-cert ${this.#files.cert}; give the key that the certificate was made for`)
+      throw startError(`${this.#files.key.name} does not match ${this.#files.cert.name}; give the key that the certificate was made for`)
     }
     try {
       createSecureContext({ cert, key, ca })
     } catch (error) {
-      throw startError(`cannot use --tls-cert ${this.#files.cert}: ${causeOf(error)}`, error)
+      throw startError(`cannot use ${this.#files.cert.name}: ${causeOf(error)}`, error)
     }
     this.#server.setSecureContext({ cert, key, ca })
     this.identity = { cert, key }
+  }
+
+  /**
+   * OpenSSL would wait for more after a short line of plain text, and has many names for a long one.
+   * @param {Socket} plain
+   */
+  async expectHandshake (plain) {
+    if (await peekByte(plain) !== HANDSHAKE_RECORD) {
+      throw new Error('it sent plain text to a TLS port; connect with openssl s_client, or https://')
+    }
   }
 
   /**
@@ -57,12 +77,8 @@ export class Certificates {
    * @returns {Promise<TLSSocket>}
    */
   async accept (plain) {
-    // Until it is in, a client that stops sending has left.
+    // Until the handshake is done, a client that stops sending has left.
     plain.allowHalfOpen = false
-    // OpenSSL would wait for more after a short line, and has many names for a long one.
-    if (await peekByte(plain) !== HANDSHAKE_RECORD) {
-      throw new Error('it sent plain text to a TLS port; connect with openssl s_client, or https://')
-    }
     if (!plain.remoteAddress) throw new Departure()
 
     const key = keyOf(plain)
@@ -77,20 +93,24 @@ export class Certificates {
     }
   }
 
+  /**
+   * Throws unless the client has shown what `--tls-ca` demands.
+   * @param {TLSSocket} socket
+   */
+  verify (socket) {
+    if (!this.#files.ca) return
+    // A resumed session counts as authorized even when it never had a certificate.
+    if (!socket.getPeerX509Certificate()) throw new Error('it showed no client certificate, which --tls-ca demands')
+    if (!socket.authorized) throw new Error(`its certificate is not accepted by --tls-ca: ${socket.authorizationError}`)
+  }
+
   /** @param {TLSSocket} socket */
-  #judge (socket) {
+  #onSecure (socket) {
     const handshake = this.#handshakes.get(keyOf(socket))
     if (!handshake) return socket.destroy()
-    // A resumed session counts as authorized even when it never had a certificate.
-    if (this.#files.ca && !socket.getPeerX509Certificate()) {
-      handshake.reject(new Error('it showed no client certificate, which --tls-ca demands'))
-    } else if (this.#files.ca && !socket.authorized) {
-      handshake.reject(new Error(`its certificate is not accepted by --tls-ca: ${socket.authorizationError}`))
-    } else {
-      socket.allowHalfOpen = true
-      socket.disableRenegotiation()
-      handshake.resolve(socket)
-    }
+    socket.allowHalfOpen = true
+    socket.disableRenegotiation()
+    handshake.resolve(socket)
   }
 }
 
@@ -99,38 +119,28 @@ export class Certificates {
  * @param {string} option
  */
 export function readAuthority (path, option) {
-  // Node would silently trust nobody.
-  return readPem(path, option, 'certificate', (text) => new X509Certificate(text))
+  // Checked here, since Node would silently trust nobody.
+  return readCertificate(new KeyFile(path, option))
+}
+
+/** @param {KeyFile} file */
+function readCertificate (file) {
+  return readPem(file, 'certificate', (text) => new X509Certificate(text))
 }
 
 /**
- * @param {string} path
- * @param {string} option
+ * @param {KeyFile} file
  * @param {string} kind
  * @param {(text: string) => unknown} check
  */
-function readPem (path, option, kind, check) {
-  const text = readTextFile(path, option)
+function readPem (file, kind, check) {
+  const text = file.read()
   try {
     check(text)
   } catch (error) {
-    throw startError(`${option} ${path} is not a PEM ${kind}`, error)
+    throw startError(`${file.name} is not a PEM ${kind}`, error)
   }
   return text
-}
-
-/**
- * @param {Socket} socket
- * @returns {Promise<number>} its first byte, which is left to be read
- */
-function peekByte (socket) {
-  return new Promise((resolve, reject) => {
-    socket.on('close', () => reject(new Departure()))
-    socket.once('data', (block) => {
-      socket.pause().unshift(block)
-      resolve(block[0])
-    })
-  })
 }
 
 /**

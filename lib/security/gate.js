@@ -15,16 +15,22 @@ import { Deadline } from '../core/turns.js'
 import { causeOf, Departure } from '../errors.js'
 import { Arrival } from './arrival.js'
 import { askHook } from './authorize.js'
-import { readTokenLine } from './token-line.js'
+import { Descriptors } from './descriptors.js'
+import { peekByte, readPreamble, readTokenLine } from './preamble.js'
+import { parseProxyHeader } from './proxy-header.js'
 
 /** What a client is refused for if a step of its handshake fails, and what was awaited if the time runs out. */
 const STEPS = /** @type {const} */ ({
+  proxy: { reason: 'bad-proxy', awaited: 'PROXY header' },
   tls: { reason: 'tls-failed', awaited: 'TLS handshake' },
   token: { reason: 'bad-token', awaited: 'token' },
   hook: { reason: 'not-authorized', awaited: 'answer from authorize' }
 })
 
-/** Every lock: the connection limit, the address ranges, TLS, the tokens and the library's `authorize`. */
+// A proxy's own connection is a health check, unless it sends something or stays this long.
+const LONGEST_HEALTH_CHECK = 1000
+
+/** Every lock: the limits on connections, the address ranges, TLS, the tokens and the library's `authorize`. */
 export class Gate {
   /** @type {Certificates | undefined} */
   certificates
@@ -38,6 +44,11 @@ export class Gate {
   #connections = 0
   /** @type {WeakMap<Socket, string | undefined>} */
   #proxied = new WeakMap()
+  /** @type {WeakMap<Endpoint, BlockList | null>} */
+  #proxies = new WeakMap()
+  #descriptors = new Descriptors()
+  /** @type {WeakSet<Socket>} HTTP connections on the descriptors that are kept for monitoring */
+  #scarce = new WeakSet()
 
   /**
    * @param {Config} config
@@ -59,8 +70,10 @@ export class Gate {
     return this.#config.authorize !== undefined
   }
 
-  /** @param {Config} config */
-  setAllowLists ({ pubAllow, subAllow }) {
+  /** @param {Config} config at the start, and after each reload */
+  setAllowLists ({ pubAllow, subAllow, endpoints, cluster }) {
+    // The link to NATS has two connections while it moves.
+    this.#descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
     this.#ranges = { publisher: listOf(pubAllow), subscriber: listOf(subAllow) }
   }
 
@@ -79,6 +92,10 @@ export class Gate {
     const locks = [this.certificates, this.tokens.publisher, this.tokens.subscriber].filter((lock) => lock !== undefined)
     if (locks.length === 0) logger?.info('there are no certificates or tokens to reload')
     for (const lock of locks) {
+      if (lock.isFixed) {
+        logger?.info(`${lock.option} stays as it is: it was given through a pipe or as text, and only a file can be read again`)
+        continue
+      }
       try {
         lock.reload()
         logger?.info(`reloaded ${lock.option}`)
@@ -93,8 +110,7 @@ export class Gate {
    * @param {string | undefined} ip
    */
   allows (role, ip) {
-    const ranges = this.#ranges[role]
-    return !ranges || (ip !== undefined && ranges.check(ip, isIPv6(ip) ? 'ipv6' : 'ipv4'))
+    return covers(this.#ranges[role], ip)
   }
 
   /**
@@ -106,7 +122,15 @@ export class Gate {
   }
 
   /**
-   * Asks the library's hook about one HTTP request, within `handshakeTimeout`. The caller counts a refusal.
+   * @param {Socket} socket of an HTTP client
+   * @returns {string | undefined} why it may only ask for `/healthz` and `/metrics`, if so
+   */
+  shortageFor (socket) {
+    return this.#scarce.has(socket) ? this.#descriptors.shortage : undefined
+  }
+
+  /**
+   * Asks the library's hook about one client or HTTP request, within `handshakeTimeout`. The caller counts a refusal.
    * @param {Applicant} applicant
    * @param {Socket} [socket] whose close ends the wait
    * @returns {Promise<{ reason: CloseReason, cause: string } | undefined>} nothing if it is allowed
@@ -136,14 +160,25 @@ export class Gate {
    * @param {(arrival: Arrival) => void} serve
    */
   admit (socket, endpoint, peer, serve) {
+    const { role, isSecure, proxy } = endpoint
     const arrival = new Arrival(socket, endpoint, peer, this.#counters)
-    if (!this.#isListed(arrival)) return arrival.refuse(arrival.address ? 'not-allowed' : 'reset')
+    if (!(proxy ? this.#isProxy(arrival) : this.#isListed(arrival))) {
+      // A health check may have reset its connection before it is accepted.
+      if (!arrival.address) return arrival.refuse('reset')
+      return proxy ? arrival.refuse('bad-proxy', 'its address is not that of a proxy') : arrival.refuse('not-allowed')
+    }
     if (this.#connections >= this.#config.maxConnections) return arrival.refuse('max-connections')
+    const { room } = this.#descriptors
+    if (room === 'none' || (room === 'scarce' && role !== 'client')) return arrival.refuse('no-descriptors', this.#descriptors.shortage)
     socket.on('close', this.takePlace())
 
-    const { role, isSecure } = endpoint
-    if (isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(arrival, serve)
-    else serve(arrival)
+    const letIn = () => {
+      if (proxy) this.#proxied.set(arrival.socket, arrival.address)
+      if (room === 'scarce') this.#scarce.add(arrival.socket)
+      serve(arrival)
+    }
+    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(arrival, letIn)
+    else letIn()
   }
 
   /** @returns {() => void} frees the place, which counts for `maxConnections` until then */
@@ -164,21 +199,35 @@ export class Gate {
     return role === 'client' || path !== undefined || this.allows(role, address)
   }
 
+  /** @param {Arrival} arrival */
+  #isProxy ({ endpoint, address }) {
+    if (!this.#proxies.has(endpoint)) this.#proxies.set(endpoint, listOf(endpoint.proxy ?? []))
+    return covers(this.#proxies.get(endpoint), address)
+  }
+
   /**
    * @param {Arrival} arrival
-   * @param {(arrival: Arrival) => void} serve
+   * @param {() => void} letIn
    */
-  async #shakeHands (arrival, serve) {
-    const { role, isSecure, readsToken, delimiter } = arrival.endpoint
+  async #shakeHands (arrival, letIn) {
+    const { role, proxy, isSecure, readsToken, delimiter } = arrival.endpoint
+    const { handshakeTimeout } = this.#config
     /** @type {typeof STEPS[keyof STEPS]} */
-    let step = STEPS.tls
+    let step = STEPS.proxy
     // A deadline, not an idle timeout, which a byte now and then would put off for ever.
-    const deadline = new Deadline(this.#config.handshakeTimeout, () => arrival.refuse('handshake-timeout', step.awaited))
+    const deadline = new Deadline(handshakeTimeout, () => arrival.refuse('handshake-timeout', step.awaited))
 
     try {
-      if (isSecure) arrival.socket = await /** @type {Certificates} */ (this.certificates).accept(arrival.plain)
+      const mayBeHealthCheck = proxy && !arrival.passFor(await readPreamble(arrival.plain, parseProxyHeader))
+      if (proxy && !mayBeHealthCheck && !this.#isListed(arrival)) return arrival.refuse('not-allowed')
+
+      step = STEPS.tls
+      if (isSecure) await arrival.secure(/** @type {Certificates} */ (this.certificates))
+
       if (role !== 'client') {
         step = STEPS.token
+        if (mayBeHealthCheck) await peekByte(arrival.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
+        if (mayBeHealthCheck && !this.#isListed(arrival)) return arrival.refuse('not-allowed')
         let token = await this.tokens[role]?.expect(arrival.socket, delimiter)
         if (readsToken) token ??= await readTokenLine(arrival.socket, delimiter)
 
@@ -191,9 +240,19 @@ export class Gate {
     } finally {
       deadline.clear()
     }
-    if (arrival.socket.destroyed) arrival.refuse('reset')
-    else serve(arrival)
+    if (arrival.isRefused || arrival.socket.destroyed) return arrival.refuse('reset')
+    letIn()
+    // Node's HTTP server does not resume a socket that was paused after its PROXY header.
+    if (proxy && role === 'client') arrival.socket.resume()
   }
+}
+
+/**
+ * @param {BlockList | null | undefined} ranges none lets everyone in
+ * @param {string | undefined} ip
+ */
+function covers (ranges, ip) {
+  return !ranges || (ip !== undefined && ranges.check(ip, isIPv6(ip) ? 'ipv6' : 'ipv4'))
 }
 
 /**

@@ -1,15 +1,15 @@
 /** @import { Socket } from 'node:net' */
 import { hash, timingSafeEqual } from 'node:crypto'
 import { startError } from '../errors.js'
-import { readTextFile } from '../files.js'
-import { LONGEST_TOKEN, readTokenLine } from './token-line.js'
+import { KeyFile } from './key-file.js'
+import { LONGEST_TOKEN, readTokenLine } from './preamble.js'
 
 // A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
 const COMMENT = /(^|\s)#.*/s
 
 /** The tokens of one file, a line each. */
 export class Tokens {
-  #path
+  #file
   #digests
 
   /**
@@ -18,8 +18,12 @@ export class Tokens {
    */
   constructor (path, option) {
     this.option = option
-    this.#path = path
+    this.#file = new KeyFile(path, option)
     this.#digests = this.#read()
+  }
+
+  get isFixed () {
+    return this.#file.isFixed
   }
 
   reload () {
@@ -47,8 +51,8 @@ export class Tokens {
   }
 
   #read () {
-    const file = `${this.option} ${this.#path}`
-    const lines = readTextFile(this.#path, this.option).split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim())
+    const file = this.#file.name
+    const lines = this.#file.read().split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim())
     const faulty = lines.findIndex((line) => /[^!-~]/.test(line) || line.length > LONGEST_TOKEN)
     if (faulty !== -1) {
       throw startError(`${file}, line ${faulty + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces`)

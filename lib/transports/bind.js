@@ -3,11 +3,20 @@
  * @import { AddressInfo, Server } from 'node:net'
  * @import { Endpoint } from '../options/endpoint.js'
  */
+import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
 import { lstatSync, unlinkSync } from 'node:fs'
-import { connect } from 'node:net'
+import { connect, isIP } from 'node:net'
 import { causeOf, startError } from '../errors.js'
+import { isLoopback } from '../network.js'
 import { nameOf } from '../options/endpoint.js'
+
+// The kernel lowers this to its own limit. With Node's default of 511, a crowd that reconnects waits for seconds on
+// TCP, and is refused on a Unix socket.
+export const ACCEPT_QUEUE = 65535
+
+// A port that the kernel chose for one address may be in use on the next.
+const FREE_PORT_TRIES = 5
 
 /** @type {Record<string, string>} */
 const REMEDIES = {
@@ -38,6 +47,49 @@ export async function bind (server, endpoint, listen) {
 }
 
 /**
+ * Listens on every address of a host, on one port. `localhost` is often both ::1 and 127.0.0.1, and clients differ in
+ * which they try.
+ * @template {Server | DatagramSocket} Listener
+ * @param {Endpoint & { hosts?: string[] }} endpoint with `hosts` if it was bound before
+ * @param {(host: string) => Listener} create
+ * @param {(listener: Listener, host: string, port: number) => unknown} listen
+ * @returns {Promise<{ listeners: Listener[], bound: { host: string, hosts: string[], port: number } }>}
+ */
+export async function bindAll (endpoint, create, listen, tries = FREE_PORT_TRIES) {
+  /** @type {Map<string, Listener>} */
+  const listeners = new Map()
+  let port = Number(endpoint.port)
+  let failure
+  for (const host of endpoint.hosts ?? await addressesOf(endpoint)) {
+    const listener = create(host)
+    try {
+      const bound = /** @type {{ host: string, port: number }} */ (await bind(listener, endpoint, () => listen(listener, host, port)))
+      listeners.set(bound.host, listener)
+      port = bound.port
+    } catch (/** @type {any} */ error) {
+      failure = error
+      // A name may also stand for other machines, for ::1 where IPv6 is off, or for a link-local address.
+      if (/^(EADDRNOTAVAIL|EAFNOSUPPORT|EINVAL)$/.test(error.cause.code)) continue
+      for (const other of listeners.values()) other.close()
+      if (endpoint.port === 0 && error.cause.code === 'EADDRINUSE' && tries > 1) return bindAll(endpoint, create, listen, tries - 1)
+      throw error
+    }
+  }
+  if (listeners.size === 0) throw failure
+  const hosts = [...listeners.keys()]
+  // The one that is shown decides whether the port counts as open to the network.
+  return { listeners: [...listeners.values()], bound: { host: hosts.find((host) => !isLoopback(host)) ?? hosts[0], hosts, port } }
+}
+
+/** @param {Endpoint} endpoint */
+async function addressesOf (endpoint) {
+  const host = String(endpoint.host)
+  if (isIP(host)) return [host]
+  const found = await lookup(host, { all: true }).catch((error) => { throw bindError(endpoint, error) })
+  return new Set(found.map(({ address }) => address))
+}
+
+/**
  * Replaces a socket file that a killed server left behind, but not a live one or any other file.
  * @param {Server} server
  * @param {Endpoint} endpoint
@@ -51,7 +103,7 @@ export async function listenOnPath (server, endpoint) {
   } catch (error) {
     throw bindError(endpoint, error)
   }
-  return bind(server, endpoint, () => server.listen(path))
+  return bind(server, endpoint, () => server.listen({ path, backlog: ACCEPT_QUEUE }))
 }
 
 /**

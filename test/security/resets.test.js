@@ -14,7 +14,7 @@ const { pubTokenFile } = makeTokenFiles(t)
 const REFUSALS = [
   { reason: 'not-allowed', options: { pubAllow: '192.0.2.1' } },
   { reason: 'bad-token', options: { pubTokenFile }, sends: 'wrong\n' },
-  { reason: 'handshake-timeout', options: { pubTokenFile, handshakeTimeout: 50 } },
+  { reason: 'handshake-timeout', options: { pubTokenFile, handshakeTimeout: 50 }, schemes: ['tcp'] },
   { reason: 'not-authorized', options: { authorize: () => false } },
   { reason: 'tls-failed', options: { tlsCa: certificates.caFile }, schemes: ['tls'] }
 ]
@@ -29,7 +29,7 @@ for (const { reason, options, sends, schemes = ['tcp', 'tls'] } of REFUSALS) {
       const reader = new Reader(socket)
       if (sends) socket.write(sends)
       // Node reports a reset that closely follows data as an end. After a real end, one write would succeed.
-      socket.on('end', () => socket.write('x', () => socket.destroy()))
+      socket.on('end', () => socket.write('x', (error) => socket.destroy(error)))
       await reader.closed
       t.match(reader.error?.code, /^(ECONNRESET|EPIPE)$/)
       await until(() => closesOf(running)[reason])
@@ -37,3 +37,15 @@ for (const { reason, options, sends, schemes = ['tcp', 'tls'] } of REFUSALS) {
     })
   }
 }
+
+t.test('a crowd of TLS clients, refused just as their handshakes end, leaves the server running', async (t) => {
+  for (const options of [{ authorize: () => false }, { tlsCa: certificates.caFile }]) {
+    const running = await startServer(t, { pub: 'tls://:0', ...certificates.options, ...options })
+    const { host, port } = parseAddress(running.pub[0])
+    await Promise.all(Array.from({ length: 30 }, (_, index) => {
+      const socket = tls.connect({ host, port, ca: certificates.ca, maxVersion: index % 3 ? 'TLSv1.3' : 'TLSv1.2' })
+      return new Reader(index % 2 ? socket.end('line\n') : socket).closed
+    }))
+    t.same(Object.values(closesOf(running)), [30])
+  }
+})

@@ -58,7 +58,7 @@ async function startJudge (t, authority) {
   const verdicts = []
   const server = createServer(async (socket) => {
     t.teardown(() => socket.destroy())
-    verdicts.push(await judge.accept(socket.on('error', () => {})).then(() => 'in', (error) => error.message))
+    verdicts.push(await judge.accept(socket.on('error', () => {})).then((secure) => { judge.verify(secure) }).then(() => 'in', (error) => error.message))
   })
   t.teardown(() => server.close())
   await once(server.listen(0, '127.0.0.1'), 'listening')
