@@ -25,12 +25,13 @@ export class Branch {
   /**
    * @param {Shared} shared
    * @param {Feed} parent
+   * @param {number} position where it starts in the parent
    * @param {(lines: Buffer) => Buffer} select
    * @param {{ wantsLines: () => boolean, afterReading: () => void }} owner
    */
-  constructor (shared, parent, select, owner) {
+  constructor (shared, parent, position, select, owner) {
     this.feed = new shared.Feed(shared.limits)
-    this.position = parent.backlog.end
+    this.position = position
     this.#shared = shared
     this.#parent = parent
     this.#select = select
@@ -38,6 +39,7 @@ export class Branch {
     // Less than publishers may send in a turn, or they would be going at the filter's pace.
     this.#portion = Math.min(LARGEST_PORTION, Math.ceil(shared.limits.behindAt / 8))
     parent.readers.add(this)
+    if (this.unread > 0) parent.flushSoon()
   }
 
   /** Bytes of the parent that it has yet to filter. */

@@ -28,6 +28,7 @@ import { withDelimiter } from './lines.js'
  * @property {(lines: Buffer) => void} emit at any time until `end` has returned
  * @property {(reason: DropReason, bytes: number, cause?: string) => void} drop counts a loss
  * @property {(bytes: number) => void} hold says how much it is keeping, which counts as an unfinished line
+ * @property {() => boolean} isPaused the source is silent by our own doing
  * @property {(reason: CloseReason, cause: string) => void} fail closes the source. What was emitted is delivered.
  */
 
@@ -77,6 +78,7 @@ export class Publisher {
       emit: (lines) => { this.#accept(lines) },
       drop: (reason, bytes, cause) => shared.counters.drop(reason, { role: 'publisher', peer, endpoint, bytes, cause }),
       hold: (bytes) => { if (this.#state !== 'closed') shared.budget.set(this.#framed, bytes) },
+      isPaused: () => this.isPaused,
       fail: (reason, cause) => this.close(reason, cause)
     })
     if (isCounted) shared.counters.open({ role: 'publisher', peer, endpoint })

@@ -68,7 +68,8 @@ export class View {
     this.isSink = settings.isSink ?? false
     this.#shared = shared
     this.#parent = feed
-    this.#branch = select && new Branch(shared, feed, select, {
+    // Nothing says how old the lines are that the replay already holds.
+    this.#branch = select && new Branch(shared, feed, maxAge ? feed.backlog.end : feed.entry, select, {
       wantsLines: () => this.subscribers.size + this.#watchers > 0 || feed.replay !== null,
       afterReading: () => this.#afterFiltering()
     })
