@@ -7,6 +7,7 @@
  */
 import { Counters } from './core/counters.js'
 import { Hub } from './core/hub.js'
+import { Delivery } from './delivery.js'
 import { Log } from './log/log.js'
 import { logStartUp, logStop } from './log/start-up.js'
 import { resolveEndpoint } from './options/endpoint.js'
@@ -33,6 +34,9 @@ export class Runtime {
   #mounted
   /** @type {(failure?: Error) => void} */
   #onClosed = () => {}
+  /** @type {WeakSet<Endpoint>} those that have ended by themselves */
+  #ended = new WeakSet()
+  #delivery
 
   /** @type {Promise<Error | undefined>} resolves when it has closed, with the failure that made it, if any */
   closed = new Promise((resolve) => { this.#onClosed = resolve })
@@ -48,6 +52,7 @@ export class Runtime {
     const hub = this.hub = new Hub(config, counters)
     const log = this.log = new Log(logger, counters, config)
     const gate = this.gate = new Gate(config, counters)
+    this.#delivery = new Delivery(counters, () => this.config)
     // In a cluster, only the lines that are published here are sent to the other servers.
     const localFeed = config.cluster.length > 0 ? hub.upstream() : undefined
     this.transports = new Transports(hub, localFeed, { gate, log, counters }, (endpoint, failure) => this.#onEnd(endpoint, failure))
@@ -114,21 +119,23 @@ export class Runtime {
   }
 
   /**
-   * The end of the only source, or of the only outlet, is the end of the server.
+   * The end of the last source, or of the last outlet, is the end of the server.
    * @param {Endpoint} endpoint
    * @param {Error} [failure]
    */
   #onEnd (endpoint, failure) {
     const { endpoints, cluster } = this.config
     const side = endpoint.publishes ? 'publishes' : 'subscribes'
-    if (cluster.length > 0 || endpoints.filter((other) => other[side]).length > 1) {
+    this.#ended.add(endpoint)
+    if (endpoint.isSink) this.#delivery.ended(endpoint, failure)
+    if (cluster.length > 0 || endpoints.some((other) => other[side] && !this.#ended.has(other))) {
       if (failure) this.log.logger?.error(failure.message)
     } else if (endpoint.publishes) {
-      this.hub.drain().then(() => this.close(failure))
+      this.hub.drain().then(() => this.close(failure ?? this.#delivery.failure()))
     } else {
       // Nobody is left to want the rest, so it is counted without a warning.
       this.log.muteDrops()
-      this.close(failure)
+      this.close(failure ?? this.#delivery.failure())
     }
   }
 

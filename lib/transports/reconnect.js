@@ -29,6 +29,7 @@ export class Rejection extends Error {}
 export class Reconnector {
   #log
   #attempt
+  #isWanted
   #stopper = new AbortController()
   /** @type {Set<string>} what has been logged of this outage */
   #causes = new Set()
@@ -41,12 +42,14 @@ export class Reconnector {
    * @param {Pick<Link, 'role' | 'address' | 'name'>} identity
    * @param {Log} log
    * @param {Attempt} attempt
+   * @param {() => boolean} [isWanted] once it is not, it dials no more
    */
-  constructor (identity, log, attempt) {
+  constructor (identity, log, attempt, isWanted = () => true) {
     /** @type {Link} */
     this.link = { ...identity, connected: false, connects: 0 }
     this.#log = log
     this.#attempt = attempt
+    this.#isWanted = isWanted
   }
 
   start () {
@@ -62,7 +65,7 @@ export class Reconnector {
   /** @param {AbortSignal} signal */
   async #run (signal) {
     let failures = 0
-    while (!signal.aborted) {
+    while (!signal.aborted && this.#isWanted()) {
       try {
         const cause = await this.#attempt(() => this.#up(), signal)
         failures = 0
@@ -102,7 +105,7 @@ export class Reconnector {
     Object.assign(this.link, { connected: false, cause })
     const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
     if (isNews || wasConnected) this.#log.linkChanged(this.link)
-    if (!isNews || this.#stopper.signal.aborted) return
+    if (!isNews || this.#stopper.signal.aborted || !this.#isWanted()) return
     this.#causes.add(cause)
     const level = this.#briefConnections > FLAPPING && !isRejection ? 'debug' : 'warn'
     const more = this.#briefConnections === FLAPPING ? '; it keeps hanging up, so that is logged only at debug until a connection lasts' : ''

@@ -36,7 +36,7 @@ export class StreamOutlet {
   #rest = null
 
   /**
-   * @param {Subscriber} subscriber
+   * @param {Pick<Subscriber, 'written' | 'progressed'>} subscriber
    * @param {import('node:stream').Writable} stream
    * @param {Wire} wire
    */

@@ -8,9 +8,10 @@
 import { READ_AHEAD } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
+import { watchPeer } from './dead-peers.js'
 import { directWriter, isFastCapable, lendBlocks } from './fast-socket.js'
 
-const EMPTY = Buffer.alloc(0)
+export const EMPTY = Buffer.alloc(0)
 
 export const SOCKET_OPTIONS = {
   ...READ_AHEAD,
@@ -25,7 +26,7 @@ export const SOCKET_OPTIONS = {
 const PROBE_INTERVAL = 3000
 
 /** @type {CloseReason[]} */
-const CUTS = ['max-lag', 'stalled', 'shutdown-timeout']
+const CUTS = ['max-lag', 'stalled', 'shutdown-timeout', 'unreachable']
 
 /**
  * @param {Socket} socket
@@ -45,10 +46,13 @@ export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
   })
   socket.on('close', () => publisher.close('reset'))
   whenEnded(socket, () => {
-    if (endpoint.path) return publisher.close('ended')
+    // One that was asked to stop may have done so in mid-line.
+    if (socket.writableEnded) publisher.close('shutdown')
+    else if (endpoint.path) publisher.close('ended')
     // Node can report a reset that closely follows data as a clean end. An empty write then fails.
-    socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
+    else socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
   })
+  return publisher
 }
 
 /**
@@ -57,19 +61,25 @@ export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
  * @param {Subscriber} subscriber
  */
 export function attachSocket (socket, endpoint, subscriber) {
-  const { path, isSecure } = endpoint
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
   subscriber.attach(new StreamOutlet(subscriber, socket, {
     copies: true,
     writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined,
     end: () => socket.end(),
-    close (reason) {
-      // A reset frees the kernel's buffers at once, and tells the client that it has not had everything.
-      if (!path && !isSecure && CUTS.includes(reason) && !socket.destroyed) socket.resetAndDestroy()
-      else socket.destroy()
-    }
+    close: (reason) => CUTS.includes(reason) ? cut(socket, endpoint) : socket.destroy()
   }))
+}
+
+/**
+ * A reset frees the kernel's buffers at once, and tells the far end that it has not had everything.
+ * @param {Socket} socket
+ * @param {Endpoint} endpoint
+ */
+export function cut (socket, { path, isSecure }) {
+  // Node cannot reset a socket that it is half-closing.
+  if (path || isSecure || !socket.writable) socket.destroy()
+  else socket.resetAndDestroy()
 }
 
 /**
@@ -77,6 +87,7 @@ export function attachSocket (socket, endpoint, subscriber) {
  * @param {Subscriber} subscriber
  */
 export function closeWithSocket (socket, subscriber) {
+  watchPeer(socket, subscriber)
   // A write fails only because the client has gone, and one that closed first did so in good order.
   socket.on('close', (hadError) => subscriber.close(hadError && !socket.readableEnded ? 'reset' : 'ended'))
 }
@@ -110,7 +121,7 @@ export function isFast (socket, { io, isSecure }) {
  * @param {Socket} socket whose end may have come during its handshake
  * @param {() => void} listener
  */
-function whenEnded (socket, listener) {
+export function whenEnded (socket, listener) {
   if (socket.readableEnded) listener()
   else socket.on('end', listener)
 }

@@ -6,6 +6,7 @@ import t from 'tap'
 import { parseAddress } from '../../../lib/options/address.js'
 import { cutEvery } from '../../helpers/blocks.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../../helpers/clients.js'
+import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { needs } from '../../helpers/tools.js'
 
@@ -122,14 +123,15 @@ t.test('IPv6 and several ports share one feed', async (t) => {
 })
 
 t.test('a paused publisher that trickles is read only a little further', async (t) => {
-  const { server, pub, stats, feed } = await startServer(t, { minSubscribers: 1 })
-  const socket = await connect(t, pub[0])
+  const source = await startFarEnd(t)
+  const { server, stats, feed } = await startServer(t, { from: source.url, minSubscribers: 1 })
+  const socket = (await source.accept()).setNoDelay()
   await feed(socket, 'first\n')
   for (let count = 0; count < 3000; count++) {
     await write(socket, '\n')
     await new Promise(setImmediate)
   }
-  // A shutdown takes in all that has been read.
+  // A shutdown takes in all that has been read, and from a source that was dialled it reads no more.
   await server.close()
   t.ok(stats().bytesIn < 2000)
 })

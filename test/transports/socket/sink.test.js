@@ -105,7 +105,9 @@ t.test('a sink that breaks in the middle of a write resumes at the start of a li
   await second.upTo(FLOOD.subarray(-100))
   t.equal(second.length % 100, 0)
   t.ok(second.bytes.equals(FLOOD.subarray(-second.length)))
-  t.equal(tee.stats().bytesOut + droppedBytes(tee.stats()).undelivered, FLOOD.length)
+  // Only what the first connection's kernel acknowledged is missing and not counted.
+  const unaccounted = FLOOD.length - second.length - droppedBytes(tee.stats()).undelivered
+  t.ok(unaccounted >= 0 && (unaccounted < 2 ** 20 || process.platform !== 'linux'), `${unaccounted} bytes`)
 })
 
 t.test('?max-age keeps stale lines out of the backlog, and lets publishers go on', async (t) => {
@@ -170,7 +172,10 @@ t.test('at shutdown', async (t) => {
     await tee.publish(FLOOD)
     await tee.server.close()
     t.equal(tee.stats().closes['shutdown-timeout'], 1)
-    t.equal(tee.stats().bytesOut + droppedBytes(tee.stats()).undelivered, FLOOD.length)
+    // What was handed over and never acknowledged is in both counters.
+    const { undelivered } = droppedBytes(tee.stats())
+    t.ok(tee.stats().bytesOut + undelivered >= FLOOD.length && undelivered <= FLOOD.length)
+    if (process.platform === 'linux') t.ok(FLOOD.length - undelivered < 2 ** 20, 'all but its receive buffer is counted')
   })
 })
 

@@ -1,0 +1,65 @@
+/**
+ * @import { Socket } from 'node:net'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ */
+import { placeOf, readTable, readTableNow, unacknowledgedIn } from './tcp-table.js'
+
+// The table is read in parts, and can miss a row while others come and go. Some sandboxes list nothing at all.
+const MISSES = 3
+// A larger table is read less often, which keeps the cost level: a second more for each 2,000 sockets.
+const SHORTEST_INTERVAL = 1000
+const TABLE_BYTES_PER_MILLISECOND = 300
+
+/**
+ * How much of what a sink was handed on one connection its host has been seen to acknowledge. It errs low, since the
+ * kernel's queue also holds heartbeats, TLS records and part of the write in flight. Where the kernel does not tell,
+ * what it has taken counts as acknowledged.
+ */
+export class Acknowledgements {
+  /** Milliseconds until it is worth looking again. */
+  interval = SHORTEST_INTERVAL
+
+  #sink
+  #place
+  #first
+  #acknowledged
+  #misses = 0
+
+  /**
+   * @param {Socket} socket
+   * @param {Pick<Subscriber, 'bytes'>} sink
+   */
+  constructor (socket, sink) {
+    this.#sink = sink
+    this.#place = placeOf(socket)
+    this.#first = this.#acknowledged = sink.bytes
+  }
+
+  get hasSent () {
+    return this.#sink.bytes > this.#first
+  }
+
+  get outstanding () {
+    return this.#sink.bytes - this.#acknowledged
+  }
+
+  async look () {
+    const { bytes } = this.#sink
+    if (this.outstanding > 0) this.#note(bytes, this.#place ? await readTable(this.#place.file) : '')
+  }
+
+  lookNow () {
+    if (this.outstanding > 0) this.#note(this.#sink.bytes, this.#place ? readTableNow(this.#place.file) : '')
+  }
+
+  /**
+   * @param {number} handedOver before the table was read
+   * @param {string} table
+   */
+  #note (handedOver, table) {
+    const queued = this.#place ? unacknowledgedIn(table, this.#place.key) : 0
+    this.interval = SHORTEST_INTERVAL + table.length / TABLE_BYTES_PER_MILLISECOND
+    this.#misses = queued === undefined ? this.#misses + 1 : 0
+    if (queued !== undefined || this.#misses > MISSES) this.#acknowledged = Math.max(this.#acknowledged, handedOver - (queued ?? 0))
+  }
+}

@@ -1,0 +1,91 @@
+// Keepalive finds a peer that has vanished only while nothing is unacknowledged. Otherwise the kernel retransmits for
+// a quarter of an hour. A slow peer differs from a dead one in that it answers, if only to say that it has no room.
+/**
+ * @import { Socket } from 'node:net'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { Place } from './tcp-table.js'
+ */
+import { placeOf, readTable, unansweredIn } from './tcp-table.js'
+
+const SWEEP_INTERVAL = 5000
+// Keepalive can take 32 s before a write puts an end to it, and the two together must stay under a minute.
+const SILENT_SWEEPS = 5
+const CAUSE = `it acknowledged nothing for ${(SILENT_SWEEPS - 1) * SWEEP_INTERVAL / 1000} s`
+
+// The kernel gives one of these when it gives up itself.
+const UNREACHABLE = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EHOSTDOWN']
+
+/** @typedef {(cause: string, unacknowledged: number) => void} OnDead */
+
+/** @type {Map<Socket, { onDead: OnDead, place?: Place | null }>} */
+const watched = new Map()
+/** @type {Map<string, { tries: number, sweeps: number }>} by a socket's key in the table */
+let suspects = new Map()
+/** @type {NodeJS.Timeout | undefined} */
+let timer
+
+/**
+ * Closes a subscriber as `unreachable` if its host vanishes, and counts what that had not acknowledged.
+ * @param {Socket} socket
+ * @param {Subscriber} subscriber
+ */
+export function watchPeer (socket, subscriber) {
+  whenDead(socket, (cause, unacknowledged) => {
+    subscriber.unconfirmed = () => Math.min(unacknowledged, subscriber.bytes)
+    subscriber.close('unreachable', cause)
+    socket.destroy()
+  })
+}
+
+/**
+ * @param {Socket} socket
+ * @param {OnDead} onDead
+ */
+export function whenDead (socket, onDead) {
+  if (socket.destroyed) return
+  watched.set(socket, { onDead })
+  socket.prependListener('error', onError).on('close', forget)
+  timer ??= setInterval(sweep, SWEEP_INTERVAL).unref()
+}
+
+/**
+ * @this {Socket}
+ * @param {NodeJS.ErrnoException} error
+ */
+function onError ({ code = '' }) {
+  if (UNREACHABLE.includes(code)) watched.get(this)?.onDead(`it stopped answering (${code})`, 0)
+}
+
+/** @this {Socket} */
+function forget () {
+  watched.delete(this)
+  if (watched.size > 0) return
+  clearInterval(timer)
+  timer = undefined
+  suspects.clear()
+}
+
+/** One read of each table serves all sockets. */
+export async function sweep () {
+  /** @type {Set<string>} */
+  const files = new Set()
+  for (const [socket, watch] of watched) {
+    if (watch.place === undefined) watch.place = placeOf(socket) ?? null
+    if (watch.place) files.add(watch.place.file)
+  }
+  const tables = await Promise.all([...files].map(readTable))
+  const unanswered = new Map(tables.flatMap((table) => [...unansweredIn(table)]))
+
+  const earlier = suspects
+  suspects = new Map()
+  for (const { place, onDead } of watched.values()) {
+    const row = place && unanswered.get(place.key)
+    if (!row) continue
+    // An answer sets the kernel's count back.
+    const before = earlier.get(place.key)
+    const sweeps = before && row.tries >= before.tries ? before.sweeps + 1 : 1
+    // Probes of a closed window can be minutes apart, and one may just be lost.
+    if (sweeps >= SILENT_SWEEPS && row.tries > 1) onDead(CAUSE, row.bytes)
+    else suspects.set(place.key, { tries: row.tries, sweeps })
+  }
+}
