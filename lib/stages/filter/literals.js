@@ -1,4 +1,5 @@
 // These bound the work at each place of a batch, so that V8's search for the literals is linear too.
+const MOST_SEARCHES = 4
 const MOST_LITERALS = 16
 const LONGEST_LITERAL = 16
 
@@ -17,36 +18,36 @@ const FOLD_CASE = 1
 /**
  * @param {Tree[]} trees
  * @param {number} delimiter
- * @returns {RegExp | undefined} finds, in bytes read as Latin-1, literals of which every match holds one
+ * @returns {RegExp[]} each finds something in any line that matches, read as Latin-1. The likeliest to fail is first.
  */
 export function compileLiterals (trees, delimiter) {
-  const literals = anyOf(trees)
-  if (!literals || literals.some((literal) => literal.includes(delimiter))) return
   const escape = (/** @type {Buffer} */ literal) => literal.toString('hex').replace(/../g, '\\x$&')
-  return new RegExp(literals.map(escape).join('|'), 'g')
+  return choicesOfAny(trees)
+    .filter((choice) => !choice.some((literal) => literal.includes(delimiter)))
+    .map((choice) => new RegExp(choice.map(escape).join('|'), 'g'))
 }
 
 /**
  * @param {Tree} tree
- * @returns {Buffer[] | undefined} every match holds one of these
+ * @returns {Buffer[][]} every match holds a literal of each of these choices
  */
-function literalsOf ({ op, flags, runes, subs, constructor: { Op } }) {
-  if (op === Op.CAPTURE || op === Op.PLUS || op === Op.ALTERNATE) return anyOf(subs)
-  if (op === Op.CONCAT) return subs.map(literalsOf).reduce((best, next) => rarityOf(next) > rarityOf(best) ? next : best, undefined)
-  if (op !== Op.LITERAL || flags & FOLD_CASE) return
+function choicesOf ({ op, flags, runes, subs, constructor: { Op } }) {
+  if (op === Op.CAPTURE || op === Op.PLUS || op === Op.ALTERNATE) return choicesOfAny(subs)
+  if (op === Op.CONCAT) return subs.flatMap(choicesOf).sort((a, b) => shortestOf(b) - shortestOf(a)).slice(0, MOST_SEARCHES)
+  if (op !== Op.LITERAL || flags & FOLD_CASE) return []
   const bytes = Buffer.from(String.fromCodePoint(...runes.slice(0, LONGEST_LITERAL)))
   // U+FFFD also matches any invalid byte.
-  return bytes.includes('\uFFFD') ? undefined : [bytes.subarray(0, LONGEST_LITERAL)]
+  return bytes.length === 0 || bytes.includes('\uFFFD') ? [] : [[bytes.subarray(0, LONGEST_LITERAL)]]
 }
 
-/** @param {Tree[]} trees */
-function anyOf (trees) {
-  if (trees.length > MOST_LITERALS) return
-  const literals = trees.flatMap((tree) => literalsOf(tree) ?? [Buffer.alloc(0)])
-  return literals.length <= MOST_LITERALS && rarityOf(literals) > 0 ? literals : undefined
+/** @param {Tree[]} trees of which one matches */
+function choicesOfAny (trees) {
+  if (trees.length === 1) return choicesOf(trees[0])
+  const best = trees.map((tree) => choicesOf(tree)[0])
+  return best.length > 0 && best.every(Boolean) && best.flat().length <= MOST_LITERALS ? [best.flat()] : []
 }
 
-/** @param {Buffer[] | undefined} literals */
-function rarityOf (literals) {
-  return literals ? Math.min(...literals.map(({ length }) => length)) : 0
+/** @param {Buffer[]} literals */
+function shortestOf (literals) {
+  return Math.min(...literals.map(({ length }) => length))
 }

@@ -4,6 +4,8 @@ import { compileLiterals } from './literals.js'
 import { Nfa } from './nfa.js'
 
 const CR = 0x0d
+// Past this many bytes, to search a line for the other literals costs much less than to test it.
+const LONG_LINE = 256
 
 /**
  * Searches a batch for the literals that a match needs, and tests only the lines that hold one.
@@ -16,8 +18,9 @@ export function createSearch (set, delimiter, cacheSize) {
   set.compile()
   const nfa = new Nfa(set.prog)
   const dfa = new Dfa(nfa, cacheSize)
-  // An anchored expression rejects a line at its first bytes, sooner than a search could cross it.
-  const literals = nfa.isAnchored ? undefined : compileLiterals(set.regexps, delimiter)
+  const literals = compileLiterals(set.regexps, delimiter)
+  // An anchored expression often rejects a line at its first bytes, sooner than a search could cross it.
+  const rarest = nfa.isAnchored ? undefined : literals.shift()
   const lineEnd = String.fromCharCode(delimiter)
 
   return (batch) => {
@@ -28,15 +31,16 @@ export function createSearch (set, delimiter, cacheSize) {
     let runEnd = -1
     for (let start = 0, end = 0; start < batch.length; start = end + 1) {
       // Lines that match often come together, and then the search would only add to the test.
-      if (literals && runEnd !== start) {
-        literals.lastIndex = start
-        if (!literals.test(text)) break
+      if (rarest && runEnd !== start) {
+        rarest.lastIndex = start
+        if (!rarest.test(text)) break
         const searchedFrom = start
-        start = literals.lastIndex - 1
+        start = rarest.lastIndex - 1
         while (start > searchedFrom && batch[start - 1] !== delimiter) start--
       }
       end = batch[start] === delimiter ? start : text.indexOf(lineEnd, start)
       if (end < 0) end = batch.length
+      if (end - start > LONG_LINE && !holdsAll(text.slice(start, end), literals)) continue
       if (!matchesLine(dfa, batch, start, end)) continue
       if (runEnd === start) runs.pop()
       else runs.push(start)
@@ -45,6 +49,14 @@ export function createSearch (set, delimiter, cacheSize) {
     }
     return runs
   }
+}
+
+/**
+ * @param {string} line
+ * @param {RegExp[]} literals
+ */
+function holdsAll (line, literals) {
+  return literals.every((literal) => line.search(literal) >= 0)
 }
 
 /**
