@@ -111,6 +111,7 @@ for (const flush of ['turn', 'each']) {
     t.strictSame(droppedBytes(server.stats()), { 'datagram-failed': 70_001 })
     await server.server.close()
     t.equal(server.stats().bytesOut, 6 + 10_000, 'and is not counted as sent')
+    t.notOk(server.warnings().some(({ msg }) => /redialling/.test(msg)), 'a shutdown is no lost link')
   })
 }
 

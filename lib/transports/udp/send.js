@@ -24,12 +24,15 @@ export const LOOKUP_INTERVAL = 12_000
 export async function open (endpoint, { view, loops, log, counters }) {
   const sink = view.join(formatAddress(endpoint))
 
+  /** @type {Reconnector} */
   const reconnector = new Reconnector({ role: 'to', address: sink.peer, name: endpoint.name }, log, async (connected) => {
     const route = await openRoute(endpoint, await addressesOf(endpoint), loops)
     connected()
     /** @type {string | undefined} */
     const cause = await new Promise((resolve) => sink.attach(new DatagramOutlet(route, endpoint, sink, { loops, log, counters }, resolve)))
-    sink.detach('reset')
+    // An outlet that was closed for good has lost no link.
+    if (sink.isClosed) reconnector.stop()
+    sink.detach('reset', cause)
     return cause
   })
   return { link: reconnector.link, start: () => reconnector.start(), close: () => reconnector.stop() }
