@@ -11,7 +11,9 @@ import { nameOf, uniqueName } from './options/endpoint.js'
 import { flagOf, OPTIONS } from './options/table.js'
 import { refuseLoops } from './transports/loops.js'
 
-const ADDRESSES = ['pub', 'sub', 'from', 'to', 'http', 'host', 'httpSub', 'httpPub', 'httpOrigin']
+const ADDRESSES = ['pub', 'sub', 'from', 'to', 'http', 'host']
+// These change with the --http address, but routes in someone else's server have none.
+const ROUTES = ['httpSub', 'httpPub', 'httpOrigin']
 const OTHERS = /** @type {const} */ (['pubAllow', 'subAllow', 'logLevel'])
 
 /** Changes a running server's options: all of them, or none. */
@@ -61,7 +63,8 @@ export class Reloader {
     const runtime = this.#runtime
     const { config, log, gate } = runtime
     const { endpoints, added, removed } = compare(config.endpoints, next.endpoints)
-    refuseRestart(config, next, runtime.listening ? [...added, ...removed] : [])
+    const isMounted = runtime.transports.endpoints().some(({ scheme }) => scheme === 'mounted')
+    refuseRestart(config, next, [...ADDRESSES, ...OTHERS, ...isMounted ? [] : ROUTES], runtime.listening ? [...added, ...removed] : [])
     await refuseLoops(endpoints)
     const handles = runtime.listening ? await this.#swap(added, removed) : []
 
@@ -143,11 +146,12 @@ function compare (old, wanted) {
 /**
  * @param {Config} config
  * @param {Config} next
+ * @param {string[]} changeable
  * @param {Endpoint[]} changed
  */
-function refuseRestart (config, next, changed) {
+function refuseRestart (config, next, changeable, changed) {
   const names = /** @type {(keyof Config)[]} */ ([...OPTIONS.keys(), 'authorize'])
-  const fixed = names.filter((name) => ![...ADDRESSES, ...OTHERS].includes(name) && !isDeepStrictEqual(config[name], next[name]))
+  const fixed = names.filter((name) => !changeable.includes(name) && !isDeepStrictEqual(config[name], next[name]))
   const pipes = changed.filter(({ scheme }) => scheme === 'stdio').map(nameOf)
   const all = new Set([...fixed.map((name) => `--${flagOf(name)}`), ...pipes])
   if (all.size > 0) throw usageError(`a change of ${[...all].join(', ')} needs a restart; addresses, allow lists and --log-level can change`)

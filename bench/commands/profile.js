@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { createRequire } from 'node:module'
 import { basename, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { withoutQuery } from '../../lib/splitters/index.js'
 import { Child } from '../child.js'
 import { defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, positiveDuration, serverFlags } from '../options.js'
 import { RESULTS } from '../report/index.js'
@@ -65,7 +66,7 @@ async function profile (splitter, folder, options) {
     process.once('exit', () => removeTickLogs(running.pid))
     /** @type {import('../servers/server.js').Server} */
     const server = { name: 'pubsub', role: 'ours', protocol: 'lines', start: async () => ({ ...running, stop: async () => {} }) }
-    const name = splitter.replace(/\?.*/s, '')
+    const name = withoutQuery(splitter)
     console.error(`Profiling ${name} under the ${workload} workload for ${options.duration / 1000} s`)
     const { deliveriesPerSecond } = await runLoad(server, WORKLOADS[workload], { ...options, warmup: 0, pin: false })
 

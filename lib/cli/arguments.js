@@ -14,7 +14,7 @@ const KNOWN = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.ke
  */
 export async function parseArguments (args) {
   // Only yargs's parser, which starts sooner: the table reads the values and writes the help.
-  const { argv, error } = Parser.detailed(args, {
+  const { argv, error } = Parser.detailed(withPipesJoined(args), {
     string: VALUED,
     // Without a count, a lone `-` is lost.
     narg: Object.fromEntries(VALUED.map((flag) => [flag, 1])),
@@ -39,6 +39,15 @@ export async function parseArguments (args) {
     isCheck: argv.check,
     output: argv.help ? (await import('./help.js')).renderHelp() : argv.version && readVersion()
   }
+}
+
+/**
+ * `--pub '-?framing=nmea'` becomes one argument, since the parser would take its value for a flag.
+ * @param {string[]} args
+ */
+function withPipesJoined (args) {
+  const takesNext = (/** @type {number} */ index) => /^--[\w-]+$/.test(args[index]) && args[index + 1]?.startsWith('-?')
+  return args.flatMap((arg, index) => takesNext(index - 1) ? [] : takesNext(index) ? `${arg}=${args[index + 1]}` : arg)
 }
 
 /**

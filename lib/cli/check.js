@@ -1,6 +1,7 @@
 /** @import { Config } from '../options/table.js' */
 import { nameOf } from '../options/endpoint.js'
 import { Runtime } from '../runtime.js'
+import { withoutQuery } from '../splitters/index.js'
 import { refuseLoops } from '../transports/loops.js'
 
 /**
@@ -33,7 +34,7 @@ export async function check (config) {
       return `${nameOf(endpoint)}${name}${keys.length > 0 ? `, with ${keys.join(', ')}` : ''}`
     }),
     ...servers.map(({ scheme, server }) => `--cluster ${scheme}://${server}`),
-    `splitter: ${String(config.splitter).replace(/\?.*/s, '')}`,
+    `splitter: ${withoutQuery(String(config.splitter))}`,
     `locks: ${locks.join(', ') || 'none'}`,
     'The options are sound. Whether the ports are free and the far ends answer shows only at a start.'
   ].join('\n')

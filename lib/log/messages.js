@@ -12,8 +12,8 @@ import { formatDuration, formatSize } from '../options/units.js'
 
 /** @type {Partial<Record<DropReason, Warning>>} */
 export const DROP_WARNINGS = {
-  'line-too-long': ({ who }, { maxLine }) =>
-    `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}; raise that, or check --delimiter`,
+  'line-too-long': ({ who, endpoint }, { maxLine, endpoints }) =>
+    `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}${endpoints.some(({ name, template }) => template && name === endpoint) ? ' with its ?template' : ''}; raise that, or check --delimiter`,
   'unfinished-line': ({ who, size }) =>
     `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one, under --unfinished-line keep`,
   'unfinished-budget': ({ who, size }, { maxLag }) =>
@@ -93,4 +93,4 @@ export const CLOSE_WARNINGS = {
 
 /** @type {Warning} */
 export const UNDELIMITED_WARNING = ({ who, size }) =>
-  `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, set --delimiter cr or nul`
+  `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, add ?delimiter=cr to its address, or set --delimiter cr or nul`

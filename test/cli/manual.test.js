@@ -46,7 +46,7 @@ t.test('the manual and the types name all that the code has', async (t) => {
   t.same(missing('docs/library.md', Object.keys((await startServer(t)).stats()), (key) => `\`${key}\``), [])
 
   const [declared] = /interface Options \{.*?\n\}/s.exec(readFileSync(join(ROOT, 'lib/public.d.ts'), 'utf8'))
-  t.same(declared.match(/\w+(?=\?:)/g).sort(), [...OPTIONS.keys(), 'authorize', 'logger'].sort())
+  t.same(declared.match(/\w+(?=\?:)/g).sort(), [...OPTIONS.keys(), 'authorize', 'logger', 'signal'].sort())
 })
 
 t.test('every link in the manual leads somewhere', async (t) => {

@@ -50,6 +50,7 @@ t.test('values are read as people type them', async (t) => {
     '--delimiter \\r': { delimiter: 0x0d },
     '--delimiter \\0': { delimiter: 0 },
     '--pub - --host ::1 --sub 1': { pub: [{ scheme: 'stdio' }], sub: [{ host: '::1' }] },
+    '--pub -?framing=nmea --sub -?match=a': { pub: [{ scheme: 'stdio', framing: 'nmea' }], sub: [{ scheme: 'stdio', match: ['a'] }] },
     '--http 1 --http-sub --no-http-pub': { httpSub: true, httpPub: false },
     '--http 1 --http-sub=false --http-pub true': { httpSub: false, httpPub: true },
     '--http 1 --http-origin HTTPS://Example.com/': { httpOrigin: ['https://example.com'] },

@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import { existsSync, readdirSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
@@ -116,6 +118,15 @@ t.test('twins keep their names apart, and a name is the only change that renames
   await reload({ to: [b, a] })
   t.same(names(), ['Harbour radio', sink.url, `${sink.url}#2`])
   t.ok(await until(() => sink.sockets.length === 3))
+})
+
+t.test('routes in someone else\'s server cannot be turned off by a reload, which says so', async (t) => {
+  const { server, reload } = await start(t, { httpSub: true })
+  const host = createServer((request, response) => server.handleRequest(request, response))
+  t.teardown(() => host.close().closeAllConnections())
+  await once(host.listen(0, '127.0.0.1'), 'listening')
+  t.equal((await fetch(`http://127.0.0.1:${host.address().port}/healthz`)).status, 200)
+  await t.rejects(reload({ httpSub: false }), { message: /--http-sub needs a restart/ })
 })
 
 t.test('with no options it reloads only files, and after close it is refused', async (t) => {
