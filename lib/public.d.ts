@@ -1,5 +1,7 @@
 /// <reference types="node" />
-import type { Logger } from 'pino'
+import type { EventEmitter } from 'node:events'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Duplex, Readable, Writable } from 'node:stream'
 
 /** Bytes, or text such as `'64MiB'`. */
 export type Size = number | string
@@ -13,8 +15,9 @@ export type Role = 'publisher' | 'subscriber'
 /** Synchronous. What one call delivers, joined, is whole lines. */
 export type Splitter = (block: Buffer, deliver: (piece: Buffer) => void) => void
 /** Makes the splitter of one publisher. */
-export interface CreateSplitter {
-  (settings: SplitterSettings): EndingSplitter
+export type CreateSplitter = (settings: SplitterSettings) => EndingSplitter
+/** The same, with what it may declare about itself. */
+export type CustomSplitter = CreateSplitter & {
   /** `false` declares that it holds no part of a block after `split` returns, and saves a copy of each block. */
   keepsBlocks?: boolean | undefined
 }
@@ -33,45 +36,53 @@ export type EndingSplitter = Splitter & { end?: (deliver: (piece: Buffer) => voi
 /** One more check at the gate. A client gets in only if it gives `true`. */
 export type Authorize = (client: { role: Role, address: string | undefined, token: string | undefined }) => boolean | Promise<boolean>
 
+/** Any logger with pino's level methods, such as Fastify's or `console`. */
+export type Logger = Record<'debug' | 'info' | 'warn' | 'error', {
+  (message: string): void
+  (fields: object, message: string): void
+}>
+
 /** The command's flags in camelCase, as `pubsub --help` describes them. */
 export interface Options {
-  pub?: Address | Address[]
-  sub?: Address | Address[]
-  host?: string
-  splitter?: string | 1 | 2 | 3 | CreateSplitter
-  flush?: 'turn' | 'each'
-  delimiter?: 'lf' | 'crlf' | 'cr' | 'nul' | '\n' | '\r\n' | '\r' | '\0'
-  maxLine?: Size
-  unfinishedLine?: 'keep' | 'drop'
-  maxLag?: Size
-  slowSubscriber?: Policy
-  stallTimeout?: Duration
-  io?: 'auto' | 'streams'
-  shutdownTimeout?: Duration
-  logLevel?: 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal' | 'silent'
-  from?: Address | Address[]
-  to?: Address | Address[]
-  replay?: number
-  dedupe?: Duration
-  minSubscribers?: number
-  http?: Address
-  httpSub?: boolean
-  httpPub?: boolean
-  httpOrigin?: string | string[]
-  tlsCert?: string
-  tlsKey?: string
-  tlsCa?: string
-  pubTokenFile?: string
-  subTokenFile?: string
-  pubAllow?: string | string[]
-  subAllow?: string | string[]
-  maxConnections?: number
-  handshakeTimeout?: Duration
-  cluster?: string | string[]
-  clusterSubject?: string
-  authorize?: Authorize
+  pub?: Address | Address[] | undefined
+  sub?: Address | Address[] | undefined
+  host?: string | undefined
+  splitter?: string | 1 | 2 | 3 | CustomSplitter | undefined
+  flush?: 'turn' | 'each' | undefined
+  delimiter?: 'lf' | 'crlf' | 'cr' | 'nul' | '\n' | '\r\n' | '\r' | '\0' | undefined
+  maxLine?: Size | undefined
+  unfinishedLine?: 'keep' | 'drop' | undefined
+  maxLag?: Size | undefined
+  slowSubscriber?: Policy | undefined
+  stallTimeout?: Duration | undefined
+  io?: 'auto' | 'streams' | undefined
+  shutdownTimeout?: Duration | undefined
+  logLevel?: 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal' | 'silent' | undefined
+  from?: Address | Address[] | undefined
+  to?: Address | Address[] | undefined
+  replay?: number | undefined
+  dedupe?: Duration | undefined
+  minSubscribers?: number | undefined
+  http?: Address | undefined
+  httpSub?: boolean | undefined
+  httpPub?: boolean | undefined
+  httpOrigin?: string | string[] | undefined
+  tlsCert?: string | undefined
+  tlsKey?: string | undefined
+  tlsCa?: string | undefined
+  pubTokenFile?: string | undefined
+  subTokenFile?: string | undefined
+  pubAllow?: string | string[] | undefined
+  subAllow?: string | string[] | undefined
+  maxConnections?: number | undefined
+  handshakeTimeout?: Duration | undefined
+  cluster?: string | string[] | undefined
+  clusterSubject?: string | undefined
+  authorize?: Authorize | undefined
   /** Without one the server is silent. */
-  logger?: Logger
+  logger?: Logger | undefined
+  /** Closes the server when it aborts. */
+  signal?: AbortSignal | undefined
 }
 
 /** URLs with the real ports. */
@@ -146,20 +157,82 @@ export interface Stats {
   endpoints: EndpointStats[]
 }
 
-export interface Server {
+export interface SubscribeOptions {
+  slowSubscriber?: Policy | undefined
+  /** Leaves the feed when it aborts, and ends the loop or the stream with an `AbortError`. */
+  signal?: AbortSignal | undefined
+  /** Keeps only the lines that match any of these RE2 expressions. */
+  match?: string | readonly string[] | undefined
+  /** Leaves out the lines that match any of these. */
+  exclude?: string | readonly string[] | undefined
+}
+
+export interface Subscription extends AsyncIterableIterator<Buffer> {
+  /** Leaves the feed at once, even while a line is awaited. */
+  return (value?: unknown): Promise<IteratorResult<Buffer>>
+  [Symbol.asyncIterator] (): Subscription
+  [Symbol.asyncDispose] (): Promise<void>
+}
+
+export interface MountOptions {
+  /** The path that the routes are under, such as `'/feed'`. */
+  base?: string | undefined
+}
+
+export interface ConnectionEvent {
+  role: Role
+  peer: string
+  /** The name of its address. */
+  endpoint?: string | undefined
+}
+
+export interface DisconnectEvent extends Omit<ConnectionEvent, 'role'> {
+  reason: CloseReason
+  /** `'client'` if it was turned away before it had a role. */
+  role: Role | 'client'
+  /** What a subscriber was still owed. */
+  bytes?: number | undefined
+  policy?: Policy | undefined
+  cause?: string | undefined
+}
+
+export interface DropEvent extends Omit<DisconnectEvent, 'reason'> {
+  reason: DropReason
+  bytes: number
+}
+
+export interface ServerEvents {
+  connection: [ConnectionEvent]
+  disconnect: [DisconnectEvent]
+  drop: [DropEvent]
+  link: [Link]
+}
+
+export interface Server extends EventEmitter<ServerEvents> {
   /** Binds every address, or none. */
   listen (): Promise<Addresses>
   /** Publishes one or more lines, adding a missing last delimiter. Resolves when there is room for more. */
   publish (lines: string | Uint8Array): Promise<void>
   /** Joins the feed now. Yields each line without its delimiter, and leaves when the loop does. */
-  subscribe (options?: { slowSubscriber?: Policy }): AsyncIterableIterator<Buffer>
+  subscribe (options?: SubscribeOptions): Subscription
+  /** One publisher, which takes chunks that are cut anywhere. */
+  writable (): Writable
+  /** Joins the feed now. Gives its bytes with their delimiters, in chunks that are the reader's to keep. */
+  readable (options?: SubscribeOptions): Readable
+  /** Serves the HTTP routes and the page from another server. It answers every failure itself, and never rejects. */
+  handleRequest (request: IncomingMessage, response: ServerResponse, options?: MountOptions): Promise<void>
+  /** The same for that server's `upgrade` event. */
+  handleUpgrade (request: IncomingMessage, socket: Duplex, head: Buffer, options?: MountOptions): Promise<void>
   stats (): Stats
-  /** Reads certificates and tokens again. A broken file is logged, and leaves the old ones in force. */
-  reload (): void
   /** Also replaces the whole set of options, or rejects and leaves the old set running. */
   reload (options: Options): Promise<Addresses>
+  /** Reads certificates and tokens again. A broken file is logged, and leaves the old ones in force. */
+  reload (): void
   /** Delivers what was read, and ends every connection. */
   close (): Promise<void>
+  /** Resolves when it has closed, with the failure that made it close by itself, if any. */
+  readonly closed: Promise<Error | undefined>
+  [Symbol.asyncDispose] (): Promise<void>
 }
 
 export function createServer (options?: Options): Server

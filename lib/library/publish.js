@@ -4,15 +4,10 @@
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { withDelimiter } from '../core/lines.js'
-import { PubsubError, usageError } from '../errors.js'
+import { usageError } from '../errors.js'
+import { cutError, PublishingStream, writeInBlocks, WRITES_PER_TURN } from './writable.js'
 
-// Promises alone never let the event loop turn, so a loop of `publish` would starve the sockets.
-const PUBLISHES_PER_TURN = 256
-
-// As much as a socket reads at once. A larger buffer is cut up, so that it is paced like any other.
-const BLOCK_SIZE = 64 * 1024
-
-/** The library's `publish`: one publisher for all calls. */
+/** The library's `publish`, which is one publisher for all calls, and its `writable`. */
 export class Publishing {
   #openInput
   #delimiter
@@ -45,10 +40,14 @@ export class Publishing {
     await new Promise((resolve, reject) => {
       const publisher = this.#publisher ??= this.#join(input)
       this.#waiting.push({ resolve, reject })
-      for (let start = 0; start < bytes.length; start += BLOCK_SIZE) publisher.write(bytes.subarray(start, start + BLOCK_SIZE))
+      writeInBlocks(publisher, bytes)
       if (!publisher.isPaused) this.#settle()
     })
-    if (++this.#publishes % PUBLISHES_PER_TURN === 0) await nextTurn()
+    if (++this.#publishes % WRITES_PER_TURN === 0) await nextTurn()
+  }
+
+  writable () {
+    return new PublishingStream(this.#input ??= this.#openInput())
   }
 
   /** Settles behind every call that is waiting for the splitter to load. */
@@ -62,7 +61,7 @@ export class Publishing {
       resume: () => this.#settle(),
       close: (reason, cause) => {
         this.#publisher = null
-        this.#settle(reason === 'shutdown' ? undefined : new PubsubError('ERR_PUBSUB_CUT', `the splitter threw: ${cause}`))
+        this.#settle(reason === 'shutdown' ? undefined : cutError(cause))
       }
     })
   }

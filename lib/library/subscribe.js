@@ -1,136 +1,113 @@
 /**
- * @import { CloseReason, Policy } from '../public.js'
+ * @import { Policy, SubscribeOptions } from '../public.js'
  * @import { Hub } from '../core/hub.js'
  * @import { View } from '../core/view.js'
+ * @import { Config } from '../options/table.js'
+ * @import { Reading } from './subscription.js'
  */
-import { setImmediate as nextTurn } from 'node:timers/promises'
-import { linesOf, withoutDelimiter } from '../core/lines.js'
-import { TURN } from '../core/turns.js'
-import { causeOf, PubsubError, usageError } from '../errors.js'
-import { policy as parsePolicy } from '../options/values.js'
+import { createRequire } from 'node:module'
+import { Readable } from 'node:stream'
+import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
+import { usageError } from '../errors.js'
+import { readExpressions, readPolicy, readSignal } from './arguments.js'
+import { Subscription } from './subscription.js'
 
-// Promises alone never let the event loop turn, so a loop that has much to catch up on would starve the sockets.
-const LINES_PER_TIME_CHECK = 256
+const CHUNK_SIZE = 64 * 1024
 
-/** The library's `subscribe`. */
+/** The library's `subscribe` and `readable`. */
 export class Subscriptions {
   #hub
-  #delimiter
-  /** @type {Map<Policy, View>} */
+  #config
+  /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
   /** @type {Set<Subscription>} */
   #open = new Set()
 
   /**
    * @param {Hub} hub
-   * @param {number} delimiter
+   * @param {Config} config
    */
-  constructor (hub, delimiter) {
+  constructor (hub, config) {
     this.#hub = hub
-    this.#delimiter = delimiter
+    this.#config = config
   }
 
-  /** @param {Policy} slowSubscriber */
-  subscribe (slowSubscriber) {
-    const policy = readPolicy(slowSubscriber)
-    const view = this.#views.get(policy) ?? this.#hub.view({ policy })
-    this.#views.set(policy, view)
-    // What was published before this call is not for it.
-    this.#hub.flush()
-    const subscription = new Subscription(view, this.#delimiter, () => this.#open.delete(subscription))
-    this.#open.add(subscription)
-    return subscription
+  /** @param {SubscribeOptions} options */
+  subscribe (options) {
+    const { delimiter } = this.#config
+    return this.#join(options, {
+      cut: (batch) => linesOf(batch, delimiter),
+      trim: (line) => withoutDelimiter(line, delimiter),
+      piecesPerTimeCheck: 256
+    })
+  }
+
+  /** @param {SubscribeOptions} options */
+  readable (options) {
+    const chunks = this.#join(options, {
+      cut: (batch) => chunksOf(batch, this.#config.delimiter),
+      trim: (chunk) => chunk,
+      piecesPerTimeCheck: 1,
+      // A stream that is stuck behind its destination would never ask again, and so never find out.
+      onFailure: (error) => stream.destroy(error)
+    })
+    const stream = Readable.from(chunks, { objectMode: false, highWaterMark: CHUNK_SIZE })
+    return stream
   }
 
   stop () {
     for (const subscription of this.#open) subscription.takeEverything()
   }
+
+  /**
+   * @param {SubscribeOptions} options
+   * @param {Reading} reading
+   */
+  #join ({ slowSubscriber = this.#config.slowSubscriber, signal, match, exclude }, reading) {
+    const policy = readPolicy(slowSubscriber)
+    signal = readSignal(signal)
+    const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
+    // What was published before this call is not for it.
+    this.#hub.flush()
+    const view = select ? this.#hub.view({ policy, select }) : this.#sharedView(policy)
+    const subscription = new Subscription(view, reading, signal, () => {
+      this.#open.delete(subscription)
+      if (select) view.close(0)
+    })
+    this.#open.add(subscription)
+    return subscription
+  }
+
+  /** @param {Policy} policy */
+  #sharedView (policy) {
+    const view = this.#views.get(policy) ?? this.#hub.view({ policy })
+    this.#views.set(policy, view)
+    return view
+  }
+
+  /**
+   * @param {string[]} match
+   * @param {string[]} exclude
+   */
+  #createFilter (match, exclude) {
+    if (match.length + exclude.length === 0) return undefined
+    const { splitter, delimiter } = this.#config
+    if (splitter === 'raw') throw usageError('a filter needs whole lines, which the splitter raw does not give; choose another splitter')
+    // Loaded on first use, and synchronously, since a subscription joins at once.
+    /** @type {typeof import('../stages/filter.js')} */
+    const { createFilter } = createRequire(import.meta.url)('../stages/filter.js')
+    return createFilter({ match, exclude }, delimiter)
+  }
 }
 
 /**
- * A subscriber that a `for await` loop reads. Its write is in flight until the loop has had every line of it.
- * @implements {AsyncIterableIterator<Buffer>}
+ * @param {Buffer} batch
+ * @param {number} delimiter
  */
-class Subscription {
-  /** @type {Buffer[]} */
-  #batches = []
-  #takesEverything = false
-  /** @type {CloseReason | null} */
-  #closedBy = null
-  #wake = () => {}
-  #subscriber
-  #lines
-
-  /**
-   * @param {View} view
-   * @param {number} delimiter
-   * @param {() => void} onClose
-   */
-  constructor (view, delimiter, onClose) {
-    this.#lines = this.#read(delimiter)
-    this.#subscriber = view.join('in-process')
-    this.#subscriber.attach({
-      write: (lines) => {
-        this.#batches.push(lines)
-        this.#wake()
-        return this.#takesEverything
-      },
-      end: () => this.#subscriber.close('shutdown'),
-      close: (reason) => {
-        this.#closedBy = reason
-        this.#wake()
-        onClose()
-      }
-    })
-  }
-
-  /** At shutdown: keeps its whole backlog, so that `close` need not wait for the loop. */
-  takeEverything () {
-    this.#takesEverything = true
-    this.#subscriber.written()
-  }
-
-  next () {
-    return this.#lines.next()
-  }
-
-  return () {
-    this.#subscriber.close('ended')
-    return this.#lines.return(undefined)
-  }
-
-  [Symbol.asyncIterator] () {
-    return this
-  }
-
-  /** @param {number} delimiter */
-  async * #read (delimiter) {
-    let count = 0
-    let lastTurn = performance.now()
-    while (this.#batches.length > 0 || !this.#closedBy) {
-      if (this.#batches.length === 0) await new Promise((resolve) => { this.#wake = () => resolve(undefined) })
-      for (const batch of this.#batches.splice(0)) {
-        for (const line of linesOf(batch, delimiter)) {
-          this.#subscriber.progressed()
-          // A copy, since the batch is shared with other subscribers and a kept line would keep all of it.
-          yield Buffer.from(withoutDelimiter(line, delimiter))
-          if (++count % LINES_PER_TIME_CHECK !== 0 || performance.now() - lastTurn < TURN) continue
-          await nextTurn()
-          lastTurn = performance.now()
-        }
-        this.#subscriber.written()
-      }
-    }
-    if (this.#closedBy === 'ended' || this.#closedBy === 'shutdown') return
-    throw new PubsubError('ERR_PUBSUB_CUT', `the subscription was cut off (${this.#closedBy}); read faster, or choose another slowSubscriber`)
-  }
-}
-
-/** @param {unknown} value */
-function readPolicy (value) {
-  try {
-    return parsePolicy(value, {})
-  } catch (error) {
-    throw usageError(`slowSubscriber: ${causeOf(error)}`)
+function * chunksOf (batch, delimiter) {
+  while (batch.length > 0) {
+    const chunk = portionOf(batch, CHUNK_SIZE, delimiter)
+    batch = batch.subarray(chunk.length)
+    yield chunk
   }
 }

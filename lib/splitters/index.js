@@ -1,4 +1,4 @@
-/** @import { CreateSplitter, EndingSplitter, Splitter } from '../public.js' */
+/** @import { CreateSplitter, CustomSplitter, EndingSplitter, Splitter } from '../public.js' */
 import { resolve } from 'node:path'
 import { types } from 'node:util'
 import { causeOf, startError, usageError } from '../errors.js'
@@ -33,7 +33,7 @@ export function withoutQuery (choice) {
 
 /**
  * A splitter as the server runs it.
- * @param {string | CreateSplitter} choice
+ * @param {string | CustomSplitter} choice
  * @param {number} [delimiter]
  * @returns {Promise<CreateSplitter>}
  */
@@ -44,9 +44,9 @@ export async function loadSplitter (choice, delimiter) {
 
 /**
  * A splitter as its author wrote it, with its options filled in.
- * @param {string | CreateSplitter} choice
+ * @param {string | CustomSplitter} choice
  * @param {number} [delimiter]
- * @returns {Promise<CreateSplitter>}
+ * @returns {Promise<CustomSplitter>}
  */
 export async function findSplitter (choice, delimiter = 0x0a) {
   const name = typeof choice === 'function' ? choice.name : resolveSplitter(choice)
