@@ -5,7 +5,7 @@ import { requireSplitter } from '../splitters/load.js'
 import { quote, shorten } from '../splitters/trial.js'
 
 /**
- * @import { CreateSplitter } from '../../lib/public.js'
+ * @import { CustomSplitter } from '../../lib/public.js'
  * @import { Breach } from '../splitters/trial.js'
  */
 
@@ -43,7 +43,7 @@ export default defineCommand({
 })
 
 /**
- * @param {CreateSplitter} create
+ * @param {CustomSplitter} create
  * @param {{ exact?: boolean, sample?: string, runs: number, seed: number }} options
  * @returns {Promise<Check[]>}
  */

@@ -4,7 +4,7 @@ import { messageOf, UsageError } from '../errors.js'
 /**
  * The splitter itself, without the copy of each block that the server may make for it.
  * @param {string} nameOrPath
- * @returns {Promise<import('../../lib/public.js').CreateSplitter>}
+ * @returns {Promise<import('../../lib/public.js').CustomSplitter>}
  */
 export async function requireSplitter (nameOrPath) {
   try {

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process'
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { copyFileSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import t from 'tap'
 import { ROOT, startCommand } from '../helpers/command.js'
+import { FEEDS, recordedFeeds } from '../helpers/feeds.js'
 import { makeFolder } from '../helpers/folder.js'
 
 t.setTimeout(600_000)
@@ -19,6 +20,9 @@ await server.close()
 if (stats.drops['line-too-long'].count > 0) createServer({ flush: 'never' })
 `
 
+const FIXTURES = join(ROOT, 'test/fixtures/typed')
+const STRICT = ['--strict', '--exactOptionalPropertyTypes', '--target', 'es2022', '--types', 'node']
+
 const run = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: 'utf8', env: { ...process.env, NODE_OPTIONS: '' } })
 
 function emptyFolder (t) {
@@ -27,10 +31,17 @@ function emptyFolder (t) {
   return folder
 }
 
+/** Lends one of this project's development packages. */
+function borrow (folder, name) {
+  const link = join(folder, 'node_modules', name)
+  mkdirSync(dirname(link), { recursive: true })
+  symlinkSync(join(ROOT, 'node_modules', name), link)
+}
+
 function pack (t) {
   const folder = emptyFolder(t)
   const [{ filename, files }] = Object.values(JSON.parse(run(ROOT, 'npm', 'pack', '--json', '--pack-destination', folder)))
-  t.same(files.map(({ path }) => path).filter((path) => !/^(lib|bin)\//.test(path)).sort(), ['README.md', 'package.json'])
+  t.same(files.map(({ path }) => path).filter((path) => !/^(lib|bin|docs)\//.test(path)).sort(), ['README.md', 'package.json'])
   return join(folder, filename)
 }
 
@@ -46,10 +57,23 @@ for (const [source, locate] of [['a tarball', pack], ['a git URL', () => `git+fi
     await publish('installed\n')
     t.equal(await subscriber.upTo('\n'), 'installed\n')
     t.equal((await fetch(`${http}/uplot.js`)).status, 200)
+    t.ok(existsSync(join(folder, 'node_modules/line-pubsub/docs/library.md')))
 
+    for (const name of ['@types/node', '@types/express', '@types/ws', 'express', 'fastify']) borrow(folder, name)
     writeFileSync(join(folder, 'program.ts'), PROGRAM)
-    const flags = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2022', '--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node']
-    run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'program.ts')
+    const programs = locate === pack ? ['streams.ts', 'mounted.ts', 'common.cts'] : []
+    for (const name of programs) copyFileSync(join(FIXTURES, name), join(folder, name))
+    // Of the settings for Node, node16 is the strictest about CommonJS.
+    run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...STRICT, '--skipLibCheck', '--module', 'node16', 'program.ts', ...programs)
     t.equal(run(folder, process.execPath, 'program.js'), 'typed 1\n')
+    if (programs.length === 0) return
+
+    for (const [name, feed] of Object.entries({ nmea: FEEDS.nmea, ...recordedFeeds() })) {
+      writeFileSync(join(folder, 'in.log'), feed)
+      run(folder, process.execPath, 'streams.js', 'in.log', 'out.log')
+      t.ok(readFileSync(join(folder, 'out.log')).equals(feed), `${name} goes through byte for byte`)
+    }
+    t.equal(run(folder, process.execPath, 'mounted.js'), 'express: 0 left\nfastify: 0 left\n')
+    t.equal(run(folder, process.execPath, 'common.cjs'), 'required\n')
   })
 }
