@@ -56,6 +56,16 @@ t.test('a filtered subscription joins at once, and gets only its lines', async (
   t.equal(await text(bytes), 'info\nWarn two\n')
 })
 
+t.test('a filtered subscription gets its lines of the replay, on a quiet feed too', async (t) => {
+  const server = createServer({ replay: 3 })
+  await server.publish('a1\nb1\na2\nb2')
+  await new Promise(setImmediate)
+  const lines = server.subscribe({ match: 'a' })
+  t.equal(String((await lines.next()).value), 'a2')
+  await server.close()
+  t.same(await collect(lines), [])
+})
+
 t.test('a filter\'s view is closed when its subscription leaves', async (t) => {
   const config = resolveOptions({})
   const hub = new Hub(config, new Counters())

@@ -60,5 +60,5 @@ t.test('routes that cannot be opened answer 500, and the log says why, once', as
   const { url } = await mount(t, { subTokenFile: '/no/such/file', logger: { error: (message) => errors.push(message) } })
   t.equal((await fetch(`${url}/sub`)).status, 500)
   await t.rejects(once(new WebSocket(`${url}/sub`), 'open'), /500/)
-  t.match(errors.join('\n'), /^cannot serve the HTTP routes: .*no\/such\/file.*$/)
+  t.match(errors.join('\n'), /^cannot serve the HTTP routes: .*no such file.*$/)
 })

@@ -17,6 +17,7 @@ const NODE = [process.execPath]
 /** A folder where the package is installed, with the example that has this text as `example.mjs`. */
 function install (t, text, ports = {}, page = 'docs/library.md') {
   const cwd = makeFolder(t)
+  writeFileSync(join(cwd, 'package.json'), '{}')
   mkdirSync(join(cwd, 'node_modules'))
   symlinkSync(ROOT, join(cwd, 'node_modules/line-pubsub'))
   for (const name of ['express', 'fastify', 'pino']) symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name))
@@ -37,7 +38,7 @@ async function freePorts (t) {
 t.jobs = 2
 
 t.test('the short examples print what they should', async (t) => {
-  const outputs = { 'AbortSignal.timeout': /^ERROR: disk full\n$/, "on('drop'": /^line-too-long from in-process\n$/, 'server.reload': /^errors are at tcp:.*\n$/ }
+  const outputs = { 'new AbortController': /^ERROR: disk full\n$/, "on('drop'": /^line-too-long from in-process\n$/, 'server.reload': /^errors are at tcp:.*\n$/ }
   for (const [text, stdout] of Object.entries(outputs)) {
     t.match(await runCommand(t, ['example.mjs'], { command: NODE, cwd: install(t, text) }), { code: 0, stdout })
   }
