@@ -25,6 +25,9 @@ export function checkAccess (request, role, arrival, origins, gate) {
   if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
   if (!role) return
 
+  // The last few descriptors are kept for /healthz and /metrics.
+  const shortage = gate.shortageFor(request.socket)
+  if (shortage) throw new Refusal(503, 'the server is full', { reason: 'no-descriptors', role, cause: shortage })
   if (!gate.allows(role, arrival.address)) {
     throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
   }

@@ -10,9 +10,9 @@ import { serveMetrics } from './metrics.js'
 import { pageRoutes } from './page.js'
 import { Refusal } from './refusal.js'
 import { serveStats } from './stats.js'
-import { serveEvents, serveStream, serveUpload } from './streams.js'
+import { serveEvents, serveStream, serveUploads } from './streams.js'
 import { serveTail } from './tail.js'
-import { publishWebSocket, subscribeWebSocket } from './websocket.js'
+import { publishWebSockets, subscribeWebSocket } from './websocket.js'
 
 /** @typedef {{ url: URL, peer: string, filter?: Filter }} Visit */
 /** @typedef {(request: IncomingMessage, response: ServerResponse, visit: Visit) => unknown} Handler */
@@ -26,6 +26,7 @@ import { publishWebSocket, subscribeWebSocket } from './websocket.js'
  * @property {Handler} [get]
  * @property {Handler} [post]
  * @property {Upgrader} [upgrade]
+ * @property {() => Promise<unknown>} [stop] at shutdown, before its publishers are closed
  */
 
 /**
@@ -34,7 +35,7 @@ import { publishWebSocket, subscribeWebSocket } from './websocket.js'
  * @returns {Map<string, Route>}
  */
 export function createRoutes (endpoint, dependencies) {
-  const { input, view, gate, report } = dependencies
+  const { view, report } = dependencies
   const { publishes, subscribes, delimiter } = endpoint
 
   /** @type {Record<string, Route>} */
@@ -46,11 +47,20 @@ export function createRoutes (endpoint, dependencies) {
     '/sub': subscribes ? { role: 'subscriber', takesFilter: true, get: serveStream(endpoint, view), upgrade: subscribeWebSocket(endpoint, view) } : off('--http-sub'),
     '/events': subscribes ? { role: 'subscriber', takesFilter: true, isRetried: true, get: serveEvents(endpoint, view) } : off('--http-sub'),
     '/tail': subscribes ? { role: 'subscriber', takesFilter: true, get: serveTail(view, delimiter) } : off('--http-sub'),
-    '/pub': publishes
-      ? { role: 'publisher', post: serveUpload(endpoint, { input, gate }), upgrade: publishWebSocket(endpoint, { input, gate }) }
-      : off('--http-pub')
+    '/pub': publishes ? publishing(endpoint, dependencies) : off('--http-pub')
   }
   return new Map(Object.entries(routes))
+}
+
+/**
+ * @param {Endpoint} endpoint
+ * @param {Dependencies} dependencies
+ * @returns {Route}
+ */
+function publishing (endpoint, dependencies) {
+  const uploads = serveUploads(endpoint, dependencies)
+  const webSockets = publishWebSockets(endpoint, dependencies)
+  return { role: 'publisher', post: uploads.post, upgrade: webSockets.upgrade, stop: () => Promise.all([uploads.stop(), webSockets.stop()]) }
 }
 
 /**

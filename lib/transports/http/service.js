@@ -60,8 +60,10 @@ export class Service {
     })
   }
 
+  /** Takes no more requests, and resolves when publishers have had their moment to finish. */
   stop () {
     this.#isStopped = true
+    return Promise.all([...this.#routes.values()].map((route) => route.stop?.()))
   }
 
   close () {
@@ -79,10 +81,10 @@ export class Service {
     const { gate, counters } = this.#dependencies
     const { socket } = request
     const { peer } = arrival
+    const url = URL.parse(arrival.target, 'http://localhost')
+    const route = url ? this.#routes.get(url.pathname) : undefined
     try {
       response?.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, origins) })))
-      const url = URL.parse(arrival.target, 'http://localhost')
-      const route = url ? this.#routes.get(url.pathname) : undefined
       const role = request.method === 'OPTIONS' ? undefined : route?.role
       checkAccess(request, role, arrival, origins, gate)
       if (!url || !route) throw new Refusal(404, `not found; there are ${[...this.#routes.keys()].filter((path) => !path.includes('.')).join(' ')}`)
@@ -91,10 +93,10 @@ export class Service {
       const filter = role && route.takesFilter && asksForFilter(url) ? await readFilter(url, delimiter, counters, { peer, endpoint }) : undefined
       // Nothing would tell a subscriber or publisher of a close that came during those waits.
       if (socket.destroyed) return counters.close('reset', { role: role ?? 'client', peer, endpoint })
-      if (!this.#isStopped) await act(route, { url, peer, filter })
-      else if (route.isRetried) socket.destroy()
-      else throw new Refusal(503, 'the server is shutting down')
+      if (this.#isStopped) throw new Refusal(503, 'the server is shutting down')
+      await act(route, { url, peer, filter })
     } catch (error) {
+      if (route?.isRetried && error instanceof Refusal && error.status === 503) socket.destroy()
       refuse(error, response ?? socket, counters, { peer, endpoint })
     }
   }

@@ -1,6 +1,7 @@
 /**
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { CloseReason } from '../../public.js'
+ * @import { Publisher } from '../../core/publisher.js'
  * @import { Subscriber } from '../../core/subscriber.js'
  * @import { View } from '../../core/view.js'
  * @import { Endpoint } from '../../options/endpoint.js'
@@ -9,7 +10,8 @@
  * @import { Handler } from './routes.js'
  */
 import { randomBytes } from 'node:crypto'
-import { closeWithSocket, probeOnceHalfClosed } from '../socket/socket.js'
+import { closeWithSocket, probeOnceHalfClosed, whenEnded } from '../socket/socket.js'
+import { windDown } from '../socket/wind-down.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { selecting } from './client-filter.js'
@@ -61,10 +63,13 @@ export function serveEvents (endpoint, view) {
  * `POST /pub`: answered once the whole body is in the feed.
  * @param {Endpoint} endpoint
  * @param {Pick<Dependencies, 'input' | 'gate'>} dependencies
- * @returns {Handler}
  */
-export function serveUpload ({ idleTimeout }, { input, gate }) {
-  return (request, response, { peer }) => {
+export function serveUploads ({ idleTimeout }, { input, gate }) {
+  /** @type {Map<IncomingMessage, Publisher>} */
+  const uploads = new Map()
+
+  /** @type {Handler} */
+  const post = (request, response, { peer }) => {
     if (request.readableDidRead || request.readableEnded || request.readableEncoding) {
       throw new Refusal(500, 'the body was read before it came here; call handleRequest ahead of any body parser', { reason: 'bad-request', role: 'publisher' })
     }
@@ -74,12 +79,17 @@ export function serveUpload ({ idleTimeout }, { input, gate }) {
 
     const publisher = publishStream(request, { input, peer, idleTimeout, gate }, {
       release (reason) {
+        uploads.delete(request)
         if (reason === 'ended') response.writeHead(204).end()
         else if (reason === 'reset') response.destroy()
         else response.writeHead(UPLOAD_FAILURES[reason] ?? 503, { connection: 'close' }).end(`${reason}\n`)
       }
     })
+    uploads.set(request, publisher)
   }
+
+  // HTTP has no way to ask for the end of a body. One that ends soon is taken whole, and the others get a 503.
+  return { post, stop: () => windDown(uploads, () => true) }
 }
 
 /**
@@ -115,7 +125,5 @@ function attach (subscriber, response, wire) {
  */
 function testOnceHalfClosed (response) {
   const { socket } = response.req
-  const test = () => response.chunkedEncoding && !response.writableEnded && socket.writable && socket.write('0')
-  if (socket.readableEnded) test()
-  else socket.on('end', test)
+  whenEnded(socket, () => response.chunkedEncoding && !response.writableEnded && socket.writable && socket.write('0'))
 }

@@ -12,8 +12,10 @@
  */
 import { WebSocketServer } from 'ws'
 import { causeOf } from '../../errors.js'
+import { watchPeer } from '../socket/dead-peers.js'
 import { directWriter } from '../socket/fast-socket.js'
 import { isFast } from '../socket/socket.js'
+import { windDown } from '../socket/wind-down.js'
 import { joinWithStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { selecting } from './client-filter.js'
@@ -56,6 +58,7 @@ export function subscribeWebSocket (endpoint, view) {
     const isOursToWrite = () => isFramed && webSocket.readyState === webSocket.OPEN
 
     const subscriber = view.join(peer, { isBystander: Boolean(filter) })
+    watchPeer(socket, subscriber)
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     // After the closing handshake `ws` discards what it is given, however long the client keeps its side open.
     socket.on('finish', () => webSocket.terminate())
@@ -93,24 +96,47 @@ function encoders (delimiter, wrap) {
  * @param {Endpoint} endpoint
  * @param {Pick<Dependencies, 'input' | 'gate'>} dependencies
  */
-export function publishWebSocket ({ maxLine, idleTimeout }, { input, gate }) {
-  return upgrader(maxLine + 1, (webSocket, { socket }, { peer }) => {
+export function publishWebSockets ({ maxLine, idleTimeout }, { input, gate }) {
+  /** @type {Map<Socket, Publisher>} */
+  const publishers = new Map()
+  /** @type {WeakMap<Socket, WebSocket>} */
+  const webSockets = new WeakMap()
+  let isStopping = false
+
+  const upgrade = upgrader(maxLine + 1, (webSocket, { socket }, { peer }) => {
+    // Messages still come after our close frame, until the client's own makes `ws` end the socket.
+    const isReading = () => webSocket.readyState === webSocket.OPEN || (isStopping && socket.writable)
     const publisher = joinWithStream(socket, { input, peer, idleTimeout, gate }, {
       pause: () => webSocket.pause(),
       resume: () => webSocket.resume(),
       stop () {
         // Reading hands what the paused socket has buffered to `ws`.
-        while (webSocket.readyState === webSocket.OPEN && socket.readableLength > 0) {
+        while (isReading() && socket.readableLength > 0) {
           if (socket.read() === null) break
         }
       },
-      close: (reason) => release(webSocket, socket, reason)
+      close (reason) {
+        publishers.delete(socket)
+        release(webSocket, socket, reason)
+      }
     })
+    publishers.set(socket, publisher)
+    webSockets.set(socket, webSocket)
 
-    budgetMessages(webSocket, socket, publisher)
+    budgetMessages(webSocket, socket, publisher, isReading)
     webSocket.on('message', (message) => publisher.write(/** @type {Buffer} */ (message), true))
-    whenOver(webSocket, (reason, cause) => publisher.close(reason, cause))
+    whenOver(webSocket, (reason, cause) => publisher.close(isStopping && reason === 'ended' ? 'shutdown' : reason, cause))
   })
+
+  function stop () {
+    isStopping = true
+    return windDown(publishers, (socket) => {
+      webSockets.get(socket)?.close(GOING_AWAY, 'shutdown')
+      return true
+    })
+  }
+
+  return { upgrade, stop }
 }
 
 /**
@@ -119,8 +145,9 @@ export function publishWebSocket ({ maxLine, idleTimeout }, { input, gate }) {
  * @param {WebSocket} webSocket
  * @param {Socket} socket
  * @param {Publisher} publisher
+ * @param {() => boolean} isReading
  */
-function budgetMessages (webSocket, socket, publisher) {
+function budgetMessages (webSocket, socket, publisher, isReading) {
   let incomplete = 0
 
   function forget () {
@@ -131,7 +158,7 @@ function budgetMessages (webSocket, socket, publisher) {
   // One listener runs before that of `ws`, and one after.
   socket.prependListener('data', (block) => { incomplete += block.length })
   socket.on('data', () => {
-    if (webSocket.readyState !== webSocket.OPEN) return
+    if (!isReading()) return
     // Once complete, a message waits outside the budget. So none is read on while there is no room for it.
     if (incomplete > 0) publisher.awaitRoom()
     publisher.reserve(incomplete)

@@ -56,3 +56,11 @@ t.test('an authorize that never answers gives a 503', async (t) => {
   t.equal((await server.ask('/stats')).status, 503)
   t.same(server.closes(), { 'handshake-timeout': 1 })
 })
+
+t.test('behind ?proxy the real client is judged', async (t) => {
+  const server = await startHttp(t, { http: ':0?proxy=127.0.0.1', subAllow: '192.0.2.0/24' })
+  const ask = async (client) => String(await (await server.raw(`PROXY TCP4 ${client} 127.0.0.1 5000 80\r\n${head('GET /stats', { Connection: 'close' })}`)).closed)
+  t.match(await ask('192.0.2.7'), /^HTTP\/1.1 200 /)
+  t.match(await ask('198.51.100.7'), /^HTTP\/1.1 403 /)
+  t.match(server.warnings().at(-1), { reason: 'not-allowed', peer: '198.51.100.7:5000' })
+})

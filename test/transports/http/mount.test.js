@@ -39,7 +39,8 @@ async function startMounted (t, options, createHost = HOSTS['node:http']) {
   const http = `http://127.0.0.1:${host.address().port}`
   const clients = clientsOf(t, { http, stats: () => runtime.transports.stats() })
   t.teardown(async () => {
-    host.close().closeAllConnections?.()
+    host.close()
+    host.closeAllConnections?.()
     await runtime.hub.close(0)
     await runtime.close()
   })

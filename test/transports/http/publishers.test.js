@@ -178,3 +178,33 @@ t.test('a shutdown delivers what paused publishers had sent, and tells them', as
   t.equal((await upload.answer).statusCode, 503)
   t.same(server.closes(), { shutdown: 3 })
 })
+
+for (const minSubscribers of [1, 2]) {
+  t.test(`what is on its way at a shutdown is delivered, ${minSubscribers === 1 ? 'with' : 'without'} room for it`, async (t) => {
+    const server = await startHttp(t, { minSubscribers, shutdownTimeout: '20s' })
+    const subscriber = await server.subscribe()
+    const client = await server.rawWebSocket('/pub')
+    const upload = server.begin('/pub', POST)
+    client.socket.write(frame('w1'))
+    upload.write('p1\np')
+    await until(() => server.stats().bytesIn === 7)
+
+    // These are sent only once the close frame has come.
+    client.socket.once('data', () => {
+      client.socket.write(Buffer.concat([frame('w2'), frame('', { opcode: 8 })]))
+      upload.end('2')
+    })
+    await server.server.close()
+    t.same(String(await subscriber.closed).split('\n').sort(), ['', 'p1', 'p2', 'w1', 'w2'])
+    t.equal((await upload.answer).statusCode, 204)
+    t.same([server.closes(), server.drops()], [{ ended: 1, shutdown: 2 }, {}])
+  })
+}
+
+t.test('half a message that comes after our close frame is counted', async (t) => {
+  const server = await startHttp(t)
+  const client = await server.rawWebSocket('/pub')
+  client.socket.once('data', () => client.socket.write(frame('half', { length: 100 })))
+  await server.server.close()
+  t.same([server.closes(), Object.keys(server.drops())], [{ shutdown: 1 }, ['unfinished-line']])
+})

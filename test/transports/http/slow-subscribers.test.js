@@ -82,28 +82,22 @@ for (const [kind, join] of Object.entries(CLIENTS)) {
   })
 }
 
-t.test('while the server shuts down, /healthz says so to a connection that is still open', async (t) => {
-  const server = await startHttp(t, { shutdownTimeout: '20s' })
-  const lingering = await server.join(undefined, { allowHalfOpen: true })
-  const probe = await server.raw('GET /healthz HTTP/1.1\r\n')
-  await server.ask('/healthz')
-  const closing = server.server.close()
-  await new Promise((resolve) => lingering.resume().on('end', resolve))
-  probe.socket.write('Host: localhost\r\n\r\n')
-  t.match(String(await probe.closed), /^HTTP\/1.1 503 /)
-  lingering.end()
-  await closing
-})
+const DURING_SHUTDOWN = {
+  '/healthz says so to a connection that is still open': ['/healthz', /^HTTP\/1.1 503 /],
+  'an EventSource gets no answer, since an error would end its retries': ['/events', /^$/]
+}
 
-t.test('an EventSource that reconnects during a shutdown gets no answer, which would end its retries', async (t) => {
-  const server = await startHttp(t, { shutdownTimeout: '20s' })
-  const lingering = await server.join(undefined, { allowHalfOpen: true })
-  const client = await server.raw('GET /events HTTP/1.1\r\n')
-  await server.ask('/healthz')
-  const closing = server.server.close()
-  await new Promise((resolve) => lingering.resume().on('end', resolve))
-  client.socket.write('Host: localhost\r\n\r\n')
-  t.equal(String(await client.closed), '')
-  lingering.end()
-  await closing
-})
+for (const [promise, [path, answer]] of Object.entries(DURING_SHUTDOWN)) {
+  t.test(`while the server shuts down, ${promise}`, async (t) => {
+    const server = await startHttp(t, { shutdownTimeout: '20s' })
+    const lingering = await server.join(undefined, { allowHalfOpen: true })
+    const probe = await server.raw(`GET ${path} HTTP/1.1\r\n`)
+    await server.ask('/healthz')
+    const closing = server.server.close()
+    await new Promise((resolve) => lingering.resume().on('end', resolve))
+    probe.socket.write('Host: localhost\r\n\r\n')
+    t.match(String(await probe.closed), answer)
+    lingering.end()
+    await closing
+  })
+}
