@@ -5,6 +5,7 @@ import compare from './commands/compare.js'
 import echo from './commands/echo.js'
 import experiment from './commands/experiment.js'
 import fanout from './commands/fanout.js'
+import filters from './commands/filters.js'
 import footprint from './commands/footprint.js'
 import latency from './commands/latency.js'
 import load from './commands/load.js'
@@ -26,7 +27,7 @@ const WIDTH = Math.min(120, process.stdout.columns || 120)
 export const GROUPS = {
   Splitters: [experiment, check, profile, load],
   'Against other servers': [peers, latency, fanout, push, shootout, echo, cluster],
-  'Resources and features': [footprint, memory, scale, stalls, watched, soak],
+  'Resources and features': [footprint, memory, scale, stalls, filters, watched, soak],
   'Saved results': [report, compare]
 }
 

@@ -56,6 +56,8 @@ const METRICS = {
   healthDelay: lower('/healthz ms'),
   matchTime: { label: 'one match ms' },
   workTime: lower('all served, ms'),
+  megabytesFiltered: higher('MB/s read'),
+  pubsubRatio: { label: 'pubsub is times as fast' },
   count: { label: 'count' },
   descriptors: { label: 'descriptors' }
 }

@@ -77,7 +77,8 @@ function withoutEmptyColumns ({ head, body, numeric }) {
  * Markdown, so that it reads well on a terminal and can be pasted into a page.
  * @param {Table} table
  */
-export function toMarkdown ({ head, body, numeric }) {
+export function toMarkdown ({ head, body: cells, numeric }) {
+  const body = cells.map(row => row.map(text => String(text).replaceAll('|', '\\|')))
   const widths = head.map((title, column) => Math.max(3, title.length, ...body.map(row => String(row[column]).length)))
   const rule = widths.map((width, column) => numeric[column] ? '-'.repeat(width - 1) + ':' : '-'.repeat(width))
   const pad = (/** @type {string} */ text, /** @type {number} */ column) =>

@@ -31,7 +31,7 @@ import { viewSettings } from './view-settings.js'
 
 /**
  * @typedef {object} Handle an open transport
- * @property {{ host: string, port: number }} [bound] where it really listens
+ * @property {{ host: string, port: number, hosts?: string[] }} [bound] where it really listens; a name can have several hosts
  * @property {Link} [link] the state of its connection, if it dials
  * @property {() => void} [start] all the others are open too
  * @property {() => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
