@@ -36,7 +36,7 @@ export class SerialPort {
   constructor (port) {
     this.#port = port
     const unplugged = () => this.close('the device is gone')
-    if (port.poller) watchAllEvents(port.poller, unplugged)
+    if (port.poller) mendPoller(port.poller, unplugged)
     this.#read().catch(unplugged)
   }
 
@@ -72,15 +72,21 @@ export class SerialPort {
 }
 
 /**
- * serialport polls only for the event that was last asked for, so a write that waits would stop reads, and the other
- * way round. And unless it is polling when the device goes, it reads nothing from it for ever, in a busy loop.
+ * Works round three faults of serialport's poller.
  * @param {LinuxPortBinding['poller']} poller
  * @param {() => void} onDisconnect
  */
-function watchAllEvents (poller, onDisconnect) {
-  const poll = poller.poll.bind(poller)
+function mendPoller (poller, onDisconnect) {
+  const [poll, emit] = [poller.poll.bind(poller), poller.emit.bind(poller)]
   const ifAwaited = (/** @type {string} */ name, /** @type {number} */ event) => poller.listenerCount(name) > 0 ? event : 0
+  // It polls only for the event that was last asked for, so a write that waits would stop reads.
   poller.poll = (event = 0) => poll(event | DISCONNECT | ifAwaited('readable', READABLE) | ifAwaited('writable', WRITABLE))
+  // It calls JavaScript behind Node's back. In newer versions, what awaits it then sleeps until another callback runs.
+  poller.emit = (name, error) => {
+    setImmediate(() => {})
+    return emit(name, error)
+  }
+  // A device that goes between two polls reads as empty, which serialport would try again for ever.
   poller.once('disconnect', onDisconnect)
 }
 
