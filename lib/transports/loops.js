@@ -11,6 +11,8 @@ const LOOKUP_PATIENCE = 1000
 // Milliseconds for which a socket's datagrams may still be waiting to be read after it has closed.
 const LAST_ECHO = 2000
 
+/** @typedef {Endpoint & { hosts?: string[] }} Bound a listener's name can stand for several addresses */
+
 /**
  * Refuses a `--to` that is our own `--pub`, or a `--from` that is our own `--sub`: each line would go round
  * for ever.
@@ -29,7 +31,7 @@ export async function refuseLoops (endpoints) {
 
 /** Knows a server's own addresses while it runs, when a name can come to stand for one of them. */
 export class LoopGuard {
-  /** @type {Map<Endpoint, Endpoint>} each as it is bound */
+  /** @type {Map<Endpoint, Bound>} each as it is bound */
   listeners = new Map()
   /** @type {Map<number, Set<string>>} the ports that it sends datagrams from, with the addresses known to be ours */
   #sources = new Map()
@@ -40,7 +42,8 @@ export class LoopGuard {
    * @returns {string | undefined} the loop that this connection would close
    */
   find (dialled, ip) {
-    const listener = ip && counterparts(dialled, [...this.listeners.values()]).find(({ host }) => reaches(ip, String(host)))
+    const listener = ip && counterparts(dialled, [...this.listeners.values()])
+      .find(({ host, hosts = [String(host)] }) => hosts.some((bound) => reaches(ip, bound)))
     return listener ? describeLoop(dialled, listener) : undefined
   }
 
@@ -68,7 +71,7 @@ export class LoopGuard {
 
 /**
  * @param {Endpoint} dialled
- * @param {Endpoint[]} endpoints
+ * @param {Bound[]} endpoints
  */
 function counterparts ({ role, isDatagram, port, path }, endpoints) {
   return endpoints.filter((other) => !other.isDialled && other.role === (role === 'subscriber' ? 'publisher' : 'subscriber') &&

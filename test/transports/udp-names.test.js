@@ -83,6 +83,11 @@ t.test('a name with both families hears senders of both, and frees both ports', 
   await t.resolves(Promise.all([openUdp(t, host, port), openUdp(t, '::1', port)]))
 })
 
+t.test('a name that is not known is refused', async (t) => {
+  giveName(t)
+  await t.rejects(startServer(t, { pub: 'udp://feed.test:0' }), /the host is not known/)
+})
+
 t.test('an address of the name that this machine lacks is passed over', async (t) => {
   giveName(t, '2001:db8::1', '127.0.0.1')
   t.match((await startServer(t, { pub: 'udp://feed.test:0' })).pub[0], /^udp:\/\/127\.0\.0\.1:/)

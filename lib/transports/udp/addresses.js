@@ -15,7 +15,7 @@ export function typeOf (ip) {
  */
 export async function addressesOf ({ host }) {
   const found = await lookup(String(host), { all: true })
-  return found.sort((a, b) => a.family - b.family).map(({ address }) => address)
+  return [...new Set(found.sort((a, b) => a.family - b.family).map(({ address }) => address))]
 }
 
 /**
