@@ -16,16 +16,17 @@ export function keysOfMessages (lines) {
   const incomplete = new Map()
 
   const owners = lines.map((line) => {
-    const sentence = line[0] === '\\' ? copyOf(line.replace(TAGS, '')) : line
+    const sentence = line[0] === '\\' ? line.replace(TAGS, '') : line
     const part = partOf(sentence)
-    if (part?.number === 1) {
+    if (!part) return messages.push(sentence) - 1
+    if (part.number === 1) {
       incomplete.set(part.id, messages.length)
       return messages.push([sentence]) - 1
     }
-    const owner = part ? incomplete.get(part.id) : undefined
+    const owner = incomplete.get(part.id)
     const parts = owner === undefined ? [] : /** @type {string[]} */ (messages[owner])
     // A later part with no first keeps its sequence id, since many ships' messages end alike.
-    if (owner === undefined || parts.length + 1 !== part?.number) return messages.push(sentence) - 1
+    if (owner === undefined || parts.length + 1 !== part.number) return messages.push(sentence) - 1
     parts.push(sentence)
     if (part.isLast) incomplete.delete(part.id)
     return owner
@@ -38,11 +39,11 @@ export function keysOfMessages (lines) {
  * @returns {string} as it would be with no sequence id
  */
 function keyOfSingle (sentence) {
-  const fields = NUMBERED_SINGLE.test(sentence) && FIELDS.exec(sentence)
+  const fields = sentence[11] !== ',' && NUMBERED_SINGLE.test(sentence) && FIELDS.exec(sentence)
   if (!fields) return sentence
   const [, type, place, id, channel, payload, fill, checksum, rest] = fields
   const without = (parseInt(checksum, 16) ^ xorOf(id, 0, id.length)).toString(16).toUpperCase().padStart(2, '0')
-  return [type, place, '', channel, payload, `${fill}*${without}${rest}`].join()
+  return `${type},${place},,${channel},${payload},${fill}*${without}${rest}`
 }
 
 /**
@@ -76,12 +77,4 @@ function xorOf (text, start, end) {
   let sum = 0
   for (let at = start; at < end; at++) sum ^= text.charCodeAt(at)
   return sum
-}
-
-/**
- * A slice of a string keeps the whole of it in memory, and a join does not.
- * @param {string} slice
- */
-function copyOf (slice) {
-  return [slice[0], slice.slice(1)].join('')
 }

@@ -3,14 +3,10 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Dependencies } from '../transports/index.js'
  */
-import { hash } from 'node:crypto'
 import { bytesOf } from '../framings/text.js'
-import { formatSize } from '../options/units.js'
 import { keysOfMessages } from './ais-keys.js'
-import { CAPACITY, RecentLines } from './recent-lines.js'
-
-// V8 hashes a longer string by its length alone, which would make a Map of them slow.
-const LONGEST_KEY = 16_383
+import { RecentLines } from './recent-lines.js'
+import { viewOf } from './ring-table.js'
 
 /**
  * Merges sources that hear the same thing. A source's nth copy of a line is dropped only if n copies have entered the
@@ -19,44 +15,56 @@ const LONGEST_KEY = 16_383
  * @returns {(endpoint: Endpoint) => Stage} makes the stage of one source. All of them share one table.
  */
 export function createDedupe ({ log, counters }) {
-  const recent = new RecentLines(() => log.warn('dedupe is full', {
-    reason: 'dedupe-full',
-    incident: { role: 'publisher', peer: 'all' },
-    describe: () => `--dedupe has filled its ${formatSize(CAPACITY)} and forgets lines early, so late copies get through; shorten it, or filter the sources`
-  }))
+  let sources = 0
+  let hasOverflowed = false
+  const recent = new RecentLines(() => { hasOverflowed = true })
+
+  /**
+   * @param {number} source
+   * @param {string[]} keys
+   * @param {Buffer} bytes the same keys, each followed by a delimiter
+   * @param {number} duration
+   * @returns {boolean[]} which of them enter the feed
+   */
+  function judge (source, keys, bytes, duration) {
+    const now = performance.now()
+    recent.expire(now)
+    const view = viewOf(bytes)
+    let end = 0
+    const verdicts = keys.map(({ length }) => {
+      end += length + 1
+      return recent.admit(source, view, end - length - 1, end, now + duration)
+    })
+    if (hasOverflowed) warnOfOverflow(log)
+    hasOverflowed = false
+    return verdicts
+  }
 
   return ({ dedupe, delimiter, framing }) => {
-    const source = Symbol('source')
+    const source = ++sources
     const ending = String.fromCharCode(delimiter)
-    /** @param {string} key */
-    const shorten = (key) => key.length > LONGEST_KEY ? ending + hash('sha256', key) : key
+    const joined = (/** @type {string[]} */ lines) => bytesOf(lines.length > 0 ? lines.join(ending) + ending : '')
 
     return (batch) => {
-      const lines = copyLines(batch, ending)
-      const { keys, owners } = framing === 'nmea' ? keysOfMessages(lines) : { keys: lines, owners: null }
-      const verdicts = recent.admit(source, keys.map(shorten), Number(dedupe))
+      const lines = batch.toString('latin1').split(ending)
+      lines.pop()
+      const messages = framing === 'nmea' ? keysOfMessages(lines) : null
+      const verdicts = judge(source, messages?.keys ?? lines, messages ? joined(messages.keys) : batch, Number(dedupe))
       if (!verdicts.includes(false)) return batch
 
-      const kept = lines.filter((_, index) => verdicts[owners ? owners[index] : index])
-      const result = bytesOf([...kept, ''].join(ending))
+      const kept = lines.filter((_, index) => verdicts[messages?.owners[index] ?? index])
+      const result = joined(kept)
       counters.add('duplicate', lines.length - kept.length, batch.length - result.length)
       return result
     }
   }
 }
 
-/**
- * Each is read from the bytes by itself. A slice of one string would keep the whole batch in memory.
- * @param {Buffer} batch
- * @param {string} ending
- */
-function copyLines (batch, ending) {
-  const text = batch.toString('latin1')
-  const lines = []
-  for (let start = 0, end; start < text.length; start = end + 1) {
-    end = text.indexOf(ending, start)
-    if (end === -1) end = text.length
-    lines.push(batch.toString('latin1', start, end))
-  }
-  return lines
+/** @param {Dependencies['log']} log */
+function warnOfOverflow (log) {
+  log.warn('dedupe is full', {
+    reason: 'dedupe-full',
+    incident: { role: 'publisher', peer: 'all' },
+    describe: () => '--dedupe has filled its table and forgets lines early, so late copies get through; shorten it, or filter the sources'
+  })
 }

@@ -1,119 +1,110 @@
-/**
- * What is known of one line. Its copies that entered the feed are numbered from 1, and each source works its way
- * through those numbers: its next copy either matches the next of them, or enters the feed and gets a new one.
- * @typedef {object} Entry
- * @property {string} key
- * @property {number} entered the last number given
- * @property {number} forgotten numbers up to this are too old to match
- * @property {symbol} leader the source of the last copy that entered
- * @property {Map<symbol, number> | null} others the number that each other source has reached
- */
+import { hashOf, RingTable, viewOf } from './ring-table.js'
 
-/**
- * The lines of one batch, which are forgotten together.
- * @typedef {object} Batch
- * @property {symbol} source
- * @property {number} until
- * @property {Entry[]} entries
- * @property {number[]} numbers
- * @property {number} size
- * @property {Batch | null} next
- */
+// In records. At its largest the table takes 72 MiB, of which 32 are for the text of lines.
+const SMALLEST = 2 ** 8
+const LARGEST = 2 ** 19
 
-/** Bytes of memory for all of it. */
-export const CAPACITY = 64 * 1024 * 1024
+// The copies of a line that enter the feed are numbered from 1, and each has a record. NUMBER is the copy's, and those
+// up to FORGOTTEN have left the table. All share an ID, and FIRST_SOURCE sent the first.
+const [NUMBER, FORGOTTEN, ID, FIRST_SOURCE, FIELDS] = [0, 1, 2, 3, 4]
 
-// About what V8 takes for a batch, and for a line beside its text.
-const BATCH_SIZE = 400
-const LINE_SIZE = 160
-const OTHERS_SIZE = 200
+// Another kind of record, with no ID, has the NUMBER of the copies that one source has sent. Its key is the line's ID
+// and the source, and then a byte that ends no line.
+const TALLY_LENGTH = 17
+const TALLY = viewOf(Buffer.alloc(TALLY_LENGTH, 0xff))
 
 /** Which lines have entered the feed lately, how often, and how many of those copies each source has sent. */
 export class RecentLines {
-  /** @type {Map<string, Entry>} */
-  #entries = new Map()
-  /** @type {Batch | null} */
-  #oldest = null
-  /** @type {Batch | null} */
-  #newest = null
-  #size = 0
+  #table = new RingTable(SMALLEST, FIELDS)
+  #lastId = 0
   #onFull
-  #capacity
+  #largest
 
   /**
-   * @param {() => void} onFull lines were forgotten before their time
-   * @param {number} [capacity]
+   * @param {() => void} onFull a line was forgotten before its time
+   * @param {number} [largest] records
    */
-  constructor (onFull, capacity = CAPACITY) {
+  constructor (onFull, largest = LARGEST) {
     this.#onFull = onFull
-    this.#capacity = capacity
+    this.#largest = largest
+  }
+
+  /** @param {number} now */
+  expire (now) {
+    while (this.#table.hasExpired(now)) this.#forgetOldest()
   }
 
   /**
-   * @param {symbol} source
-   * @param {string[]} keys one for each of its new lines
-   * @param {number} duration milliseconds for which to remember them
-   * @param {number} [now]
-   * @returns {boolean[]} for each, whether it is to enter the feed
+   * @param {number} source
+   * @param {DataView} bytes
+   * @param {number} start
+   * @param {number} end after the line's delimiter
+   * @param {number} until when to forget it
+   * @returns {boolean} whether it is to enter the feed
    */
-  admit (source, keys, duration, now = performance.now()) {
-    while (this.#oldest && this.#oldest.until <= now) this.#forget(this.#oldest)
-
-    /** @type {Batch} */
-    const batch = { source, until: now + duration, entries: [], numbers: [], size: BATCH_SIZE, next: null }
-    const verdicts = keys.map((key) => this.#note(key, batch))
-    if (this.#newest) this.#newest.next = batch
-    this.#newest = batch
-    this.#oldest ??= batch
-    this.#size += batch.size
-
-    if (this.#size > this.#capacity) this.#onFull()
-    while (this.#oldest && this.#size > this.#capacity) this.#forget(this.#oldest)
-    return verdicts
-  }
-
-  /**
-   * @param {string} key
-   * @param {Batch} batch
-   */
-  #note (key, batch) {
-    const { source } = batch
-    let entry = this.#entries.get(key)
-    if (!entry) this.#entries.set(key, entry = { key, entered: 0, forgotten: 0, leader: source, others: null })
-    let number = entry.entered + 1
-    if (entry.leader !== source) {
-      entry.others ??= new Map()
-      number = Math.max(entry.others.get(source) ?? 0, entry.forgotten) + 1
-      if (number > entry.entered) {
-        entry.others.delete(source)
-        entry.others.set(entry.leader, entry.entered)
-        entry.leader = source
-      } else {
-        entry.others.set(source, number)
-      }
-      batch.size += OTHERS_SIZE
+  admit (source, bytes, start, end, until) {
+    if (!this.#makeRoom(end - start + TALLY_LENGTH)) return true
+    const table = this.#table
+    const hash = hashOf(bytes, start, end)
+    const last = table.find(hash, bytes, start, end)
+    if (!last) {
+      this.#describe(table.add(hash, bytes, start, end, until, 0), 1, 0, ++this.#lastId, source)
+      return true
     }
-    batch.entries.push(entry)
-    batch.numbers.push(number)
-    batch.size += LINE_SIZE + key.length
 
-    if (number <= entry.entered) return false
-    entry.entered = number
+    const id = table.get(last, ID)
+    TALLY.setFloat64(0, id)
+    TALLY.setFloat64(8, source)
+    const tallyHash = hashOf(TALLY, 0, TALLY_LENGTH)
+    const tally = table.find(tallyHash, TALLY, 0, TALLY_LENGTH)
+    const firstSource = table.get(last, FIRST_SOURCE)
+    const forgotten = table.get(last, FORGOTTEN)
+    const sent = tally ? table.get(tally, NUMBER) : Number(source === firstSource)
+    const number = Math.max(sent, forgotten) + 1
+
+    const isNew = number > table.get(last, NUMBER)
+    if (isNew) this.#describe(table.add(hash, bytes, start, end, until, last), number, forgotten, id, firstSource)
+    // After the copies that it counts, so that it outlasts them.
+    this.#describe(table.add(tallyHash, TALLY, 0, TALLY_LENGTH, until, tally), number, 0, 0, 0)
+    return isNew
+  }
+
+  /**
+   * @param {number} record
+   * @param {number} number
+   * @param {number} forgotten
+   * @param {number} id
+   * @param {number} firstSource
+   */
+  #describe (record, number, forgotten, id, firstSource) {
+    this.#table.set(record, NUMBER, number)
+    this.#table.set(record, FORGOTTEN, forgotten)
+    this.#table.set(record, ID, id)
+    this.#table.set(record, FIRST_SOURCE, firstSource)
+  }
+
+  /**
+   * @param {number} bytes of a copy's key and a tally's
+   * @returns {boolean} false for a line too long for any table
+   */
+  #makeRoom (bytes) {
+    while (!this.#table.hasRoom(2, bytes)) {
+      if (this.#table.capacity < this.#largest) {
+        this.#table = this.#table.doubled()
+        continue
+      }
+      this.#onFull()
+      if (this.#table.oldest === this.#table.next) return false
+      this.#forgetOldest()
+    }
     return true
   }
 
-  /** @param {Batch} batch the oldest */
-  #forget ({ source, entries, numbers, size, next }) {
-    for (let index = 0; index < entries.length; index++) {
-      const entry = entries[index]
-      const number = numbers[index]
-      if (entry.others?.get(source) === number) entry.others.delete(source)
-      if (number <= entry.forgotten) continue
-      entry.forgotten = number
-      if (number === entry.entered) this.#entries.delete(entry.key)
-    }
-    this.#size -= size
-    this.#oldest = next
-    if (!next) this.#newest = null
+  #forgetOldest () {
+    const table = this.#table
+    const { oldest } = table
+    const last = table.get(oldest, ID) && table.successorOf(oldest)
+    if (last) table.set(last, FORGOTTEN, table.get(oldest, NUMBER))
+    table.oldest++
   }
 }
