@@ -15,6 +15,8 @@ const MOST_BYTES = 32 * 1024
  *   They have the same `id`.
  */
 export function partOf (line) {
+  // Most lines are `!AIVDM,1,`, and need no expression.
+  if (line[7] === '1' && line[0] === '!') return null
   const match = PART.exec(line)
   return match && { id: match[1] + match[4], number: Number(match[3]), isLast: match[3] === match[2] }
 }
@@ -40,14 +42,17 @@ export class Holder {
   #deadline
   #pass
   #onLate
+  #isPaused
 
   /**
    * @param {(lines: string) => void} pass takes lines between which no others may come
    * @param {() => void} onLate some were passed because their time was up
+   * @param {() => boolean} isPaused the missing part may be waiting to be read
    */
-  constructor (pass, onLate) {
+  constructor (pass, onLate, isPaused) {
     this.#pass = pass
     this.#onLate = onLate
+    this.#isPaused = isPaused
   }
 
   /** @param {string} line */
@@ -69,8 +74,9 @@ export class Holder {
     if (!oldest) return
     this.#deadline ??= new Deadline(Math.max(1, Math.ceil(oldest.since + PATIENCE - performance.now())), () => {
       this.#deadline = undefined
-      for (const { since } of this.#incomplete.values()) {
-        if (performance.now() - since >= PATIENCE) this.#giveUpOldest()
+      for (const message of this.#incomplete.values()) {
+        if (this.#isPaused()) message.since = performance.now()
+        else if (performance.now() - message.since >= PATIENCE) this.#giveUpOldest()
       }
       this.#onLate()
     })

@@ -6,7 +6,6 @@ import { Holder, TAG_BLOCKS } from './ais.js'
 import { Carry } from './carry.js'
 import { BOM, bytesOf } from './text.js'
 
-const ENDING = /[\r\n]+/
 const PADDING = /\0+/
 const CHECKSUM = /^\*[\da-f]{2}$/i
 const SENTENCE = new RegExp(`^(?:${BOM})?${TAG_BLOCKS}[$!]`)
@@ -22,7 +21,7 @@ const LONGEST_TAGS = 512
  */
 export function createFraming (output, { maxLine, portion }, counters) {
   const carry = new Carry()
-  const holder = new Holder(pass, emit)
+  const holder = new Holder(pass, emit, output.isPaused)
   /** @type {string[]} portions to emit */
   const ready = []
   /** Whether a datagram has ended, or padding has come, since the last byte of the carry. */
@@ -72,7 +71,7 @@ export function createFraming (output, { maxLine, portion }, counters) {
     if (!text) return
     if (isAtGap && '$!\\'.includes(text[0]) && (isSkipping || hasSentence())) endLine('')
     isAtGap = false
-    const lines = text.split(ENDING)
+    const lines = text.replaceAll('\r\n', '\n').replaceAll('\r', '\n').split('\n')
     const rest = /** @type {string} */ (lines.pop())
     for (const line of lines) endLine(line)
     if (rest && fits(rest)) carry.add(rest)
