@@ -8,6 +8,7 @@
 import { addAbortListener, EventEmitter } from 'node:events'
 import { PubsubError } from './errors.js'
 import { relayEvents } from './library/events.js'
+import { preloadFilter } from './library/filter.js'
 import { Mounting } from './library/mounting.js'
 import { Publishing } from './library/publish.js'
 import { Subscriptions } from './library/subscribe.js'
@@ -34,7 +35,7 @@ export class Server extends EventEmitter {
    */
   constructor (config, logger, signal) {
     super()
-    const runtime = this.#runtime = new Runtime(config, logger)
+    const runtime = this.#runtime = new Runtime(preloadFilter(config), logger)
     this.#reloader = new Reloader(runtime)
     this.#publishing = new Publishing(() => runtime.openInput(), config.delimiter)
     this.#subscriptions = new Subscriptions(runtime.hub, config)
@@ -106,7 +107,7 @@ export class Server extends EventEmitter {
   reload (options) {
     if (typeof options !== 'object' || options === null) return this.#reloader.reloadFiles()
     const { logger, signal, ...values } = options
-    return this.#reloader.reload(() => resolveOptions(values))
+    return this.#reloader.reload(() => preloadFilter(resolveOptions(values)))
   }
 
   close () {

@@ -5,11 +5,11 @@
  * @import { Config } from '../options/table.js'
  * @import { Reading } from './subscription.js'
  */
-import { createRequire } from 'node:module'
 import { Readable } from 'node:stream'
 import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
 import { readExpressions, readPolicy, readSignal } from './arguments.js'
+import { loadFilter } from './filter.js'
 import { Subscription } from './subscription.js'
 
 const CHUNK_SIZE = 64 * 1024
@@ -93,10 +93,7 @@ export class Subscriptions {
     if (match.length + exclude.length === 0) return undefined
     const { splitter, delimiter } = this.#config
     if (splitter === 'raw') throw usageError('a filter needs whole lines, which the splitter raw does not give; choose another splitter')
-    // Loaded on first use, and synchronously, since a subscription joins at once.
-    /** @type {typeof import('../stages/filter.js')} */
-    const { createFilter } = createRequire(import.meta.url)('../stages/filter.js')
-    return createFilter({ match, exclude }, delimiter)
+    return loadFilter().createFilter({ match, exclude }, delimiter)
   }
 }
 

@@ -8,6 +8,7 @@ import { createServer } from '../../lib/index.js'
 import { Subscriptions } from '../../lib/library/subscribe.js'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { connect } from '../helpers/clients.js'
+import { runCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 
 const collect = (lines) => Readable.from(lines).map(String).toArray()
@@ -64,6 +65,17 @@ t.test('a filtered subscription gets its lines of the replay, on a quiet feed to
   t.equal(String((await lines.next()).value), 'a2')
   await server.close()
   t.same(await collect(lines), [])
+})
+
+// In a process of its own, where no filter has been loaded yet.
+t.test('a filtered subscription can be made while an address is loading its filter', async (t) => {
+  const program = `import { createServer } from 'line-pubsub'
+    const server = createServer({ pub: 0, sub: 'tcp://:0?match=a' })
+    const loading = import('./lib/stages/filter.js')
+    for (let turn = 0; turn < 4; turn++) await new Promise(setImmediate)
+    server.subscribe({ match: 'b' })
+    await loading`
+  t.match(await runCommand(t, ['--input-type=module', '-e', program], { command: WITHOUT_COVERAGE.slice(0, -1) }), { code: 0 })
 })
 
 t.test('a filter\'s view is closed when its subscription leaves', async (t) => {
