@@ -1,7 +1,7 @@
 /** @import { Parser } from './values.js' */
 import { decode, parseQuery, splitOnce, withoutSecrets } from './address.js'
 import { usageError } from '../errors.js'
-import { file, text } from './values.js'
+import { file, flag, text } from './values.js'
 
 /**
  * @typedef {object} NatsServer
@@ -9,6 +9,7 @@ import { file, text } from './values.js'
  * @property {string} server host and port
  * @property {{ user?: string, pass?: string, token?: string }} login
  * @property {{ creds?: string, ca?: string }} files
+ * @property {boolean} isTlsFirst whether TLS starts before NATS's greeting, as its `handshake_first` demands
  */
 
 const DEFAULT_PORT = 4222
@@ -29,14 +30,16 @@ export function natsServers (value, origin) {
 
     /** @type {NatsServer['files']} */
     const files = {}
-    for (const [key, path] of parseQuery(search)) {
-      if (key !== 'creds' && key !== 'ca') throw usageError('a NATS URL takes only the settings creds and ca')
-      if (key === 'ca' && url.protocol !== 'tls:') throw usageError('?ca needs a tls:// URL')
-      files[key] = file(path, origin)
+    let isTlsFirst = false
+    for (const [key, setting] of parseQuery(search)) {
+      if (key !== 'creds' && key !== 'ca' && key !== 'tls-first') throw usageError('a NATS URL takes only the settings creds, ca and tls-first')
+      if (key !== 'creds' && url.protocol !== 'tls:') throw usageError(`?${key} needs a tls:// URL`)
+      if (key === 'tls-first') isTlsFirst = flag(setting, origin)
+      else files[key] = file(setting, origin)
     }
 
     const [user, pass] = [url.username, url.password].map(decode)
     const login = pass ? { user, pass } : { token: user || undefined }
-    return { scheme: url.protocol.slice(0, -1), server: `${url.hostname}:${url.port || DEFAULT_PORT}`, login, files }
+    return { scheme: url.protocol.slice(0, -1), server: `${url.hostname}:${url.port || DEFAULT_PORT}`, login, files, isTlsFirst }
   })
 }

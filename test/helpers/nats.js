@@ -51,6 +51,7 @@ export async function startNats (t, { config = '', host = privateHost(), routes 
       const isStopped = (thread) => readFileSync(join(threads, thread, 'stat'), 'utf8').includes(') T ')
       if (existsSync(threads)) await until(() => readdirSync(threads).every(isStopped))
     },
+    enterLameDuckMode: () => child.kill('SIGUSR2'),
     thaw: () => child.kill('SIGCONT')
   }
   t.teardown(nats.kill)

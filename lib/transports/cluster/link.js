@@ -14,6 +14,7 @@ import { Session } from './session.js'
 
 // The start waits this long for NATS, so that the first lines reach the other servers too.
 const FIRST_DIAL_PATIENCE = 2000
+const MOVE_INTERVAL = 1000
 
 /**
  * `--cluster`. While it is connected, the link is a `wait` subscriber to the lines published on this server.
@@ -41,6 +42,28 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
     if (!isUp) countLost(batch.length)
   })
 
+  /**
+   * A node in lame duck mode takes no new clients, and will soon close those it has. So any node that answers is
+   * another, even at the same address.
+   * @param {Session} session
+   * @param {AbortSignal} signal
+   */
+  async function leaveLameDucks (session, signal) {
+    const fields = { role: 'cluster', address }
+    for (let failures = 0; !signal.aborted; await delay(MOVE_INTERVAL, undefined, { signal }).catch(() => {})) {
+      await session.lameDuck
+      try {
+        await session.moveTo(await dial(signal), signal)
+        failures = 0
+        log.logger?.info(fields, `--cluster ${address} has moved off a NATS node in lame duck mode`)
+      } catch (error) {
+        if (signal.aborted || failures++ > 0) continue
+        log.logger?.warn({ ...fields, cause: causeOf(error) },
+          `--cluster ${address} cannot yet move off a NATS node in lame duck mode: ${causeOf(error)}; list another node that is up`)
+      }
+    }
+  }
+
   let onFirstOutcome = () => {}
   const firstOutcome = new Promise((resolve) => { onFirstOutcome = () => resolve(undefined) })
 
@@ -54,7 +77,11 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
       const subscriber = view.join(address)
       isUp = true
       session.serve(subscriber)
+      const over = new AbortController()
+      signal.addEventListener('abort', () => over.abort(), { signal: over.signal })
+      leaveLameDucks(session, over.signal)
       const error = await session.ended
+      over.abort()
       // Its write in flight is among the unconfirmed bytes, and `close` counts that with its lag.
       countLost(session.unconfirmed - subscriber.inFlight)
       subscriber.close('reset')

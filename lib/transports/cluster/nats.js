@@ -18,11 +18,11 @@ import { connectToNats } from './client.js'
  * @returns {(signal: AbortSignal) => Promise<NatsConnection>} tries each server once, in random order
  */
 export function createNatsDialler (servers, timeout, gate) {
-  const choices = servers.map(({ scheme, server, login, files }) => {
+  const choices = servers.map(({ scheme, server, login, files, isTlsFirst }) => {
     const ca = files.ca && readAuthority(files.ca, '?ca')
     const authenticator = files.creds ? readCredentials(files.creds) : undefined
     // Without `host` the client checks the certificate of an IP address against the name `localhost`.
-    const trust = { ca, host: server.replace(/^\[|\]?:\d+$/g, '') }
+    const trust = { ca, host: server.replace(/^\[|\]?:\d+$/g, ''), handshakeFirst: isTlsFirst }
     /** @returns {ConnectionOptions} */
     return () => ({
       servers: server,
@@ -47,7 +47,7 @@ export function createNatsDialler (servers, timeout, gate) {
       try {
         return await connectToNats(options, signal)
       } catch (error) {
-        failures.push(explain(error, Boolean(options.tls)))
+        failures.push(explain(error, options))
       }
     }
     throw failures.find((failure) => failure instanceof Rejection) ?? failures[0]
@@ -56,25 +56,29 @@ export function createNatsDialler (servers, timeout, gate) {
 
 /**
  * @param {any} error
- * @param {boolean} [isTlsDial]
+ * @param {ConnectionOptions} [dial] if that is what failed
  * @returns {Error}
  */
-export function explain (error, isTlsDial = false) {
+export function explain (error, dial) {
+  const isTlsFirst = dial?.tls?.handshakeFirst
+  // Such a server says nothing until it has had a TLS handshake.
+  const ifSilent = dial && !isTlsFirst ? '; if NATS has handshake_first, use tls:// with ?tls-first' : ''
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
     return new Rejection(`NATS refused the credentials (${causeOf(error)}); put user:password@ or token@ in the URL, or add ?creds=FILE`)
   }
   if (error instanceof errors.PermissionViolationError) {
     return new Rejection(`${causeOf(error)}; the NATS user must publish and subscribe to --cluster-subject`)
   }
-  if (error instanceof errors.TimeoutError) return new Error('no answer within --handshake-timeout')
+  if (error instanceof errors.TimeoutError) return new Error(`no answer within --handshake-timeout${ifSilent}`)
   // A reset can overtake the alert that says so.
-  if (isTlsDial && /^(ECONNRESET|EPIPE)$/.test(error.code)) return new Error('it hung up; if it demands a client certificate, give --tls-cert')
+  if (dial?.tls && /^(ECONNRESET|EPIPE)$/.test(error.code)) return new Error('it hung up; if it demands a client certificate, give --tls-cert')
   if (error.syscall || error instanceof AggregateError) return error
 
   const cause = causeOf(error)
   if (error instanceof SyntaxError || /undefined error|unexpected response/.test(cause)) {
-    return new Rejection('it does not answer as NATS does; check the port')
+    return new Rejection(`it does not answer as NATS does; check the port${ifSilent}`)
   }
+  if (isTlsFirst && /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(error.code)) return new Rejection('it does not start with TLS; leave out ?tls-first')
   if (/does not support 'tls'/.test(cause)) return new Rejection('it does not speak TLS; use nats://')
   if (/SELF_SIGNED|UNABLE_TO/.test(error.code)) return new Rejection(`TLS failed: ${cause}; tls://…?ca=FILE names a private authority`)
   return error instanceof errors.ConnectionError ? error : new Rejection(cause)

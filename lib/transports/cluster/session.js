@@ -4,33 +4,39 @@
  * @import { Config } from '../../options/table.js'
  * @import { Receiver } from './receiver.js'
  */
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setTimeout as delay } from 'node:timers/promises'
+import { Channel } from './channel.js'
 import { encodeMessage, LONGEST_HEADER, piecesOf } from './message.js'
-import { explain } from './nats.js'
 
 // The client's `publish` has no back-pressure, so the link is busy while this much awaits NATS's answer to a ping.
 const WINDOW = 2 * 1024 * 1024
 
-// The client's own pings cannot be relied on: to give up a link, it first waits for its full socket to drain.
-const CHECK_INTERVAL = 1000
-const SILENT_CHECKS = 5
+const ANNOUNCE_INTERVAL = 1000
+
+// NATS keeps no order between two nodes. In a move, this is the time for what went by the old one to arrive, and for
+// all nodes to learn of the new subscription.
+const SETTLING_TIME = 500
 
 /**
- * One connection to NATS, as the outlet of the link's subscriber.
+ * An unbroken stay on NATS, as the outlet of the link's subscriber. It can move from one node to another.
  * @implements {Outlet}
  */
 export class Session {
   copies = true
-  /** Bytes published that NATS has not yet confirmed. */
+  /** Bytes written that NATS has not yet confirmed. */
   unconfirmed = 0
 
   /** @type {Subscriber | undefined} */
   #subscriber
-  #connection
+  #channel
   #origin
-  #subject
-  #delimiter
-  #silentChecks = 0
+  #receiver
+  #config
+  /** Of the next byte to be published. */
+  #sequence = 0
+  #isMoving = false
+  /** @type {(() => void) | undefined} the write that waits for a move */
+  #waiting
   /** @type {(error?: Error) => void} */
   #end = () => {}
 
@@ -44,26 +50,15 @@ export class Session {
    * @param {Config} config
    */
   constructor (connection, origin, receiver, config) {
-    this.#connection = connection
     this.#origin = origin
-    this.#subject = config.clusterSubject
-    this.#delimiter = config.delimiter
+    this.#receiver = receiver
+    this.#config = config
+    this.#channel = this.#openChannel(connection, (message) => receiver.receive(message))
+  }
 
-    const subscription = connection.subscribe(this.#subject, {
-      callback: (error, message) => {
-        if (error) return this.#end(explain(error))
-        this.#silentChecks = 0
-        receiver.receive(Buffer.from(message.data.buffer, message.data.byteOffset, message.data.length))
-      }
-    })
-    const checker = setInterval(() => this.#check(), CHECK_INTERVAL)
-    connection.closed().then((error) => this.#end(error ? explain(error) : undefined))
-    this.#watchForRefusal()
-    this.ended.then(() => {
-      clearInterval(checker)
-      if (!connection.isClosed()) subscription.unsubscribe()
-      connection.close().catch(() => {})
-    })
+  /** Resolves when its present node says that it will soon shut down. */
+  get lameDuck () {
+    return this.#channel.lameDuck
   }
 
   /**
@@ -74,18 +69,56 @@ export class Session {
   async open (sequence, signal) {
     const abandon = () => this.#end()
     signal.addEventListener('abort', abandon)
-    this.#announce(sequence)
-    // A refusal comes before the answer to the ping, but the client takes longer to report it.
-    const accepted = this.#ping().then(() => nextTurn(true))
-    const isUp = await Promise.race([accepted, this.ended.then(() => false)])
-    signal.removeEventListener('abort', abandon)
-    if (!isUp) throw await this.ended ?? new Error('NATS closed the connection')
+    this.#sequence = sequence
+    this.#announce(this.#channel)
+    await this.#channel.confirm().finally(() => signal.removeEventListener('abort', abandon))
   }
 
   /** @param {Subscriber} subscriber */
   serve (subscriber) {
+    const announcer = setInterval(() => this.#announce(this.#channel), ANNOUNCE_INTERVAL)
+    this.ended.then(() => clearInterval(announcer))
     this.#subscriber = subscriber
+    this.#sequence = subscriber.position
     subscriber.attach(this)
+  }
+
+  /**
+   * Goes on by another node, with no line lost either way. If that fails, it stays where it was.
+   * @param {NatsConnection} connection
+   * @param {AbortSignal} signal
+   */
+  async moveTo (connection, signal) {
+    // Both nodes deliver for a while, and the receiver drops the repeats. The new one's messages wait, since one that
+    // came early would be taken for a gap.
+    /** @type {Buffer[]} */
+    const held = []
+    let room = this.#config.maxLag
+    const release = () => {
+      room = 0
+      for (const message of held.splice(0)) this.#receiver.receive(message)
+    }
+    const old = this.#channel
+    const next = this.#openChannel(connection, (message) => {
+      held.push(message)
+      if ((room -= message.length) < 0) release()
+    })
+
+    this.#isMoving = true
+    try {
+      await Promise.all([old.confirm(), next.confirm()])
+      await delay(SETTLING_TIME, undefined, { signal })
+      this.#announce(next)
+      await Promise.all([old.confirm(), next.confirm()])
+      signal.throwIfAborted()
+      this.#channel = next
+      release()
+    } finally {
+      (this.#channel === next ? old : next).end()
+      this.#isMoving = false
+      this.#waiting?.()
+      this.#waiting = undefined
+    }
   }
 
   /**
@@ -93,21 +126,14 @@ export class Session {
    * @param {number} [position]
    */
   write (lines, position = 0) {
-    const limit = Math.max(1, Number(this.#connection.info?.max_payload) - LONGEST_HEADER)
-    for (const { offset, bytes, continuesLine } of piecesOf(lines, this.#delimiter, limit)) {
-      this.#publish(position + offset, continuesLine, bytes)
-    }
-    const { length } = lines
-    this.unconfirmed += length
-    this.#ping().then(() => {
-      this.unconfirmed -= length
-      if (this.unconfirmed < WINDOW) this.#subscriber?.written()
-    })
-    return this.unconfirmed < WINDOW
+    this.unconfirmed += lines.length
+    if (this.#isMoving) this.#waiting = () => this.#send(lines, position)
+    else this.#send(lines, position)
+    return !this.#isMoving && this.unconfirmed < WINDOW
   }
 
   end () {
-    this.#ping().then(() => this.#subscriber?.close('shutdown'))
+    this.#channel.ping().then(() => this.#subscriber?.close('shutdown'))
   }
 
   close () {
@@ -115,11 +141,39 @@ export class Session {
   }
 
   /**
-   * A message with no lines, from which the others learn of a gap even if no more lines come.
-   * @param {number} sequence
+   * @param {NatsConnection} connection
+   * @param {(message: Buffer) => void} onMessage
    */
-  #announce (sequence) {
-    this.#publish(sequence, false, Buffer.alloc(0))
+  #openChannel (connection, onMessage) {
+    const channel = new Channel(connection, this.#config.clusterSubject, onMessage)
+    channel.ended.then((error) => channel === this.#channel && this.#end(error))
+    this.ended.then(channel.end)
+    return channel
+  }
+
+  /**
+   * @param {Buffer} lines
+   * @param {number} position
+   */
+  #send (lines, position) {
+    const channel = this.#channel
+    const { length } = lines
+    for (const { offset, bytes, continuesLine } of piecesOf(lines, this.#config.delimiter, Math.max(1, channel.maxPayload - LONGEST_HEADER))) {
+      channel.publish(this.#encode(position + offset, continuesLine, bytes))
+    }
+    this.#sequence = position + length
+    channel.ping().then(() => {
+      this.unconfirmed -= length
+      if (this.unconfirmed < WINDOW && !this.#waiting) this.#subscriber?.written()
+    })
+  }
+
+  /**
+   * A message with no lines, from which the others learn of a gap even if no more lines come.
+   * @param {Channel} channel
+   */
+  #announce (channel) {
+    channel.publish(this.#encode(this.#sequence, false, Buffer.alloc(0)))
   }
 
   /**
@@ -127,34 +181,7 @@ export class Session {
    * @param {boolean} continuesLine
    * @param {Buffer} bytes
    */
-  #publish (sequence, continuesLine, bytes) {
-    const header = { origin: this.#origin, sequence, delimiter: this.#delimiter, continuesLine }
-    try {
-      this.#connection.publish(this.#subject, encodeMessage(header, bytes))
-    } catch (error) {
-      this.#end(explain(error))
-    }
-  }
-
-  /** @returns {Promise<void>} resolves once NATS has all that was sent before, and otherwise never */
-  #ping () {
-    return new Promise((resolve) => this.#connection.flush().then(() => {
-      this.#silentChecks = 0
-      resolve()
-    }, () => this.#end()))
-  }
-
-  #check () {
-    if (++this.#silentChecks > SILENT_CHECKS) {
-      return this.#end(new Error(`NATS has been silent for ${SILENT_CHECKS * CHECK_INTERVAL / 1000}s`))
-    }
-    if (this.#subscriber) this.#announce(this.#subscriber.position)
-    this.#ping()
-  }
-
-  async #watchForRefusal () {
-    for await (const status of this.#connection.status()) {
-      if (status.type === 'error') this.#end(explain(status.error))
-    }
+  #encode (sequence, continuesLine, bytes) {
+    return encodeMessage({ origin: this.#origin, sequence, delimiter: this.#config.delimiter, continuesLine }, bytes)
   }
 }

@@ -56,7 +56,7 @@ t.test('URLs are read as people write them', async (t) => {
 })
 
 t.test('a wrong URL is refused in one line that repeats no secret', async (t) => {
-  for (const url of ['http://a', 'nats://', 'nats://a:99999', 'nats://a/feed', 'a,', 'a?cred=x', 'a?ca=x', 'me:s3cret,x@a', 'me:s3cret?x@a', 'me:s3cret/x@a', 'me:s3cret#x@a']) {
+  for (const url of ['http://a', 'nats://', 'nats://a:99999', 'nats://a/feed', 'a,', 'a?cred=x', 'a?ca=x', 'a?tls-first', 'me:s3cret,x@a', 'me:s3cret?x@a', 'me:s3cret/x@a', 'me:s3cret#x@a']) {
     t.throws(() => natsServers(url, {}), { code: 'ERR_PUBSUB_USAGE', message: /^(?!.*s3cret).*(NATS|tls:\/\/) URL.*$/ }, url)
   }
 })
@@ -130,4 +130,26 @@ t.test('TLS', NEEDS_NATS, async (t) => {
   await assertShares(t, `tls://localhost:${byName}?ca=${caFile}`, { tlsCert: client.certFile, tlsKey: client.keyFile })
   await assertRefused(t, `tls://127.0.0.1:${byName}?ca=${caFile}`, /does not match/)
   await assertRefused(t, `tls://localhost:${byName}?ca=${caFile}`, /certificate/)
+})
+
+t.test('TLS by SNI, TLS first, and TLS that is optional', NEEDS_NATS, async (t) => {
+  const { caFile, server, misnamed } = makeCertificates(t)
+  const filesOf = ({ certFile, keyFile }) => `cert_file: "${certFile}", key_file: "${keyFile}"`
+  const start = async (config) => (await startNats(t, { host: '127.0.0.1', config })).place.replace('127.0.0.1', 'localhost')
+  const secure = (place) => `tls://${place}?ca=${caFile}`
+  const two = `certs: [{ ${filesOf(misnamed())} }, { ${filesOf(server)} }], timeout: 20`
+
+  const bySni = await start(`tls { ${two} }`)
+  await assertShares(t, secure(bySni))
+  await assertRefused(t, `${secure(bySni)}&tls-first`, /does not start with TLS; leave out \?tls-first/)
+  await assertRefused(t, bySni, /TLS failed: .*\?ca=FILE/)
+
+  await assertShares(t, `${secure(await start(`tls { ${two}, handshake_first: true }`))}&tls-first`)
+  const impatient = await start(`tls { ${filesOf(server)}, handshake_first: true, timeout: 0.1 }`)
+  for (const url of [impatient, secure(impatient)]) await assertRefused(t, url, /handshake_first, use tls:\/\/ with \?tls-first/)
+
+  const optional = await start(`tls { ${filesOf(server)}, timeout: 20 }\nallow_non_tls: true`)
+  await assertShares(t, `nats://${optional}`)
+  await assertShares(t, secure(optional))
+  await assertRefused(t, `tls://${optional}`, /TLS failed/)
 })
