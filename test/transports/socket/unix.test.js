@@ -1,7 +1,7 @@
 import { existsSync, linkSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { numberedLines, Reader, until } from '../../helpers/clients.js'
+import { connect, numberedLines, Reader, until } from '../../helpers/clients.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { makeFolder } from '../../helpers/folder.js'
@@ -14,6 +14,16 @@ t.test('Unix sockets carry lines, and their files go at shutdown', async (t) => 
   await server.server.close()
   t.equal(String(await subscriber.closed), 'one\r\ntwo\n')
   t.strictSame([pub, sub].filter(existsSync), [])
+})
+
+const SHORT_QUEUE = !existsSync('/proc/sys/net/core/somaxconn') || Number(readFileSync('/proc/sys/net/core/somaxconn')) < 2000
+
+t.test('2,000 clients that connect at once all get in', { skip: SHORT_QUEUE && 'the kernel queues fewer' }, async (t) => {
+  const { sub, stats } = await startServer(t, { sub: `unix:${makeFolder(t)}/s`, logger: undefined })
+  const leavings = []
+  t.teardown(() => leavings.forEach((leave) => leave()))
+  await Promise.all(Array.from({ length: 2000 }, () => connect({ teardown: (leave) => leavings.push(leave) }, sub[0])))
+  await t.resolves(until(() => stats().opened.subscriber === 2000))
 })
 
 t.test('a stale socket file is replaced', async (t) => {
