@@ -7,7 +7,7 @@
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Dependencies } from '../index.js'
  * @import { Wire } from '../stream-outlet.js'
- * @import { Handler } from './routes.js'
+ * @import { Handler, Visit } from './routes.js'
  */
 import { randomBytes } from 'node:crypto'
 import { closeWithSocket, probeOnceHalfClosed, whenEnded } from '../socket/socket.js'
@@ -68,8 +68,12 @@ export function serveUploads ({ idleTimeout }, { input, gate }) {
   /** @type {Map<IncomingMessage, Publisher>} */
   const uploads = new Map()
 
-  /** @type {Handler} */
-  const post = (request, response, { peer }) => {
+  /**
+   * @param {IncomingMessage} request
+   * @param {ServerResponse} response
+   * @param {Visit} visit
+   */
+  function post (request, response, { peer }) {
     if (request.readableDidRead || request.readableEnded || request.readableEncoding) {
       throw new Refusal(500, 'the body was read before it came here; call handleRequest ahead of any body parser', { reason: 'bad-request', role: 'publisher' })
     }
