@@ -17,6 +17,7 @@ import report from './commands/report.js'
 import scale from './commands/scale.js'
 import shootout from './commands/shootout.js'
 import soak from './commands/soak.js'
+import stages from './commands/stages.js'
 import stalls from './commands/stalls.js'
 import watched from './commands/watched.js'
 import { UsageError } from './errors.js'
@@ -27,7 +28,7 @@ const WIDTH = Math.min(120, process.stdout.columns || 120)
 export const GROUPS = {
   Splitters: [experiment, check, profile, load],
   'Against other servers': [peers, latency, fanout, push, shootout, echo, cluster],
-  'Resources and features': [footprint, memory, scale, stalls, filters, watched, soak],
+  'Resources and features': [footprint, memory, scale, stalls, filters, stages, watched, soak],
   'Saved results': [report, compare]
 }
 
