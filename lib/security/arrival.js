@@ -8,6 +8,9 @@
 import { unmapped } from '../network.js'
 import { formatPeer } from '../options/address.js'
 
+// The client gets this long to read its session tickets. libuv reports a reset that it finds behind data as a clean end.
+const TLS_RESET_DELAY = 100
+
 /** A client that has connected, and is not yet in. */
 export class Arrival {
   isRefused = false
@@ -68,8 +71,8 @@ export class Arrival {
     // A Unix socket has no reset, and a client whose TLS handshake fails needs none.
     if (reason === 'ended' || path || this.#isInHandshake) socket.destroy()
     else if (socket === plain) this.#reset()
-    // This may be a callback of OpenSSL's, and Node would crash by freeing the session under it.
-    else setImmediate(() => this.#reset())
+    // Never at once: this may be a callback of OpenSSL's, and Node would crash by freeing the session under it.
+    else setTimeout(() => setImmediate(() => this.#reset()), reason === 'shutdown' ? 0 : TLS_RESET_DELAY)
   }
 
   #reset () {

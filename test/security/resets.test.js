@@ -49,3 +49,11 @@ t.test('a crowd of TLS clients, refused just as their handshakes end, leaves the
     t.same(Object.values(closesOf(running)), [30])
   }
 })
+
+t.test('a TLS sender that has already closed its side gets the reset too', async (t) => {
+  const running = await startServer(t, { pub: 'tls://:0', pubTokenFile, ...certificates.options })
+  const { host, port } = parseAddress(running.pub[0])
+  const reader = new Reader(tls.connect({ host, port, ca: certificates.ca }).end('wrong\nline\n'))
+  await reader.closed
+  t.equal(reader.error?.code, 'ECONNRESET')
+})
