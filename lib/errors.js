@@ -1,8 +1,9 @@
 /** @import { ErrorCode } from './public.js' */
 
 const PEM = /-*BEGIN [A-Z\d ]{1,40}-----[\w+/=\s\\-]*/g
-const LOGIN = /(?<=[/"])[^\s/@:"]{0,200}:[^\s/@"]{1,200}@/g
-const QUERY = /\?(?<=(?:tcp|tls|udp|nats|https?):\/[\w/.:@[\]-]{1,300}\?)[^\s"]*[^\s":;]/gi
+const LOGIN = /(?<=(?:tcp|tls|udp|nats|https?):\/\/?)[^\s"]{1,200}@/gi
+// Up to the colon or quote that ends the value in a message.
+const QUERY = /\?(?<=(?:(?:tcp|tls|udp|nats|https?|unix):\/[\w/.:@[\]-]{1,300}|:\d{1,5})\?)[\w-]+=.*?(?=: |"|$)/gi
 const LONG_WORD = /[\w+/=-]{16,}/g
 const CHANGE_OF_CLASS = /[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[a-zA-Z])/g
 // Random hex or base64 changes between letters, digits and cases at about every other character. Words and paths do not.

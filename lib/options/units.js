@@ -57,9 +57,13 @@ export function formatDuration (duration) {
 }
 
 /**
- * What someone typed, fit for a message: short, in quotes, and with control characters spelled out.
+ * What someone typed, fit for a message: short, in quotes, with control characters spelled out, and without the login
+ * or the query that it has if it is an address in the wrong place.
  * @param {string} text
  */
 export function quote (text) {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text)
+  const query = text.indexOf('?')
+  const place = query > 0 && text.includes('=', query) ? `${text.slice(0, query)}?...` : text
+  const shown = text.includes('@') ? `...${place.includes('@') ? place.slice(place.lastIndexOf('@')) : ''}` : place
+  return JSON.stringify(shown.length > LONGEST_QUOTE ? `${shown.slice(0, LONGEST_QUOTE)}...` : shown)
 }

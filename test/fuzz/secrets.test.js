@@ -15,7 +15,10 @@ const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', fo
 const SECRETS = [
   [KEY, KEY.split('\n')[1].slice(24)],
   ['nats://user:hunter2@host:4222/x', 'hunter2'],
-  ['tcp://host:x?greeting=hunter2', 'hunter2'],
+  ...[
+    'nats://hunter2@host', 'nats://user:a/hunter2@host', 'nats://user:a@hunter2@host', 'tcp://host:x?greeting=hunter2',
+    'unix:/a?greeting=hunter2', 'localhost:7000?greeting=hunter2', 'tcp://host:1?greeting=user me pass hunter2'
+  ].map((value) => [value, 'hunter2']),
   ...[1, 2, 3].flatMap((seed) => ['hex', 'base64'].map((encoding) => Array(2).fill(random(seed, encoding))))
 ]
 
@@ -58,6 +61,6 @@ t.test('no error repeats a secret, whichever option or setting it was given to',
 t.test('ordinary paths, names and addresses are left as they are', async (t) => {
   for (const text of [
     '/etc/letsencrypt/live/feed.example.com/privkey.pem', '/tmp/pubsub-a1B2c3/p4.sock', 'serial:/dev/ttyUSB0', 'tcp://[2001:db8::1]:7000',
-    '/dev/serial/by-id/usb-FTDI_FT232R_USB_UART-if00-port0', 'ec2-203-0-113-25.compute-1.example:4222', 'nats://user@host', '/var/log/2026-12-26T10/app.log'
+    '/dev/serial/by-id/usb-FTDI_FT232R_USB_UART-if00-port0', 'ec2-203-0-113-25.compute-1.example:4222', '/var/log/2026-12-26T10/app.log'
   ]) t.equal(redact(text), text)
 })
