@@ -7,6 +7,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { causeOf, PubsubError, usageError } from './errors.js'
 import { warnIfUnlocked } from './log/start-up.js'
+import { formatAddress } from './options/address.js'
 import { nameOf, uniqueName } from './options/endpoint.js'
 import { flagOf, OPTIONS } from './options/table.js'
 import { refuseLoops } from './transports/loops.js'
@@ -86,11 +87,12 @@ export class Reloader {
    * @returns {Promise<import('./transports/index.js').Handle[]>} those that were added, to be started
    */
   async #swap (added, removed) {
-    const { transports, config, log } = this.#runtime
+    const { transports, config } = this.#runtime
     const createSplitter = await this.#runtime.loadSplitter()
     const bound = new Map(removed.map((endpoint) => [endpoint, transports.boundAs(endpoint)]))
-    const inTheWay = removed.filter((old) => added.some((endpoint) => needsSamePlace(endpoint, /** @type {Endpoint} */ (bound.get(old)))))
-    const isBlocked = (/** @type {Endpoint} */ endpoint) => inTheWay.some((old) => needsSamePlace(endpoint, /** @type {Endpoint} */ (bound.get(old))))
+    const clash = (/** @type {Endpoint} */ endpoint, /** @type {Endpoint} */ old) => needsSamePlace(endpoint, bound.get(old) ?? old)
+    const inTheWay = removed.filter((old) => added.some((endpoint) => clash(endpoint, old)))
+    const blocked = added.filter((endpoint) => inTheWay.some((old) => clash(endpoint, old)))
 
     const handles = new Map()
     /** @type {Endpoint[]} */
@@ -98,15 +100,18 @@ export class Reloader {
     try {
       // All that can fail is tried before any client is disturbed.
       for (const endpoint of added) await transports.check(endpoint)
-      for (const endpoint of added.filter((one) => !isBlocked(one))) handles.set(endpoint, await transports.open(endpoint, createSplitter))
-      for (const endpoint of inTheWay) closed.push(endpoint) && await this.#remove(endpoint, config.shutdownTimeout)
-      for (const endpoint of added.filter(isBlocked)) handles.set(endpoint, await transports.open(endpoint, createSplitter))
+      for (const endpoint of added.filter((one) => !blocked.includes(one))) handles.set(endpoint, await transports.open(endpoint, createSplitter))
+      const sinks = blocked.filter(({ isSink }) => isSink)
+      for (const old of inTheWay) {
+        const index = old.isSink ? sinks.findIndex((endpoint) => clash(endpoint, old)) : -1
+        closed.push(old)
+        await this.#remove(old, config.shutdownTimeout, index === -1 ? undefined : sinks.splice(index, 1)[0])
+      }
+      for (const endpoint of blocked) handles.set(endpoint, await transports.open(endpoint, createSplitter))
     } catch (error) {
       for (const endpoint of handles.keys()) await this.#remove(endpoint, 0)
-      for (const endpoint of closed) {
-        await transports.open(endpoint, createSplitter, bound.get(endpoint))
-          .then((handle) => handle.start?.(), (failure) => log.logger?.error(causeOf(failure)))
-      }
+      for (const endpoint of closed) await this.#restore(endpoint, bound.get(endpoint))
+      transports.dropSuccessors()
       throw error
     }
     await Promise.all(removed.filter((endpoint) => !closed.includes(endpoint)).map((endpoint) => this.#remove(endpoint, config.shutdownTimeout)))
@@ -115,12 +120,30 @@ export class Reloader {
 
   /**
    * @param {Endpoint} endpoint
+   * @param {Endpoint} [placed] as it was bound
+   */
+  async #restore (endpoint, placed) {
+    const runtime = this.#runtime
+    try {
+      const handle = await runtime.transports.open(endpoint, await runtime.loadSplitter(), placed)
+      handle.start?.()
+    } catch (error) {
+      runtime.log.logger?.error(`${causeOf(error)}; it stays closed until the next reload`)
+      const endpoints = runtime.config.endpoints.filter((other) => other !== endpoint)
+      runtime.config = runtime.log.config = Object.freeze({ ...runtime.config, endpoints })
+    }
+  }
+
+  /**
+   * @param {Endpoint} endpoint
    * @param {number} timeout
+   * @param {Endpoint} [successor]
    * @returns {Promise<unknown>} resolves once its place is free. Its subscribers may take longer.
    */
-  #remove (endpoint, timeout) {
+  #remove (endpoint, timeout, successor) {
     return new Promise((resolve) => {
-      const leaving = this.#runtime.transports.close(endpoint, timeout, () => resolve(undefined)).then(() => { this.#leaving.delete(leaving) })
+      const leaving = this.#runtime.transports.close(endpoint, timeout, { successor, onStopped: () => resolve(undefined) })
+        .then(() => { this.#leaving.delete(leaving) })
       this.#leaving.add(leaving)
     })
   }
@@ -163,6 +186,7 @@ function refuseRestart (config, next, changeable, changed) {
  * @param {Endpoint} other
  */
 function needsSamePlace (one, other) {
+  if (one.isSink && other.isSink) return formatAddress(one) === formatAddress(other)
   // A device or a file has one user at a time, as a listener's port has.
   if (one.path || other.path) return one.path === other.path && (one.scheme !== 'unix' || !(one.isDialled || other.isDialled))
   return !one.isDialled && !other.isDialled && one.port === other.port && one.isDatagram === other.isDatagram

@@ -4,6 +4,7 @@
  * @import { Feed } from '../core/feed.js'
  * @import { Hub } from '../core/hub.js'
  * @import { Input, InputSettings } from '../core/input.js'
+ * @import { Subscriber } from '../core/subscriber.js'
  * @import { View } from '../core/view.js'
  * @import { Log } from '../log/log.js'
  * @import { Endpoint } from '../options/endpoint.js'
@@ -59,6 +60,8 @@ export class Transports {
   #inputSettings
   /** @type {Set<Promise<void>>} */
   #closing = new Set()
+  /** @type {Map<Endpoint, Subscriber>} sinks that have their place in the feed, and are yet to be opened */
+  #successors = new Map()
 
   /**
    * @param {Hub} hub
@@ -83,11 +86,14 @@ export class Transports {
   async open (endpoint, createSplitter, placed = endpoint) {
     const { open } = await load(endpoint)
     const onEnd = (/** @type {Error | undefined} */ failure) => this.#onEnd(endpoint, failure)
-    let input, view
+    const sink = this.#successors.get(endpoint)
+    this.#successors.delete(endpoint)
+    let input
+    let view = sink?.view
     try {
       if (endpoint.publishes) input = await this.openInput(endpoint, createSplitter)
-      if (endpoint.subscribes) view = this.#hub.view(await viewSettings(endpoint))
-      const dependencies = { ...this.#services, input, view, loops: this.#loops, report: this, onEnd }
+      if (endpoint.subscribes) view ??= this.#hub.view(await viewSettings(endpoint))
+      const dependencies = { ...this.#services, input, view: sink ? { join: () => sink } : view, loops: this.#loops, report: this, onEnd }
       const handle = await open(placed, /** @type {Dependencies} */ (dependencies))
       this.#opened.set(endpoint, { handle, input, view, address: formatAddress({ ...endpoint, ...handle.bound }) })
       if (handle.bound) this.#loops.listeners.set(endpoint, this.boundAs(endpoint))
@@ -132,17 +138,24 @@ export class Transports {
    * Shuts one down as the server's shutdown would.
    * @param {Endpoint} endpoint
    * @param {number} timeout milliseconds that its subscribers get to take their backlog
-   * @param {() => void} [onStopped] its port is free
+   * @param {object} [options]
+   * @param {() => void} [options.onStopped] its port is free
+   * @param {Endpoint} [options.successor] a sink that is to go on from the line after this one's last, once it is opened
    */
-  close (endpoint, timeout, onStopped) {
+  close (endpoint, timeout, { onStopped, successor } = {}) {
     const { handle, input, view } = /** @type {Opened} */ (this.#opened.get(endpoint))
     this.#opened.delete(endpoint)
     this.#loops.listeners.delete(endpoint)
     const closing = (async () => {
+      const settings = successor && await viewSettings(successor)
       await handle.stop?.()
       input?.close()
       this.#hub.flush()
       const ending = view?.close(timeout)
+      if (successor && settings) {
+        const next = this.#hub.view(settings)
+        this.#successors.set(successor, next.join(formatAddress(successor), { resumeAt: next.end }))
+      }
       // A device or a file is free only once it is closed.
       const isExclusive = endpoint.path !== undefined && endpoint.scheme !== 'unix'
       if (!isExclusive) onStopped?.()
@@ -152,6 +165,12 @@ export class Transports {
     })().finally(() => this.#closing.delete(closing))
     this.#closing.add(closing)
     return closing
+  }
+
+  /** Gives up the successors that were never opened. What they were owed is counted. */
+  dropSuccessors () {
+    for (const { view } of this.#successors.values()) view.close(0)
+    this.#successors.clear()
   }
 
   /** @param {() => Promise<void>} closeHub */

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { existsSync, readdirSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
@@ -53,6 +53,38 @@ t.test('a changed address ends its clients cleanly, and its port serves the new 
   const filtered = await subscribe()
   await publish('a2\nb2\n')
   t.equal(await filtered.upTo('\n'), 'b2\n')
+})
+
+t.test('a sink whose settings change goes on from the next line, with no gap and no repeat', async (t) => {
+  const [path, farEnd] = [join(makeFolder(t), 'out'), await startFarEnd(t)]
+  const sinks = (name) => [`file:${path}?name=file ${name}`, `${farEnd.url}?name=tcp ${name}`]
+  const { pub, server, reload, subscribe, stats } = await start(t, { to: sinks('first'), replay: 5, shutdownTimeout: '20s' })
+  const connections = [await farEnd.read()]
+  const witness = await subscribe()
+  const load = keepPublishing(await connect(t, pub[0]), 'a')
+  for (const name of ['second', 'third']) {
+    await witness.take(witness.length + 1)
+    await reload({ to: sinks(name) })
+    connections.push(await farEnd.read())
+  }
+  await load.stop()
+  await until(() => stats().publishers === 0)
+  await server.close()
+  const sent = await witness.closed
+  t.ok(readFileSync(path).equals(sent))
+  t.ok(Buffer.concat(await Promise.all(connections.map(({ closed }) => closed))).equals(sent))
+})
+
+t.test('a listener that cannot be bound again is opened by the next reload', async (t) => {
+  const folder = join(makeFolder(t), 'run')
+  mkdirSync(folder)
+  const sub = `unix:${folder}/s`
+  const { reload, logs } = await start(t, { sub })
+  rmSync(folder, { recursive: true })
+  await t.rejects(reload({ sub: `${sub}?match=a` }), { message: /cannot listen/ })
+  t.ok(logs.some(({ msg }) => /stays closed until the next reload/.test(msg)))
+  mkdirSync(folder)
+  t.same((await reload()).sub, [sub])
 })
 
 t.test('two listeners can swap their ports', async (t) => {
