@@ -40,7 +40,8 @@ export const TARGETS = {
   peakMegabytes: 256,
   /** The aim is no growth at all with more clients; this much is allowed for noise. */
   growth: 1.25,
-  stallMilliseconds: 100
+  stallMilliseconds: 100,
+  stageLinesPerSecond: 500_000
 }
 
 export const BROKER_NOTE = 'The brokers also route by subject and frame every message, and NATS can use more cores than one.'

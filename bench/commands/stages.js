@@ -4,8 +4,7 @@ import { summarize } from '../report/result.js'
 import { runRounds } from '../rounds.js'
 import { CASES, timeStage } from '../stages.js'
 
-const NAMES = Object.keys(CASES)
-const LINES_PER_SECOND = 500_000
+const NAMES = Object.keys(CASES)import { TARGETS } from '../targets.js'
 
 const { rounds, duration } = timingOptions({ rounds: '3', duration: '1s' })
 
@@ -24,7 +23,7 @@ export default defineCommand({
     await runRounds(rows, options.rounds)
 
     const targets = rows.filter(({ x }) => x !== 'none').map(row => {
-      return { name: `${row.x}, lines/s`, series: row.series, value: summarize(row, 'linesPerSecond')?.median, atLeast: LINES_PER_SECOND }
+      return { name: `${row.x}, lines/s`, series: row.series, value: summarize(row, 'linesPerSecond')?.median, atLeast: TARGETS.stageLinesPerSecond }
     })
     const section = {
       id: 'stages',

@@ -1,14 +1,12 @@
 // Times a splitter with no sockets. Each run has a thread of its own, so that
 // what V8 learned from one splitter cannot speed up or slow down the next.
-import { once } from 'node:events'
-import { parentPort, Worker, workerData } from 'node:worker_threads'
+import { parentPort, workerData } from 'node:worker_threads'
 import { withoutQuery } from '../../lib/splitters/index.js'
-import { BenchError, messageOf } from '../errors.js'
+import { inThread } from '../thread.js'
 import { FILLER } from '../workloads.js'
 import { requireSplitter } from './load.js'
 
 const STREAM_SIZE = 512 * 1024
-const PATIENCE_MS = 20_000
 
 /** @typedef {{ splitter: string, size: number, blockSize: number, duration: number }} Trial */
 
@@ -16,17 +14,8 @@ const PATIENCE_MS = 20_000
  * @param {Trial} trial
  * @returns {Promise<import('../report/result.js').Figures>}
  */
-export async function timeAlone (trial) {
-  const worker = new Worker(import.meta.filename, { workerData: trial })
-  const signal = AbortSignal.timeout(Math.ceil(2 * trial.duration) + PATIENCE_MS)
-  try {
-    const [figures] = await once(worker, 'message', { signal })
-    return figures
-  } catch (error) {
-    throw new BenchError(`${withoutQuery(trial.splitter)} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
-  } finally {
-    await worker.terminate()
-  }
+export function timeAlone (trial) {
+  return inThread(import.meta.filename, trial, withoutQuery(trial.splitter))
 }
 
 /** @param {Trial} trial */

@@ -185,6 +185,7 @@ t.test('1,000 seeded reloads under load, a tenth of them broken, cost unchanged 
   })
   const load = keepPublishing(await connect(t, running.pub[0]), 'a')
 
+  const warnings = t.capture(process, 'emitWarning')
   let failures = 0
   async function reloadMany (times) {
     for (let count = 0; count < times; count++) {
@@ -208,6 +209,7 @@ t.test('1,000 seeded reloads under load, a tenth of them broken, cost unchanged 
   await load.stop()
   await until(() => checkers.every(({ next }) => next >= load.next))
   t.same([checkers, failures], [Array(2).fill({ next: load.next, rest: '', faults: 0 }), 100])
+  t.same(warnings().map(({ args }) => String(args[0])), [], 'no listeners pile up')
   t.ok(after.memory - before.memory < 4e6, `grew by ${after.memory - before.memory} bytes`)
 })
 
