@@ -3,8 +3,9 @@ import { report } from '../report/index.js'
 import { summarize } from '../report/result.js'
 import { runRounds } from '../rounds.js'
 import { CASES, timeStage } from '../stages.js'
+import { TARGETS } from '../targets.js'
 
-const NAMES = Object.keys(CASES)import { TARGETS } from '../targets.js'
+const NAMES = Object.keys(CASES)
 
 const { rounds, duration } = timingOptions({ rounds: '3', duration: '1s' })
 
