@@ -4,6 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { bench, faultyServer, startBench } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
+import { skipAllWithoutShell } from '../helpers/tools.js'
+
+skipAllWithoutShell(t)
 
 t.jobs = 2
 

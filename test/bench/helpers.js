@@ -7,6 +7,7 @@ import { whyNoCompiler } from '../../bench/c/compile.js'
 import { remote } from '../../bench/servers/remote.js'
 import { ROOT } from '../../bench/tools.js'
 import { makeFolder } from '../helpers/folder.js'
+import { needs } from '../helpers/tools.js'
 
 export const SMALL = { publishers: 3, subscribers: 2, size: 32, linesPerWrite: 2, window: 40 }
 export const BRIEFLY = { warmup: 0, duration: 150, pin: false }
@@ -16,10 +17,10 @@ export const NEEDS_C = { skip: whyNoCompiler() }
 
 /** Starts `node bench`; `result` resolves when it has ended. */
 export function startBench (args, { env, shellPrefix = '' } = {}) {
-  // tap adds these to every child, whatever its `env`. They would slow servers and drivers, and break clinic.
+  // tap adds two variables to every child, whatever its `env`. They would slow servers and drivers, and break clinic.
   const script = `unset NODE_OPTIONS NODE_V8_COVERAGE; ${shellPrefix} exec "$@"`
-  const command = ['-c', script, 'sh', process.execPath, 'bench', ...args]
-  const child = spawn('/bin/sh', command, { cwd: ROOT, env: { ...process.env, ...env } })
+  const command = [...needs('sh').skip ? [] : ['sh', '-c', script, 'sh'], process.execPath, 'bench', ...args]
+  const child = spawn(command[0], command.slice(1), { cwd: ROOT, env: { ...process.env, ...env } })
   const result = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)])
     .then(([[code], stdout, stderr]) => ({ code, stdout, stderr, lastLine: stdout.trimEnd().split('\n').at(-1) }))
   return { child, result }

@@ -10,6 +10,9 @@ import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { openUdp, startFarEnd } from '../helpers/far-ends.js'
 import { blocksOf, commandsOf, PAGES } from '../helpers/manual.js'
 import { makeFolder } from '../helpers/folder.js'
+import { skipAllWithoutShell } from '../helpers/tools.js'
+
+skipAllWithoutShell(t)
 
 const SERVER = /(?:^|\| |&& |-- )(?:node bin\/)?pubsub (.*?)(?: \| head| < \S+)?$/
 const BENCH = /(?:node bench|npm run (flame)(?: --)?)(?: (.*))?$/

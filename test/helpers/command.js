@@ -2,12 +2,13 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import { connect, Reader, send, until } from './clients.js'
+import { needs } from './tools.js'
 
 export const ROOT = join(import.meta.dirname, '../..')
 export const BIN = join(ROOT, 'bin/pubsub')
 
 /** A `command` that starts in half the time. tap adds these variables to every child, whatever its `env`. */
-export const WITHOUT_COVERAGE = ['env', '-u', 'NODE_OPTIONS', '-u', 'NODE_V8_COVERAGE', process.execPath, BIN]
+export const WITHOUT_COVERAGE = [...needs('env').skip ? [] : ['env', '-u', 'NODE_OPTIONS', '-u', 'NODE_V8_COVERAGE'], process.execPath, BIN]
 
 /** Runs the command as a real process, which is killed if it outlives the test. */
 export function spawnCommand (t, args, { env, command = [process.execPath, BIN], ...options } = {}) {

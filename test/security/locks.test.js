@@ -6,6 +6,7 @@ import { startServer } from '../helpers/server.js'
 import { makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 import { WAYS_IN } from './ways-in.js'
 import { makeFolder } from '../helpers/folder.js'
+import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 
 const certificates = makeCertificates(t)
 const identity = ({ cert, key }) => ({ cert, key })
@@ -106,7 +107,7 @@ async function openAllWays (t, httpScheme, { options, without }) {
 
 for (const httpScheme of ['http', 'https']) {
   for (const [name, lock] of Object.entries(LOCKS)) {
-    t.test(`${name}, with --http on ${httpScheme}`, async (t) => {
+    t.test(`${name}, with --http on ${httpScheme}`, NEEDS_LOOPBACKS, async (t) => {
       const { ways, getsIn, logs } = await openAllWays(t, httpScheme, lock)
       for (const way of ways) {
         if (!lock.guards(way)) {
@@ -135,7 +136,7 @@ for (const httpScheme of ['http', 'https']) {
   })
 }
 
-t.test('a client needs the key to every lock', async (t) => {
+t.test('a client needs the key to every lock', NEEDS_LOOPBACKS, async (t) => {
   const options = { ...LOCKS.tokens.options, pubAllow: '127.0.0.2', subAllow: '127.0.0.2', tlsCa: certificates.caFile }
   const { ways, getsIn } = await openAllWays(t, 'https', { options, without: 'udp' })
   for (const way of ways.filter(({ role }) => role)) {

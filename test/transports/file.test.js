@@ -8,6 +8,7 @@ import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
+import { needs } from '../helpers/tools.js'
 
 const textOf = (path) => existsSync(path) ? readFileSync(path, 'utf8') : undefined
 const ending = (path, end) => until(() => textOf(path)?.endsWith(end) && textOf(path), `${path} to end in ${end}`)
@@ -75,7 +76,7 @@ t.test('what it never took is counted at shutdown', { skip: !existsSync('/dev/fu
   t.strictSame(droppedBytes(server.stats()), { undelivered: 4 })
 })
 
-t.test('a FIFO is down until it has a reader, and then gets more than it holds', async (t) => {
+t.test('a FIFO is down until it has a reader, and then gets more than it holds', needs('mkfifo'), async (t) => {
   const { path, server } = await setUp(t, (path) => execFileSync('mkfifo', [path]))
   const lines = numberedLines(3000)
   await server.publish(lines)

@@ -5,6 +5,7 @@ import { numberedLines, until } from '../helpers/clients.js'
 import { spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
+import { needs } from '../helpers/tools.js'
 
 const FLOOD = numberedLines(50_000)
 const SMALL = ['--max-lag', '1MiB', '--max-line', '1KiB']
@@ -86,7 +87,7 @@ t.test('a full disk is a failure', { skip: !existsSync('/dev/full') }, async (t)
   t.match(server.stderr.text, /pubsub: cannot write standard output: ENOSPC/)
 })
 
-t.test('a short write to standard output is a failure, is counted, and leaves whole lines', async (t) => {
+t.test('a short write to standard output is a failure, is counted, and leaves whole lines', needs('sh'), async (t) => {
   const path = join(makeFolder(t), 'out')
   const lines = numberedLines(300)
   const command = ['sh', '-c', 'ulimit -f 20 && exec "$@"', 'sh', ...WITHOUT_COVERAGE]

@@ -42,7 +42,7 @@ t.test('the end of a datagram ends a line', async (t) => {
   t.strictSame(droppedBytes(server.stats()), { 'line-too-long': 21 })
 })
 
-t.test('a datagram from outside --pub-allow is counted', async (t) => {
+t.test('a datagram from outside --pub-allow is counted', LINUX_ONLY, async (t) => {
   const server = await startServer(t, { pub: 'udp://:0', pubAllow: '127.0.0.2/32' })
   await (await openUdp(t)).send(server.pub[0], 'no')
   await until(() => server.warnings()[0])
