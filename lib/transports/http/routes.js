@@ -36,7 +36,7 @@ import { publishWebSockets, subscribeWebSocket } from './websocket.js'
  */
 export function createRoutes (endpoint, dependencies) {
   const { view, report } = dependencies
-  const { publishes, subscribes, delimiter } = endpoint
+  const { publishes, subscribes } = endpoint
 
   /** @type {Record<string, Route>} */
   const routes = {
@@ -46,7 +46,7 @@ export function createRoutes (endpoint, dependencies) {
     '/stats': { role: 'subscriber', get: serveStats(endpoint, dependencies) },
     '/sub': subscribes ? { role: 'subscriber', takesFilter: true, get: serveStream(endpoint, view), upgrade: subscribeWebSocket(endpoint, view) } : off('--http-sub'),
     '/events': subscribes ? { role: 'subscriber', takesFilter: true, isRetried: true, get: serveEvents(endpoint, view) } : off('--http-sub'),
-    '/tail': subscribes ? { role: 'subscriber', takesFilter: true, get: serveTail(view, delimiter) } : off('--http-sub'),
+    '/tail': subscribes ? { role: 'subscriber', takesFilter: true, get: serveTail(endpoint, dependencies) } : off('--http-sub'),
     '/pub': publishes ? publishing(endpoint, dependencies) : off('--http-pub')
   }
   return new Map(Object.entries(routes))

@@ -1,85 +1,112 @@
 /**
  * @import { ServerResponse } from 'node:http'
- * @import { View } from '../../core/view.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Dependencies } from '../index.js'
+ * @import { Filter } from './client-filter.js'
  * @import { Handler } from './routes.js'
+ * @import { Sample } from './sampler.js'
  */
-import { linesOf, textOf } from '../../core/lines.js'
+import { randomBytes } from 'node:crypto'
+import { FILTER_PORTION } from './client-filter.js'
+import { MOST_BYTES, sampleOf, Sampler } from './sampler.js'
 import { startStream } from './streams.js'
 
-const INTERVAL = 250
-const MOST_BYTES = 32 * 1024
-const MOST_LINES = 200
-const LONGEST_LINE = 2000
+/** @typedef {(sample: Sample) => void} Viewer */
 
 /**
  * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
- * subscriber, so it costs the same at any rate and never slows a publisher.
- * @param {View} view
- * @param {number} delimiter
+ * subscriber, so it never slows a publisher. `?after` adds positions, so that a viewer can come back where it left.
+ * @param {Endpoint} endpoint
+ * @param {Pick<Dependencies, 'view'>} dependencies
  * @returns {Handler}
  */
-export function serveTail (view, delimiter) {
-  /** @type {Map<ServerResponse, number>} with the bytes that passed while each was too busy for a sample */
-  const viewers = new Map()
-  /** @type {Buffer[]} */
-  let recent = []
-  let recentBytes = 0
-  let seenBytes = 0
+export function serveTail ({ delimiter }, { view }) {
+  const run = randomBytes(4).toString('hex')
+  /** @type {Set<Viewer>} those with no filter, who share one sample */
+  const viewers = new Set()
+  const shared = new Sampler(delimiter, (sample) => viewers.forEach((show) => show(sample)))
   let unwatch = () => {}
 
-  /** @param {Buffer} batch */
-  function watch (batch) {
-    if (seenBytes === 0) setTimeout(show, INTERVAL).unref()
-    seenBytes += batch.length
-    const start = batch.length > MOST_BYTES ? batch.lastIndexOf(delimiter, batch.length - MOST_BYTES - 1) + 1 : 0
-    recentBytes += batch.length - start
-    recent.push(Buffer.from(batch.subarray(start)))
-    while (recent.length > MOST_LINES || recentBytes - recent[0].length >= MOST_BYTES) {
-      recentBytes -= /** @type {Buffer} */ (recent.shift()).length
-    }
-  }
-
-  function show () {
-    const sample = newestLines(Buffer.concat(recent), delimiter)
-    const texts = [...linesOf(sample, delimiter)].map((line) => shorten(line, delimiter))
-    const lines = JSON.stringify(texts)
-    for (const [viewer, missed] of viewers) {
-      const isBusy = viewer.writableLength > 0
-      viewers.set(viewer, isBusy ? missed + seenBytes : 0)
-      if (!isBusy) viewer.write(`{"skippedBytes":${missed + seenBytes - sample.length},"lines":${lines}}\n`)
-    }
-    recent = []
-    recentBytes = seenBytes = 0
-  }
-
-  return (request, response) => {
-    if (!startStream(request, response, 'application/x-ndjson')) return
-    viewers.set(response, 0)
-    if (viewers.size === 1) unwatch = view.watch(watch)
-    // A response that is still queued behind another never reports its close.
-    request.socket.on('close', () => {
-      viewers.delete(response)
+  /**
+   * @param {Viewer} viewer
+   * @param {number} start
+   * @returns {() => void} stops it
+   */
+  function watch (viewer, start) {
+    // What has gathered is from before this viewer's time, or else is in its replay.
+    shared.flush()
+    const { end } = view.feed.backlog
+    const replayed = view.replayed(Math.min(end - start, MOST_BYTES))
+    if (end > start) viewer(sampleOf(replayed, delimiter, end - start - replayed.length, end))
+    if (viewers.size === 0) unwatch = view.watch((batch, position) => shared.add(batch, position + batch.length))
+    viewers.add(viewer)
+    return () => {
+      viewers.delete(viewer)
       if (viewers.size === 0) unwatch()
+    }
+  }
+
+  /**
+   * @param {Viewer} viewer
+   * @param {number} start
+   * @param {Filter} filter
+   * @returns {() => void} stops it
+   */
+  function search (viewer, start, filter) {
+    const sampler = new Sampler(delimiter, viewer)
+    return view.scan(start, {
+      portion: FILTER_PORTION,
+      read (lines, position) {
+        const end = position + lines.length
+        sampler.add(filter(lines, (bytes) => sampler.skip(bytes, end)), end)
+      },
+      skip: (bytes, position) => sampler.skip(bytes, position + bytes)
     })
   }
-}
 
-/**
- * @param {Buffer} lines
- * @param {number} delimiter
- */
-function newestLines (lines, delimiter) {
-  let start = lines.length
-  for (let count = 0; count < MOST_LINES && start > 0 && lines.length - start < MOST_BYTES; count++) {
-    start = lines.subarray(0, start - 1).lastIndexOf(delimiter) + 1
+  return (request, response, { url, filter }) => {
+    if (!startStream(request, response, 'application/x-ndjson')) return
+    const after = url.searchParams.get('after')
+    const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(after ?? '') ?? []
+    const resumeAt = lastRun === run ? Number(last) : -1
+    const start = view.entry(resumeAt)
+    if (after !== null) response.write(`${JSON.stringify({ run, start, resumed: start === resumeAt && !view.canMissLines })}\n`)
+
+    const viewer = createViewer(response, { hasFilter: Boolean(filter), wantsPositions: after !== null })
+    // A response that is still queued behind another never reports its close.
+    request.socket.on('close', filter ? search(viewer, start, filter) : watch(viewer, start))
   }
-  return lines.subarray(start)
 }
 
 /**
- * @param {Buffer} line
- * @param {number} delimiter
+ * @param {ServerResponse} response
+ * @param {{ hasFilter: boolean, wantsPositions: boolean }} options
+ * @returns {Viewer} While its last sample is not yet sent it gets no other, and is then told how much it missed.
  */
-function shorten (line, delimiter) {
-  return line.length > LONGEST_LINE + 1 ? `${line.toString('utf8', 0, LONGEST_LINE)}…` : textOf(line, delimiter)
+function createViewer (response, { hasFilter, wantsPositions }) {
+  let isBusy = false
+  /** @type {Sample | null} */
+  let missed = null
+
+  /** @type {Viewer} */
+  function show ({ lines, sizes, end, skippedBytes, unsearchedBytes }) {
+    if (isBusy) {
+      missed ??= { lines: [], sizes: [], end, skippedBytes: 0, unsearchedBytes: 0 }
+      missed.skippedBytes += sizes.reduce((sum, size) => sum + size, skippedBytes)
+      missed.unsearchedBytes += unsearchedBytes
+      missed.end = end
+      return
+    }
+    isBusy = true
+    const sample = { skippedBytes, ...hasFilter && { unsearchedBytes }, ...wantsPositions && { end, sizes }, lines }
+    response.write(`${JSON.stringify(sample)}\n`, onSent)
+  }
+
+  function onSent () {
+    const summary = missed
+    isBusy = false
+    missed = null
+    if (summary) show(summary)
+  }
+  return show
 }
