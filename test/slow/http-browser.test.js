@@ -1,16 +1,22 @@
 /* global EventSource, WebSocket */
 import { once } from 'node:events'
+import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { createServer as createRelay } from 'node:net'
 import { join } from 'node:path'
 import t from 'tap'
+import { createServer as createPubsub } from '../../lib/index.js'
 import { launchBrowser } from '../helpers/browser.js'
 import { connect, numberedLines, until, write } from '../helpers/clients.js'
+import { makeFolder } from '../helpers/folder.js'
 import { startHttp } from '../transports/http/helpers.js'
 
 const TOKEN = 'to:ken/with?odd=characters'
 const browser = await launchBrowser(t)
 const test = (name, body) => browser && t.test(name, body)
+
+// Most of the time goes in waiting for the page's next poll.
+t.jobs = 3
 
 async function visit (t, url, options) {
   const page = await browser.newPage(options)
@@ -23,7 +29,14 @@ async function visit (t, url, options) {
 const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor()
 const watching = (page) => shows(page, '#tail-note', 'The newest lines')
 const linesOn = (page) => page.locator('#lines .line').allTextContents()
+const topOf = (page, selector) => page.locator(selector).evaluate((element) => element.getBoundingClientRect().top + window.scrollY)
 const tokenFile = (t) => join(t.testdir({ tokens: `${TOKEN}\n` }), 'tokens')
+
+/** Headless Chromium has no tab in the background. */
+function setHidden (hidden) {
+  Object.defineProperty(document, 'hidden', { value: hidden, configurable: true })
+  document.dispatchEvent(new window.Event('visibilitychange'))
+}
 
 async function startOtherSite (t) {
   const site = createServer((_request, response) => response.setHeader('content-type', 'text/html').end('<title>other</title>'))
@@ -149,13 +162,208 @@ test('the page says when the server is gone, and carries on when it is back', as
   await shows(page, '#status', 'live')
   t.match(await page.textContent('#tail-note'), '--http-sub')
   await first.server.close()
-  await shows(page, '#alarm', 'The server is gone')
+  await shows(page, '#alarm', 'Cannot reach the server')
 
   const second = await startHttp(t, { http: first.http })
   await watching(page)
   await second.publish('back\n')
   await shows(page, '#lines', 'back')
   t.ok(await page.isHidden('#alarm'))
+})
+
+test('the page says who publishers are waiting for, and why that one was cut', async (t) => {
+  const server = await startHttp(t, { minSubscribers: 1, maxLag: '4MiB', maxLine: 2000, stallTimeout: 0 })
+  const page = await visit(t, server.http)
+  await shows(page, '#summary', 'waiting for 1 more subscriber: --min-subscribers is 1')
+  t.equal(await page.textContent('#status'), 'waiting')
+
+  const stuck = await server.join()
+  const name = `subscriber 127.0.0.1:${stuck.localPort}`
+  ;(await connect(t, server.pub[0])).write(numberedLines(24_000, 1000))
+  await shows(page, '#summary', `Publishers are waiting for ${name}, which is`)
+  await shows(page, '#connections tr', 'awaited')
+
+  await server.subscribe()
+  await server.closedFor('max-lag')
+  const { msg } = await until(() => server.warnings().find(({ reason }) => reason === 'max-lag'))
+  t.match(msg, name)
+  await shows(page, '#drops tr', msg)
+  await shows(page, '#status', 'live')
+})
+
+test('on a quiet feed the page shows totals, sinks, who may have quit, and each address by name', async (t) => {
+  const server = await startHttp(t, { pub: ':0?name=radar', to: 'unix:/nonexistent/sink?name=archive' })
+  await server.ask('/pub', { method: 'POST', body: 'hello\n' })
+  ;(await server.join()).end()
+  const page = await visit(t, server.http)
+  await shows(page, '#published .total', '6 B from 1 publisher since the start')
+  await shows(page, '#counts', '0 publishers, 1 subscriber, 1 sink')
+  await shows(page, '#connections tr', 'subscriber half-closed')
+  await shows(page, '#connections tr', 'unix:/nonexistent/sinksink down archive')
+  await shows(page, '#links tr', new RegExp(`--pubradar ${server.pub[0]}open00 Bnone`))
+  await shows(page, '#links tr', /--http.*6 B.*s ago/)
+  await shows(page, '#summary', /The last line came \d+s ago. Down: --to archive. No publisher is connected/)
+})
+
+test('a paused tail holds still while clients connect', async (t) => {
+  const server = await startHttp(t, { minSubscribers: 2 })
+  const page = await visit(t, server.http, { viewport: { width: 320, height: 700 } })
+  await watching(page)
+  await page.click('#pause')
+  const before = await topOf(page, '#lines')
+  for (let count = 0; count < 6; count++) await server.subscribe()
+  await server.publish('line\n')
+  await shows(page, '#published .total', '5 B')
+  t.equal(await topOf(page, '#lines'), before)
+})
+
+test('the filter searches the whole feed and the replay, as plain text', async (t) => {
+  const server = await startHttp(t, { replay: 20_000 })
+  const hay = String(numberedLines(3000))
+  await server.publish(`old a.b (ü)\n${hay}seen a.b (ü)\n`)
+  const page = await visit(t, server.http)
+  await shows(page, '#lines', 'seen a.b')
+  await page.fill('#filter', '語'.repeat(50) + '['.repeat(50))
+  await shows(page, '#tail-note', 'The server searches')
+  await shows(page, '#lines', 'No line with “語')
+
+  await page.fill('#filter', '  A.B (Ü) ')
+  await shows(page, '#lines', 'old a.b')
+  await server.publish(`axb ü\n${'x'.repeat(3000)}a.b (ü)\n${hay}new a.b (ü)\n${hay}`)
+  await shows(page, '#lines', 'new a.b')
+  t.same(await linesOn(page), ['old a.b (ü)', 'seen a.b (ü)', `${'x'.repeat(2000)}…`, 'new a.b (ü)'])
+  t.equal(server.stats().opened.subscriber, 0)
+})
+
+test('lines that pass while the tab is hidden leave a gap mark, or come from the replay', async (t) => {
+  const [plain, replaying] = [await startHttp(t), await startHttp(t, { replay: 10 })]
+  await replaying.publish('before\n')
+  for (const [server, expected] of [[plain, [/lines may be missing/, 'after']], [replaying, ['before', 'hidden', 'after']]]) {
+    const page = await visit(t, server.http)
+    await watching(page)
+    await page.evaluate(setHidden, true)
+    await server.publish('hidden\n')
+    await page.evaluate(setHidden, false)
+    await watching(page)
+    await server.publish('after\n')
+    await shows(page, '#lines', 'after')
+    const rows = await page.locator('#lines div').allTextContents()
+    t.match(rows, expected)
+    t.equal(rows.length, expected.length)
+  }
+})
+
+test('a page that was opened in the background marks what it missed', async (t) => {
+  const server = await startHttp(t)
+  const page = await visit(t, 'about:blank')
+  await page.addInitScript(setHidden, true)
+  await page.goto(server.http)
+  await shows(page, '#status', 'live')
+  await server.publish('hidden\n')
+  await page.evaluate(setHidden, false)
+  await shows(page, '#lines .gap', 'lines may be missing')
+  t.same(await linesOn(page), [])
+})
+
+test('hidden characters are spelled out, and a long line is cut between characters', async (t) => {
+  const server = await startHttp(t, { replay: 10 })
+  await server.publish(`a\0b\x1b[31m\u202eevil\x7f\u0085\r.\tc 👩‍🚀\n${'語'.repeat(1000)}\n`)
+  const page = await visit(t, server.http)
+  await shows(page, '#lines', '語')
+  t.same(await linesOn(page), ['a\\x00b\\x1b[31m\\u202eevil\\x7f\\x85\\x0d.\tc 👩‍🚀', `${'語'.repeat(666)}…`])
+})
+
+test('with a long Unix path every cell is in view, and rate axes say /s', async (t) => {
+  const path = `unix:${makeFolder(t)}/`.padEnd(105, 'x')
+  const server = await startHttp(t, { sub: path, pub: `${path}p`, to: `${path}t`, maxLine: 4 })
+  await server.subscribe()
+  await server.publish('too long\n')
+  const page = await visit(t, 'about:blank')
+  await page.addInitScript(() => {
+    window.labels = {}
+    window.CanvasRenderingContext2D.prototype.fillText = function (text) { (window.labels[this.canvas.closest('section').id] ??= []).push(text) }
+  })
+  await page.goto(server.http)
+  await shows(page, '#drops tr', 'xxx')
+  for (const width of [1280, 1100, 760, 320]) {
+    await page.setViewportSize({ width, height: 800 })
+    const outOfView = await page.evaluate(() => [...document.querySelectorAll('td:not(:empty), li > *')].filter((cell) => {
+      const [inner, outer] = [cell, cell.closest('section')].map((element) => element.getBoundingClientRect())
+      return inner.width === 0 || inner.right > outer.right || outer.right > window.innerWidth || cell.scrollWidth > inner.width + 1
+    }).map((cell) => cell.textContent))
+    t.same(outOfView, [], `at ${width} px`)
+  }
+  await until(() => page.evaluate(() => window.labels.published?.includes('0 B/s') && window.labels.sent?.includes('0 B/s') && window.labels.lag?.includes('0 B')))
+})
+
+test('a withdrawn token is tried once, until the operator asks again', async (t) => {
+  const subTokenFile = tokenFile(t)
+  const server = await startHttp(t, { subTokenFile })
+  const page = await visit(t, 'about:blank', { httpCredentials: { username: '', password: TOKEN } })
+  await page.clock.install()
+  await page.goto(server.http)
+  await watching(page)
+  await shows(page, '#drops .empty', 'Nothing')
+  t.same(server.closes(), {}, 'logging in is no incident')
+
+  writeFileSync(subTokenFile, 'another\n')
+  await server.server.reload()
+  await shows(page, '#alarm', 'no longer accepts this token')
+  await page.evaluate(() => {
+    const { fetch } = window
+    window.requests = 0
+    window.fetch = (...args) => ++window.requests && fetch(...args)
+  })
+  await page.clock.fastForward(60_000)
+  await page.evaluate(setHidden, false)
+  t.equal(await page.evaluate(() => window.requests), 0)
+
+  writeFileSync(subTokenFile, TOKEN)
+  await server.server.reload()
+  await page.click('#retry')
+  await shows(page, '#drops tr', 'bad-token')
+  t.equal(await page.locator('#drops tr').count(), 1)
+})
+
+test('a request that hangs, as under a prompt, is not repeated unless the network is down', async (t) => {
+  const server = await startHttp(t)
+  const page = await visit(t, 'about:blank')
+  const held = []
+  await page.route('**/stats?*', (route) => held.push(route))
+  await page.goto(server.http)
+  await shows(page, '#alarm', 'If the browser asks for a password')
+  const before = held.length
+  await page.waitForResponse('**/healthz')
+  t.equal(held.length, before)
+
+  await page.route('**/healthz', (route) => route.abort('internetdisconnected'))
+  await shows(page, '#alarm', 'Cannot reach the server')
+  await until(() => held.length > before, 'another request')
+})
+
+test('under a path in another server the page works, and its commands can be copied by keyboard', async (t) => {
+  const pubsub = createPubsub({ httpSub: true, httpPub: true, pub: [], sub: [], replay: 1 })
+  const host = createServer((request, response) => pubsub.handleRequest(request, response, { base: '/ops/feed' }))
+  t.teardown(() => Promise.all([pubsub.close(), host.close().closeAllConnections()]))
+  await once(host.listen(0, '127.0.0.1'), 'listening')
+  const base = `http://127.0.0.1:${host.address().port}/ops/feed`
+  const page = await visit(t, 'about:blank', { permissions: ['clipboard-read'] })
+  const problems = []
+  page.on('response', (response) => response.status() < 400 || problems.push(response.url()))
+  await page.goto(base)
+  await fetch(`${base}/pub`, { method: 'POST', body: 'hello\n' })
+  await shows(page, '#lines', 'hello')
+  const commands = [`curl -N ${base}/sub`, `echo hello | curl -T - -X POST ${base}/pub`]
+  t.same(await page.locator('#commands code').allTextContents(), commands)
+
+  await page.focus('#lines')
+  for (const key of ['Tab', 'Tab']) await page.keyboard.press(key)
+  await fetch(`${base}/pub`, { method: 'POST', body: 'again\n' })
+  await shows(page, '#published .total', '12 B')
+  await page.keyboard.press('Enter')
+  await shows(page, '#copied', 'Copied')
+  t.equal(await page.evaluate(() => navigator.clipboard.readText()), commands[1])
+  t.same(problems, [])
 })
 
 test('a browser reads WebSocket and EventSource, and publishes', async (t) => {

@@ -1,6 +1,6 @@
 /** @import UPlot from 'uplot' */
 import { find } from './dom.js'
-import { formatAge, formatSize } from './format.js'
+import { formatAge } from './format.js'
 
 const SHORTEST_SPAN = 60
 const LONGEST_SPAN = 300
@@ -27,7 +27,7 @@ export class Chart {
     this.#format = format
     const frame = find(`${section} .plot`)
     const size = () => ({ width: frame.clientWidth, height: frame.clientHeight })
-    this.#plot = new Plot({ ...size(), ...plotOptions(colour) }, [[], []], frame)
+    this.#plot = new Plot({ ...size(), ...plotOptions(colour, format) }, [[], []], frame)
     new window.ResizeObserver(() => this.#plot.setSize(size())).observe(frame)
     window.matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#plot.redraw())
   }
@@ -43,9 +43,10 @@ export class Chart {
 
 /**
  * @param {string} colour
+ * @param {(value: number) => string} format
  * @returns {Omit<UPlot.Options, 'width' | 'height'>}
  */
-function plotOptions (colour) {
+function plotOptions (colour, format) {
   const axis = { stroke: () => styleOf('--quiet'), font: '11px system-ui, sans-serif', ticks: { show: false } }
   return {
     legend: { show: false },
@@ -57,7 +58,7 @@ function plotOptions (colour) {
     },
     axes: [
       { ...axis, size: 20, space: 70, incrs: [15, 30, 60, 120], grid: { show: false }, values: (_plot, times) => times.map(formatTime) },
-      { ...axis, size: 56, space: 20, incrs: SIZE_STEPS, grid: { stroke: () => styleOf('--rule'), width: 1 }, values: (_plot, sizes) => sizes.map(formatSize) }
+      { ...axis, size: 68, space: 20, incrs: SIZE_STEPS, grid: { stroke: () => styleOf('--rule'), width: 1 }, values: (_plot, sizes) => sizes.map(format) }
     ],
     series: [{}, { stroke: () => styleOf(colour), fill: () => styleOf(colour, '22'), width: 2, points: { show: false } }]
   }

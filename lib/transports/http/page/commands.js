@@ -1,22 +1,43 @@
 /** @import { Report } from './server.js' */
-import { cell, element, fillTable } from './dom.js'
+import { element, find, say } from './dom.js'
 import { urlOf } from './server.js'
 
+let shown = ''
+
 /** @param {Report} report */
-export function showCommands ({ addresses, settings }) {
-  const subscribing = addresses.sub.map((address) => subscribeCommand(address, settings.subToken))
-  const publishing = addresses.pub.map((address) => publishCommand(address, settings.pubToken))
-  if (settings.httpSub) subscribing.push(`${curl(settings.subToken)} -N ${quote(urlOf('sub'))}`)
-  if (settings.httpPub) publishing.push(`echo hello | ${curl(settings.pubToken)} -T - -X POST ${quote(urlOf('pub'))}`)
-  fillTable('#commands', [...rows('Subscribe', subscribing), ...rows('Publish', publishing)])
+export function showCommands ({ endpoints, settings: { httpSub, httpPub, subToken, pubToken, tokenAt } }) {
+  const listening = (/** @type {string} */ flag) => endpoints.filter((endpoint) => endpoint.flag === flag)
+  const subscribing = listening('sub').map(({ name, address }) => subscribeCommand(address, subToken || tokenAt.includes(name)))
+  const publishing = listening('pub').map(({ name, address }) => publishCommand(address, pubToken || tokenAt.includes(name)))
+  if (httpSub) subscribing.push(`${curl(subToken)} -N ${quote(urlOf('sub'))}`)
+  if (httpPub) publishing.push(`echo hello | ${curl(pubToken)} -T - -X POST ${quote(urlOf('pub'))}`)
+
+  // New buttons would take the keyboard's focus away.
+  const commands = JSON.stringify([subscribing, publishing])
+  if (commands === shown) return
+  shown = commands
+  const items = [...itemsOf('Subscribe', subscribing), ...itemsOf('Publish', publishing)]
+  find('#commands ul').replaceChildren(...items)
+  find('#commands').hidden = items.length === 0
 }
 
 /**
  * @param {string} label
  * @param {(string | null)[]} commands
  */
-function rows (label, commands) {
-  return commands.filter((command) => command !== null).map((command) => [cell('quiet', label), cell('prose', element('code', '', command))])
+function itemsOf (label, commands) {
+  return commands.filter((command) => command !== null).map((command) => {
+    const code = element('code', '', command)
+    const button = element('button', '', 'Copy')
+    button.ariaLabel = `Copy ${command}`
+    button.addEventListener('click', () => {
+      window.getSelection()?.selectAllChildren(code)
+      // `navigator.clipboard` is missing on a page that came by plain HTTP from another machine.
+      say('#copied', document.execCommand('copy') ? 'Copied.' : 'Selected: press Ctrl-C to copy it.')
+    })
+    button.addEventListener('blur', () => say('#copied', ''))
+    return element('li', '', element('span', 'quiet', label), code, button)
+  })
 }
 
 /**

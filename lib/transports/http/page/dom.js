@@ -1,3 +1,5 @@
+import { formatText } from './format.js'
+
 /**
  * @param {string} selector of something that index.html has
  * @returns {HTMLElement}
@@ -16,7 +18,7 @@ export function find (selector) {
 export function element (tag, className, ...children) {
   const made = document.createElement(tag)
   if (className) made.className = className
-  made.append(...children)
+  made.append(...children.map((child) => typeof child === 'string' ? formatText(child) : child))
   return made
 }
 
@@ -35,10 +37,13 @@ export function cell (className, ...children) {
  */
 export function fillTable (section, rows) {
   const body = /** @type {HTMLTableSectionElement} */ (find(`${section} tbody`))
+  const headings = find(section).querySelectorAll('th')
   while (body.rows.length > rows.length) body.deleteRow(-1)
   rows.forEach((cells, index) => {
     const row = body.rows[index] ?? body.insertRow()
     cells.forEach((fresh, column) => {
+      // A narrow screen has no room for columns, and shows this beside each figure.
+      fresh.dataset.heading = headings[column]?.textContent ?? ''
       const old = row.cells[column]
       if (!old) row.append(fresh)
       else if (!old.isEqualNode(fresh)) old.replaceWith(fresh)
@@ -53,6 +58,7 @@ export function fillTable (section, rows) {
  */
 export function say (selector, text) {
   const target = find(selector)
-  if (target.textContent !== text) target.textContent = text
+  const shown = formatText(text)
+  if (target.textContent !== shown) target.textContent = shown
   target.hidden = text === ''
 }

@@ -1,39 +1,34 @@
-/** @import { Sample } from './server.js' */
+/** @import { Entry } from './tail.js' */
 import { element, find, say } from './dom.js'
-import { formatSize } from './format.js'
-import { readTail } from './server.js'
+import { Tail } from './tail.js'
 
-const KEPT_ENTRIES = 2000
 const SHOWN_ROWS = 300
-// For how long after a skip the note still speaks of it, in milliseconds.
-const SKIP_MEMORY = 3000
+// Milliseconds after the last key, so that a word is one search.
+const TYPING_PAUSE = 200
 
-/** @typedef {string | { gap: string }} Entry a line, or why some are missing */
-
-/** The tail of the feed. It reads only while someone is looking, since a browser has few connections to spare. */
+/**
+ * The tail of the feed. It reads only while someone is looking, since a browser has few connections to spare.
+ * The plain tail goes on beside a search, so that clearing the filter leaves no hole.
+ */
 export class FeedView {
-  /** @type {Entry[]} */
-  #entries = []
-  /** @type {AbortController | null} */
-  #reading = null
+  #all = new Tail('', () => this.#show())
+  /** @type {Tail | null} */
+  #search = null
+  #wanted = ''
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #typing
+  /** @type {WeakMap<Entry, HTMLElement>} */
+  #rows = new WeakMap()
   #isOffered = false
-  #isOpen = false
+  #isAllowed = false
   #isPaused = false
-  #lastSkip = -Infinity
   #lines = find('#lines')
   #filter = /** @type {HTMLInputElement} */ (find('#filter'))
   #pause = /** @type {HTMLButtonElement} */ (find('#pause'))
 
   constructor () {
-    this.#filter.addEventListener('input', () => {
-      this.#lines.replaceChildren()
-      this.#show(this.#entries)
-    })
-    this.#pause.addEventListener('click', () => {
-      this.#isPaused = !this.#isPaused
-      this.#pause.textContent = this.#isPaused ? 'Resume' : 'Pause'
-      this.#follow()
-    })
+    this.#filter.addEventListener('input', () => this.#changeFilter())
+    this.#pause.addEventListener('click', () => this.#togglePause())
     document.addEventListener('visibilitychange', () => this.#follow())
   }
 
@@ -42,76 +37,95 @@ export class FeedView {
    * @param {boolean} isOffered
    */
   update (isOffered) {
-    this.#isOffered = isOffered
+    if (document.hidden) this.#all.noteLateStart()
+    this.#isOffered = this.#isAllowed = isOffered
     this.#lines.hidden = this.#filter.disabled = this.#pause.disabled = !isOffered
     this.#follow()
   }
 
+  /** Asks for nothing until the next report. */
+  stop () {
+    this.#isAllowed = false
+    this.#follow()
+  }
+
+  #changeFilter () {
+    const wanted = this.#filter.value.trim()
+    if (wanted === this.#wanted) return
+    this.#wanted = wanted
+    this.#search?.follow(false)
+    this.#search = null
+    clearTimeout(this.#typing)
+    this.#typing = setTimeout(() => {
+      if (wanted) this.#search = new Tail(wanted, () => this.#show())
+      this.#follow()
+    }, TYPING_PAUSE)
+    this.#show()
+    this.#lines.scrollTop = this.#lines.scrollHeight
+  }
+
+  #togglePause () {
+    this.#isPaused = !this.#isPaused
+    this.#pause.textContent = this.#isPaused ? 'Resume' : 'Pause'
+    // It is above the tail, and a longer or shorter sentence would move that.
+    const summary = find('#summary')
+    summary.style.height = this.#isPaused ? `${summary.getBoundingClientRect().height}px` : ''
+    this.#follow()
+  }
+
   #follow () {
-    const isWanted = this.#isOffered && !this.#isPaused && !document.hidden
-    if (!isWanted) this.#reading?.abort()
-    else if (!this.#reading) this.#read()
-    this.#explain()
+    const isWanted = this.#isAllowed && !this.#isPaused && !document.hidden
+    this.#all.follow(isWanted)
+    this.#search?.follow(isWanted)
+    this.#show()
   }
 
-  async #read () {
-    this.#reading = new AbortController()
-    const onOpen = () => {
-      this.#isOpen = true
-      if (this.#entries.length > 0) this.#add([{ gap: 'not watching for a while; lines may be missing here' }])
-      this.#explain()
-    }
-    // The failure needs no word of its own: the next report says whether the server is gone.
-    await readTail(this.#reading.signal, { onOpen, onSample: (sample) => this.#take(sample) }).catch(() => {})
-    this.#reading = null
-    this.#isOpen = false
-    this.#explain()
+  /** @returns {Entry[]} under a filter, what the server finds, after what the page had from before that */
+  #entries () {
+    if (!this.#wanted) return this.#all.entries
+    const wanted = this.#wanted.toLowerCase()
+    const { beginning, entries: found = [] } = this.#search ?? {}
+    const searched = this.#all.entries.findIndex(({ run, end = 0 }) => beginning && run === beginning.run && end > beginning.start)
+    const earlier = searched === -1 ? this.#all.entries : this.#all.entries.slice(0, searched)
+    return [...earlier.filter(({ text, isGap }) => !isGap && text.toLowerCase().includes(wanted)), ...found]
   }
 
-  /** @param {Sample} sample */
-  #take ({ skippedBytes, lines }) {
-    if (skippedBytes === 0) return this.#add(lines)
-    this.#lastSkip = performance.now()
-    this.#add([{ gap: `skipped ${formatSize(skippedBytes)} of lines` }, ...lines])
-    this.#explain()
-  }
-
-  /** @param {Entry[]} entries */
-  #add (entries) {
-    this.#entries = [...this.#entries, ...entries].slice(-KEPT_ENTRIES)
-    this.#show(entries)
-  }
-
-  /** @param {Entry[]} entries */
-  #show (entries) {
+  #show () {
     const box = this.#lines
     const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 24
-    const wanted = this.#filter.value.toLowerCase()
-    // Under a filter the gaps would crowd out the matches, so the note alone tells of them.
-    const matches = entries.filter((entry) => typeof entry === 'string' ? entry.toLowerCase().includes(wanted) : wanted === '')
+    const entries = this.#entries().slice(-SHOWN_ROWS)
+    const rows = entries.map((entry) => this.#rowOf(entry))
+    if (entries.every(({ isGap }) => isGap)) rows.push(element('div', 'nothing', this.#wanted ? `No line with “${this.#wanted}” yet.` : 'No lines yet.'))
 
-    box.append(...matches.slice(-SHOWN_ROWS).map(rowOf))
-    while (box.childElementCount > SHOWN_ROWS) box.firstElementChild?.remove()
+    // Rows that stay are not touched, so a selection in them stays too.
+    const kept = new Set(rows)
+    for (const old of [...box.children]) if (!kept.has(/** @type {HTMLElement} */ (old))) old.remove()
+    rows.forEach((row, index) => row.parentNode || box.insertBefore(row, box.children[index] ?? null))
     if (isAtEnd) box.scrollTop = box.scrollHeight
+    this.#explain()
+  }
+
+  /** @param {Entry} entry */
+  #rowOf (entry) {
+    const row = this.#rows.get(entry) ?? (entry.isGap ? element('div', 'gap', `… ${entry.text}`) : element('div', 'line', entry.text))
+    this.#rows.set(entry, row)
+    return row
   }
 
   #explain () {
-    const isSkipping = performance.now() - this.#lastSkip < SKIP_MEMORY
-    find('#tail-note').classList.toggle('warning', isSkipping)
-    say('#tail-note', this.#note(isSkipping))
+    const tail = this.#search ?? this.#all
+    find('#tail-note').classList.toggle('warning', (tail.isOpen && tail.isSkipping) || tail.refusal !== null)
+    say('#tail-note', this.#note(tail))
   }
 
-  /** @param {boolean} isSkipping */
-  #note (isSkipping) {
+  /** @param {Tail} tail */
+  #note ({ isOpen, isSkipping, refusal }) {
     if (!this.#isOffered) return 'Start the server with --http-sub to see its lines here.'
-    if (this.#isPaused) return 'Paused. The feed goes on, and what passes now will not be shown.'
-    if (!this.#isOpen) return 'Not connected.'
-    if (isSkipping) return 'Lines are being skipped: the feed is too fast to show, so this is a sample, and the filter sees only that. Subscribers are not affected.'
+    if (this.#isPaused) return 'Paused. The feed goes on without this page.'
+    if (refusal) return `The server refused this filter: ${refusal.message}`
+    if (!isOpen) return 'Not connected.'
+    if (isSkipping) return `Lines are being skipped: too many come to show them all. ${this.#search ? 'Try a narrower filter' : 'A filter searches the whole feed'}. Subscribers are not affected.`
+    if (this.#search) return 'The newest lines that contain this text, in any letter case. The server searches every line of up to 16 KiB.'
     return 'The newest lines, as they come. This page is not a subscriber, and never slows the feed.'
   }
-}
-
-/** @param {Entry} entry */
-function rowOf (entry) {
-  return typeof entry === 'string' ? element('div', 'line', entry) : element('div', 'gap', `… ${entry.gap}`)
 }

@@ -1,4 +1,6 @@
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']
+// Joiners are left, since emoji and several scripts need them.
+const HIDDEN = /(?!\t)[\p{Cc}\p{Bidi_Control}\u00ad\u200b\u2028\u2029\u2060\ufeff]/gu
 
 /** @param {number} bytes */
 export function formatSize (bytes) {
@@ -22,6 +24,17 @@ export function formatAge (milliseconds) {
   if (hours === 0) return `${minutes}m ${seconds % 60}s`
   if (hours < 24) return `${hours}h ${minutes % 60}m`
   return `${Math.floor(hours / 24)}d ${hours % 24}h`
+}
+
+/**
+ * Spells out characters that would be invisible, or would turn the text around them.
+ * @param {string} text
+ */
+export function formatText (text) {
+  return text.replace(HIDDEN, (character) => {
+    const code = character.charCodeAt(0)
+    return code < 0x100 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16).padStart(4, '0')}`
+  })
 }
 
 /**

@@ -3,11 +3,14 @@ import { Chart } from './chart.js'
 import { showCommands } from './commands.js'
 import { find, say } from './dom.js'
 import { FeedView } from './feed.js'
-import { formatAge, formatRate, formatSize } from './format.js'
+import { formatAge, formatCount, formatRate, formatSize } from './format.js'
 import { fetchReport } from './server.js'
+import { summarise } from './summary.js'
 import { showTables } from './tables.js'
 
 const POLL_INTERVAL = 1000
+const HELD = 'Waiting for the server. If the browser asks for a password, give a current token.'
+const TONES = { live: 'good', quiet: 'quiet', waiting: 'warning', disconnected: 'bad' }
 
 const published = new Chart('#published', '--blue', formatRate)
 const sent = new Chart('#sent', '--green', formatRate)
@@ -16,20 +19,26 @@ const feed = new FeedView()
 
 /** @type {Report | null} */
 let previous = null
-let lastHeard = new Date()
+/** @type {Date | null} */
+let lastHeard = null
 
-async function poll () {
-  await fetchReport().then(showReport, showFailure)
-  setTimeout(poll, POLL_INTERVAL)
+function poll () {
+  find('#retry').hidden = true
+  fetchReport(() => showState('disconnected', HELD)).then(showReport, showFailure)
 }
 
 /** @param {Report} report */
 function showReport (report) {
-  showState('live', '')
+  setTimeout(poll, POLL_INTERVAL)
+  const { state, sentence } = summarise(report)
+  showState(state, '')
+  say('#summary', sentence)
+  find('#summary').classList.toggle('warning', state === 'waiting' || report.links.some(({ connected }) => !connected))
   say('#uptime', `up ${formatAge(report.uptimeMs)}`)
   published.add(rateOf('bytesPublished', report))
   sent.add(rateOf('bytesOut', report))
   lag.add(Math.max(0, ...report.connections.map((connection) => connection.lag)))
+  showTotals(report)
   showTables(report)
   showCommands(report)
   feed.update(report.settings.httpSub)
@@ -37,24 +46,44 @@ function showReport (report) {
   lastHeard = new Date()
 }
 
+/** @param {Report} report */
+function showTotals ({ bytesPublished, bytesOut, opened, settings }) {
+  say('#published .total', `${formatSize(bytesPublished)} from ${formatCount(opened.publisher, 'publisher')} since the start`)
+  say('#sent .total', `${formatSize(bytesOut)} to ${formatCount(opened.subscriber, 'subscriber')} since the start`)
+  say('#lag .total', `of --max-lag ${formatSize(settings.maxLag)}`)
+}
+
 /** @param {Error} error */
 function showFailure ({ cause: status }) {
-  const problem = status === 401 || status === 403 ? 'The server no longer lets this page in' : 'The server is gone'
-  showState('gone', `${problem}. These figures are from ${lastHeard.toLocaleTimeString()}. Trying again each second.`)
+  // Each further request would be one more refusal in the log, and one more prompt for the token.
+  const isRefused = status === 401 || status === 403
+  if (!isRefused) setTimeout(poll, POLL_INTERVAL)
+  find('#retry').hidden = !isRefused
+  feed.stop()
+
+  const age = lastHeard ? ` These figures are from ${lastHeard.toLocaleTimeString()}.` : ''
+  showState('disconnected', problemOf(status) + age)
   say('#uptime', '')
   for (const chart of [published, sent, lag]) chart.add(null)
   previous = null
 }
 
+/** @param {unknown} status of the answer, if there was one */
+function problemOf (status) {
+  if (status === 401) return 'The server no longer accepts this token. Try again, and give a current one as the password.'
+  if (status === 403) return 'The server no longer lets this page in. Its log says why.'
+  return `${typeof status === 'number' ? `The server answers with status ${status}` : 'Cannot reach the server'}. Trying again each second.`
+}
+
 /**
- * @param {'live' | 'gone'} state
+ * @param {keyof typeof TONES} state
  * @param {string} alarm
  */
 function showState (state, alarm) {
   document.body.dataset.state = state
-  document.title = state === 'live' ? `pubsub · ${window.location.host}` : 'pubsub · disconnected'
-  find('#status').className = state === 'live' ? 'pill good' : 'pill bad'
-  say('#status', state === 'live' ? 'live' : 'disconnected')
+  document.title = `pubsub · ${state === 'live' ? window.location.host : state}`
+  find('#status').className = `pill ${TONES[state]}`
+  say('#status', state)
   say('#alarm', alarm)
 }
 
@@ -69,4 +98,5 @@ function rateOf (counter, report) {
   return (report[counter] - previous[counter]) / (report.uptimeMs - previous.uptimeMs) * 1000
 }
 
+find('#retry').addEventListener('click', poll)
 poll()
