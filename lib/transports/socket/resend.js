@@ -1,7 +1,7 @@
 /**
  * @import { Socket } from 'node:net'
- * @import { Counters } from '../../core/counters.js'
  * @import { Outlet, Subscriber } from '../../core/subscriber.js'
+ * @import { Dependencies } from '../index.js'
  */
 import { setTimeout as delay } from 'node:timers/promises'
 
@@ -28,17 +28,19 @@ export class Resender {
   #sink
   #settings
   #counters
+  #log
 
   /**
    * @param {Subscriber} sink
    * @param {{ duration: number, maxLag: number, delimiter: number }} settings
-   * @param {Counters} counters
+   * @param {Pick<Dependencies, 'counters' | 'log'>} dependencies
    */
-  constructor (sink, settings, counters) {
+  constructor (sink, settings, { counters, log }) {
     this.position = this.#end = this.#sent = this.#acknowledged = this.#passedOn = sink.position
     this.#sink = sink
     this.#settings = settings
     this.#counters = counters
+    this.#log = log
     sink.view.feed.readers.add(this)
   }
 
@@ -157,8 +159,10 @@ export class Resender {
     const { peer, view } = this.#sink
     const bytes = Math.max(0, position - Math.max(this.#sent, this.#acknowledged))
     if (position > view.freshFrom && (bytes > 0 || this.#hasBroken)) {
-      const cause = 'not all of its ?resend was still kept; raise --max-lag'
-      this.#counters.drop('undelivered', { role: 'subscriber', peer, endpoint: view.name, bytes, cause })
+      const cause = 'the lines of its ?resend no longer fitted in --max-lag; raise that'
+      const incident = { role: /** @type {const} */ ('subscriber'), peer, endpoint: view.name, bytes, cause }
+      this.#counters.drop('undelivered', incident)
+      this.#log.warn(`resending to ${peer}`, { reason: 'undelivered', incident, describe: () => `sink ${peer} may have lost lines: ${cause}` })
     }
     this.#hasBroken = false
     this.#sent = this.#passedOn = position

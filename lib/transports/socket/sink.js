@@ -24,12 +24,12 @@ class Refusal extends Rejection {}
  * @type {Open}
  */
 export async function open (endpoint, { view, gate, loops, log, counters, onEnd }) {
-  const { name, resend: duration, delimiter } = endpoint
+  const { name, resend: duration = 0, delimiter } = endpoint
   const address = formatAddress(endpoint)
   const connect = await createConnector(endpoint, { gate, loops })
-  const resend = duration && { duration, ...await import('./resend.js') }
+  const resend = duration ? await import('./resend.js') : undefined
   const sink = view.join(address)
-  const resender = resend ? new resend.Resender(sink, { duration: resend.duration, maxLag: log.config.maxLag, delimiter }, counters) : undefined
+  const resender = resend && new resend.Resender(sink, { duration, maxLag: log.config.maxLag, delimiter }, { counters, log })
   let attempts = 0
   let refusedSince = Infinity
   /** @type {Socket | undefined} */
