@@ -21,6 +21,7 @@ export class Branch {
   #owner
   #portion
   #lastKept = -Infinity
+  #wasBehind = false
 
   /**
    * @param {Shared} shared
@@ -73,6 +74,9 @@ export class Branch {
       this.position += lines.length
     }
     this.#owner.afterReading()
+    // A flush releases the backlog that was kept for it, even if no more lines come.
+    if (this.#wasBehind && this.unread === 0) this.#parent.flushSoon()
+    this.#wasBehind = this.unread > 0
     if (this.position >= this.limit) this.close()
   }
 }

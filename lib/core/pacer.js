@@ -81,7 +81,7 @@ export class Pacer {
   }
 
   /**
-   * @param {1 | -1} change whether a subscriber joins or leaves
+   * @param {number} change how many subscribers join, or leave
    * @param {boolean} isAudience
    */
   count (change, isAudience) {

@@ -43,6 +43,8 @@ export class View {
   #watchers = 0
   #wasIdle = true
   #isClosing = false
+  /** Whether new lines reach its subscribers, so that the pacer counts them. */
+  #isCounted = true
   /** @type {Promise<void> | undefined} */
   #closing
   /** @type {Promise<void> | undefined} */
@@ -89,10 +91,10 @@ export class View {
    */
   join (peer, { resumeAt = -1, isBystander = false } = {}) {
     const subscriber = new Subscriber(this.#shared, this, peer, this.entry(resumeAt), isBystander)
-    if (this.isAudience) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
+    if (this.isAudience && this.#isCounted) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
     this.subscribers.add(subscriber)
     this.feed.readers.add(subscriber)
-    this.#shared.pacer.count(1, this.isAudience)
+    if (this.#isCounted) this.#shared.pacer.count(1, this.isAudience)
     if (!this.#isClosing) subscriber.applyPolicy()
     return subscriber
   }
@@ -162,8 +164,9 @@ export class View {
    * @returns {number} where the newest lines that fit in that many bytes begin
    */
   startOfNewest (size) {
+    if (size <= 0) return this.end
     const { backlog } = this.feed
-    const before = backlog.end - Math.max(size, 0) - 1
+    const before = backlog.end - size - 1
     const lines = backlog.read(before)
     return Math.min(before + (lines.indexOf(this.#shared.limits.delimiter) + 1 || lines.length), this.end)
   }
@@ -195,7 +198,11 @@ export class View {
   /** @param {number} timeout */
   async #close (timeout) {
     const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
-    await this.finish()
+    const { pacer } = this.#shared
+    const finished = this.finish()
+    this.#isCounted = pacer.isClosing
+    if (!this.#isCounted) pacer.count(-this.subscribers.size, this.isAudience)
+    await finished
     deadline.clear()
     this.#branch?.close()
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
@@ -238,7 +245,7 @@ export class View {
   leave (subscriber) {
     this.subscribers.delete(subscriber)
     this.feed.readers.delete(subscriber)
-    this.#shared.pacer.count(-1, this.isAudience)
+    if (this.#isCounted) this.#shared.pacer.count(-1, this.isAudience)
     if (subscriber.position < this.end) this.feed.flushSoon()
     if (this.subscribers.size === 0) this.#onEmpty()
   }
