@@ -12,7 +12,7 @@ const PERIODS = 10
 
 export default defineCommand({
   usage: 'soak',
-  describe: 'a seeded storm of bad clients, while healthy ones account for every line; flags after -- go to pubsub',
+  describe: 'a seeded storm of bad clients and failing sinks, while healthy ones account for every line; flags after -- go to pubsub',
   takesServerFlags: true,
   options: {
     duration: option('duration', positiveDuration, 'how long the storm lasts', '10m'),

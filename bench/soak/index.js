@@ -11,8 +11,9 @@ import { FLAGS, startPubsub } from '../servers/pubsub.js'
 import { scratchFolder } from '../tools.js'
 import { Dialer, WAYS } from './clients.js'
 import { HANDSHAKE_TIMEOUT_MS, MAX_LINE } from './faults.js'
+import { Sinks } from './sinks.js'
 import { Storm } from './storm.js'
-import { Witnesses } from './witnesses.js'
+import { SIZE, Witnesses } from './witnesses.js'
 
 const TICK_MS = 10
 const SAMPLES = 300
@@ -28,19 +29,21 @@ export async function soak (settings, flags) {
   const token = randomUUID()
   const tokenFile = join(scratchFolder(), 'tokens')
   writeFileSync(tokenFile, token)
+  const sinks = new Sinks(SIZE)
+  const sinkFlags = await sinks.listen()
   const server = await startPubsub({
     flags: [
       '--pub', '0', '--sub', '0', ...FLAGS.tls(), ...FLAGS.ws(), '--pub-token-file', tokenFile, '--sub-token-file', tokenFile,
       // Low limits, so that the storm reaches them often.
       '--max-line', String(MAX_LINE), '--max-lag', '4MiB', '--handshake-timeout', `${HANDSHAKE_TIMEOUT_MS}ms`,
       // A reset can look like a clean close, which would rightly publish a bad client's fragment.
-      '--unfinished-line', 'drop', ...flags
+      '--unfinished-line', 'drop', ...sinkFlags, ...flags
     ]
-  })
+  }).catch(error => sinks.close().then(() => Promise.reject(error)))
   const dialer = new Dialer(server.urls, token)
   const storm = new Storm(settings.seed, () => new Dialer(server.urls, token))
   try {
-    return await weather(server, { dialer, storm, token }, settings)
+    return await weather(server, { dialer, storm, sinks, token }, settings)
   } catch (error) {
     const cause = await lastWords(server.ended) ?? messageOf(error)
     throw new BenchError(`after ${storm.started} faults with --seed ${settings.seed}: ${cause}`)
@@ -48,15 +51,16 @@ export async function soak (settings, flags) {
     dialer.resetAll()
     await server.stop()
     await storm.end()
+    await sinks.close()
   }
 }
 
 /**
  * @param {Awaited<ReturnType<typeof startPubsub>>} server
- * @param {{ dialer: Dialer, storm: Storm, token: string }} clients
+ * @param {{ dialer: Dialer, storm: Storm, sinks: Sinks, token: string }} clients
  * @param {Settings} settings
  */
-async function weather ({ pid, urls }, { dialer, storm, token }, { duration, rate, faultRate, seed, stallTimeout }) {
+async function weather ({ pid, urls }, { dialer, storm, sinks, token }, { duration, rate, faultRate, seed, stallTimeout }) {
   /** @param {() => boolean | Promise<boolean>} isDone */
   async function settle (isDone) {
     const deadline = performance.now() + stallTimeout
@@ -71,14 +75,16 @@ async function weather ({ pid, urls }, { dialer, storm, token }, { duration, rat
   }
 
   const witnesses = new Witnesses(seed)
+  await settle(() => sinks.areConnected)
   const firstDescriptors = descriptorsOf(pid) + 2 * WAYS.length
   await witnesses.connect(dialer)
-  await settle(async () => (await readStats()).subscribers === WAYS.length)
+  await settle(async () => (await readStats()).subscribers === WAYS.length + sinks.length)
 
   /** @type {Sample[]} */
   const samples = []
   const [start, serverCpu] = [performance.now(), usageOf(pid).cpu]
   const publishDue = () => witnesses.publishUpTo(rate * (performance.now() - start) / 1000)
+  sinks.startFaults(seed, () => witnesses.published)
   for (let time = 0; time < duration; time = performance.now() - start) {
     publishDue()
     while (storm.started < faultRate * time / 1000) storm.startFault()
@@ -91,18 +97,20 @@ async function weather ({ pid, urls }, { dialer, storm, token }, { duration, rat
   const cpuShare = (usageOf(pid).cpu - serverCpu) / (duration / 1000)
   showProgress('')
 
-  await Promise.race([storm.end(), sleep(stallTimeout, undefined, { ref: false })])
+  await Promise.race([Promise.all([storm.end(), sinks.endFaults()]), sleep(stallTimeout, undefined, { ref: false })])
   // Lines keep flowing, as only a write shows the server that a subscriber has closed.
+  let lastDescriptors = Infinity
   await settle(() => {
     publishDue()
-    return descriptorsOf(pid) <= firstDescriptors
+    lastDescriptors = descriptorsOf(pid)
+    return sinks.areConnected && lastDescriptors <= firstDescriptors
   })
-  const lastDescriptors = descriptorsOf(pid)
   witnesses.finishLines()
-  await settle(() => witnesses.outstanding === 0)
+  await settle(() => witnesses.outstanding + sinks.outstanding(witnesses.published) === 0)
 
   const { published, dropped } = witnesses
-  const { counts, turnedAway } = storm
-  const lines = witnesses.close()
+  const { turnedAway } = storm
+  const counts = { ...storm.counts, ...sinks.counts }
+  const lines = { ...witnesses.close(), ...sinks.faultsOf(published) }
   return { published, lines, dropped, counts, turnedAway, samples, cpuShare, firstDescriptors, lastDescriptors, stats: await readStats() }
 }

@@ -3,6 +3,15 @@ import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FAULTS } from './faults.js'
 
+/**
+ * @param {string} seed
+ * @returns {(limit: number) => number} draws a whole number below the limit
+ */
+export function seeded (seed) {
+  let draws = 0
+  return limit => hash('sha256', `${seed} ${draws++}`, 'buffer').readUInt32BE() % limit
+}
+
 /** Starts faults one after another. The seed decides each one's kind and details, though not how they interleave. */
 export class Storm {
   started = 0
@@ -40,8 +49,7 @@ export class Storm {
 
   /** @param {number} index */
   async #play (index) {
-    let draws = 0
-    const below = (/** @type {number} */ limit) => hash('sha256', `${this.#seed} ${index} ${draws++}`, 'buffer').readUInt32BE() % limit
+    const below = seeded(`${this.#seed} ${index}`)
     /** @type {import('./faults.js').Scene['pick']} */
     const pick = choices => choices[below(choices.length)]
     const wait = (/** @type {number} */ milliseconds) => sleep(milliseconds, undefined, { signal: this.#ending.signal })

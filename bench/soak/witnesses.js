@@ -4,7 +4,7 @@ import { createSource } from '../driver/sources.js'
 import { PROTOCOLS } from '../protocols/index.js'
 import { WAYS } from './clients.js'
 
-const SIZE = 256
+export const SIZE = 256
 const LINES_PER_WRITE = 10
 
 /** The healthy clients: a publisher of numbered lines and a checking subscriber on each way in. */
