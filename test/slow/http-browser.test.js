@@ -199,7 +199,7 @@ test('on a quiet feed the page shows totals, sinks, who may have quit, and each 
   await shows(page, '#published .total', '6 B from 1 publisher since the start')
   await shows(page, '#counts', '0 publishers, 1 subscriber, 1 sink')
   await shows(page, '#connections tr', 'subscriber half-closed')
-  await shows(page, '#connections tr', 'unix:/nonexistent/sinksink down archive')
+  await shows(page, '#connections tr', 'unix:/nonexistent/sinksink down (archive)')
   await shows(page, '#links tr', new RegExp(`--pubradar ${server.pub[0]}open00 Bnone`))
   await shows(page, '#links tr', /--http.*6 B.*s ago/)
   await shows(page, '#summary', /The last line came \d+s ago. Down: --to archive. No publisher is connected/)

@@ -33,10 +33,10 @@ export function showTables ({ publishers, subscribers, sinks, connections, recen
 function connectionRow (connection, endpoint, maxLag) {
   const { role, address, ageMs, idleMs, bytes, lag, policy, sink } = connection
   const unusualPolicy = policy === 'skip' || policy === 'wait' ? ` · ${policy}` : ''
-  const place = address.startsWith(endpoint) ? '' : ` ${endpoint}`
+  const place = address.startsWith(endpoint) ? '' : `(${endpoint})`
   return [
     cell('prose address', address),
-    cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection), element('span', 'detail place', place)),
+    cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection), ' ', element('span', 'detail place', place)),
     cell('number', formatAge(ageMs)),
     cell('number', formatAge(idleMs)),
     cell('number', formatSize(bytes)),
