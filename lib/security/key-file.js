@@ -51,11 +51,12 @@ function isRegularFile (path, option) {
   try {
     return statSync(path).isFile()
   } catch (/** @type {any} */ error) {
-    // What names no file may be the secret itself, so only the part that exists is repeated.
+    // What names no file may be the secret itself, so only the part that exists is repeated, unless it
+    // ends as files' names do.
     let folder = dirname(path)
     while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder)
     const [, cause = 'it is no path'] = getSystemErrorMap().get(error.errno) ?? []
-    throw startError(`cannot read ${option} ${join(folder, '...')}: ${cause}`)
+    throw startError(`cannot read ${option} ${/\.[a-z]{1,6}$/.test(path) ? path : join(folder, '...')}: ${cause}`)
   }
 }
 
