@@ -20,6 +20,7 @@ export default defineCommand({
     seed: option('seed', atLeast(0), 'decides the faults', '1'),
     rate: option('rate', count, 'healthy lines a second', '2000'),
     'fault-rate': option('fault-rate', count, 'faults a second', '40'),
+    flood: option('flood', count, 'connections in each flood', '30'),
     'stall-timeout': DRIVER_OPTIONS['stall-timeout'],
     ...OUTPUT_OPTIONS
   },

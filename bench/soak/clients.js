@@ -29,6 +29,8 @@ export class Dialer {
   #token
   /** @type {net.Socket[]} */
   #sockets = []
+  /** @type {WeakMap<net.Socket, net.Socket>} the TLS on a socket */
+  #secured = new WeakMap()
 
   /**
    * @param {{ pub: string[], sub: string[], http: string }} urls from the `listening` line
@@ -76,6 +78,7 @@ export class Dialer {
       return { socket, input: response.on('error', ignore), write: bytes => socket.write(bytes) }
     }
     const stream = way === 'tls' ? tls.connect({ socket, host: LOOPBACK, ca: certificate().ca }).on('error', ignore) : socket
+    this.#secured.set(socket, stream)
     if (way === 'tls') await once(stream, 'secureConnect')
     stream.write(`${token}\n`)
     return { socket, input: stream, write: bytes => stream.write(bytes) }
@@ -83,7 +86,8 @@ export class Dialer {
 
   resetAll () {
     for (const socket of this.#sockets.splice(0)) {
-      if (socket.readyState === 'open') socket.resetAndDestroy()
+      // A reset fails while a half-close is under way, and Node then never exits.
+      if (socket.readyState === 'open' && (this.#secured.get(socket) ?? socket).writable) socket.resetAndDestroy()
       else socket.destroy()
     }
   }

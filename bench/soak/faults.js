@@ -10,7 +10,6 @@ export const HANDSHAKE_TIMEOUT_MS = 2000
 // Long enough for many a frozen reader to fill the kernel's buffers and pass --max-lag.
 const LONGEST_FREEZE_MS = 30_000
 const BRIEFLY_MS = 200
-const FLOOD = 30
 
 /** @type {Side[]} */
 const SIDES = ['pub', 'sub']
@@ -18,6 +17,7 @@ const SIDES = ['pub', 'sub']
 /**
  * @typedef {object} Scene
  * @property {Dialer} dialer
+ * @property {number} flood connections in one
  * @property {(limit: number) => number} below a seeded whole number
  * @property {<T>(choices: T[]) => T} pick
  * @property {(milliseconds: number) => Promise<void>} wait rejects when the storm is over
@@ -73,9 +73,9 @@ export const FAULTS = {
     await wait(BRIEFLY_MS)
   },
 
-  async 'connection flood' ({ dialer, pick, below, wait }) {
+  async 'connection flood' ({ dialer, flood, pick, below, wait }) {
     const [way, side] = [pick(WAYS), pick(SIDES)]
-    await Promise.all(Array.from({ length: FLOOD }, () => dialer.dial(way, side)))
+    await Promise.all(Array.from({ length: flood }, () => dialer.dial(way, side)))
     await wait(below(BRIEFLY_MS))
   },
 

@@ -18,7 +18,7 @@ import { SIZE, Witnesses } from './witnesses.js'
 const TICK_MS = 10
 const SAMPLES = 300
 
-/** @typedef {{ duration: number, rate: number, faultRate: number, seed: number, stallTimeout: number }} Settings */
+/** @typedef {{ duration: number, rate: number, faultRate: number, flood: number, seed: number, stallTimeout: number }} Settings */
 /** @typedef {{ time: number, memory: number, descriptors: number }} Sample */
 
 /**
@@ -41,7 +41,7 @@ export async function soak (settings, flags) {
     ]
   }).catch(error => sinks.close().then(() => Promise.reject(error)))
   const dialer = new Dialer(server.urls, token)
-  const storm = new Storm(settings.seed, () => new Dialer(server.urls, token))
+  const storm = new Storm(settings, () => new Dialer(server.urls, token))
   try {
     return await weather(server, { dialer, storm, sinks, token }, settings)
   } catch (error) {

@@ -21,16 +21,18 @@ export class Storm {
   turnedAway = 0
 
   #seed
+  #flood
   #createDialer
   #ending = new AbortController()
   /** @type {Set<Promise<void>>} */
   #running = new Set()
 
   /**
-   * @param {number} seed
+   * @param {{ seed: number, flood: number }} settings
    * @param {() => import('./clients.js').Dialer} createDialer
    */
-  constructor (seed, createDialer) {
+  constructor ({ seed, flood }, createDialer) {
+    this.#flood = flood
     this.#seed = seed
     this.#createDialer = createDialer
     setMaxListeners(0, this.#ending.signal)
@@ -56,7 +58,7 @@ export class Storm {
     const kind = pick(Object.keys(FAULTS))
     const dialer = this.#createDialer()
     try {
-      await FAULTS[kind]({ dialer, below, pick, wait })
+      await FAULTS[kind]({ dialer, flood: this.#flood, below, pick, wait })
       this.counts[kind]++
     } catch (error) {
       if (/** @type {Error} */ (error).name === 'AbortError') this.counts[kind]++
