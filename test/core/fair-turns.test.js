@@ -104,7 +104,8 @@ for (const [name, kind, lines] of FILTERINGS) {
 
     await plain.take(sent.length)
     t.equal(await health(server), 'ok\n')
-    t.equal(filtered.length, 0, 'the filter has yet to reach the last line')
+    // Empty lines can be filtered as fast as they are sent.
+    if (lines === COSTLY) t.equal(filtered.length, 0, 'the filter has yet to reach the last line')
     t.ok(plain.bytes.equals(sent))
     await until(() => filtered.length > 0)
     t.equal(filtered.latest, MATCHING)
