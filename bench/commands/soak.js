@@ -48,7 +48,7 @@ export default defineCommand({
       },
       tally('closes', 'Closes, as the server counted them', Object.entries(stats.closes)),
       tally('drops', 'Drops, as the server counted them', drops),
-      history(samples, options.duration)
+      history(samples, outcome.duration)
     ]
     await report({ title: 'Soak', sections, targets }, options)
   }

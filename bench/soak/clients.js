@@ -23,6 +23,10 @@ export const WAYS = ['tcp', 'tls', 'http', 'ws']
 // The server is expected to cut clients off, and whoever cares watches for the socket's close.
 const ignore = () => {}
 
+/** @type {tls.SecureContext | undefined} */
+let secureContext
+const trust = () => (secureContext ??= tls.createSecureContext({ ca: certificate().ca }))
+
 /** Opens connections, and can reset all that it has opened. */
 export class Dialer {
   #urls
@@ -77,7 +81,7 @@ export class Dialer {
       const [response] = await once(request.end(), 'response')
       return { socket, input: response.on('error', ignore), write: bytes => socket.write(bytes) }
     }
-    const stream = way === 'tls' ? tls.connect({ socket, host: LOOPBACK, ca: certificate().ca }).on('error', ignore) : socket
+    const stream = way === 'tls' ? tls.connect({ socket, host: LOOPBACK, secureContext: trust() }).on('error', ignore) : socket
     this.#secured.set(socket, stream)
     if (way === 'tls') await once(stream, 'secureConnect')
     stream.write(`${token}\n`)

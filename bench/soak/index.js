@@ -17,6 +17,8 @@ import { SIZE, Witnesses } from './witnesses.js'
 
 const TICK_MS = 10
 const SAMPLES = 300
+// Making up for a stall at once would starve the handshakes under way, so on a busy machine the storm lasts longer.
+const MOST_FAULTS_PER_TICK = 16
 
 /** @typedef {{ duration: number, rate: number, faultRate: number, flood: number, seed: number, stallTimeout: number }} Settings */
 /** @typedef {{ time: number, memory: number, descriptors: number }} Sample */
@@ -85,16 +87,19 @@ async function weather ({ pid, urls }, { dialer, storm, sinks, token }, { durati
   const [start, serverCpu] = [performance.now(), usageOf(pid).cpu]
   const publishDue = () => witnesses.publishUpTo(rate * (performance.now() - start) / 1000)
   sinks.startFaults(seed, () => witnesses.published)
-  for (let time = 0; time < duration; time = performance.now() - start) {
+  const faults = faultRate * duration / 1000
+  let time = 0
+  for (; time < duration || storm.started < faults; time = performance.now() - start) {
     publishDue()
-    while (storm.started < faultRate * time / 1000) storm.startFault()
+    const due = Math.min(faultRate * time / 1000, faults, storm.started + MOST_FAULTS_PER_TICK)
+    while (storm.started < due) storm.startFault()
     if (samples.length <= SAMPLES * time / duration) {
       samples.push({ time, memory: usageOf(pid).memory, descriptors: descriptorsOf(pid) })
       showProgress(`${Math.round(time / 1000)} s: ${storm.started} faults, ${witnesses.published} lines`)
     }
     await sleep(TICK_MS)
   }
-  const cpuShare = (usageOf(pid).cpu - serverCpu) / (duration / 1000)
+  const cpuShare = (usageOf(pid).cpu - serverCpu) / (time / 1000)
   showProgress('')
 
   await Promise.race([Promise.all([storm.end(), sinks.endFaults()]), sleep(stallTimeout, undefined, { ref: false })])
@@ -112,5 +117,5 @@ async function weather ({ pid, urls }, { dialer, storm, sinks, token }, { durati
   const { turnedAway } = storm
   const counts = { ...storm.counts, ...sinks.counts }
   const lines = { ...witnesses.close(), ...sinks.faultsOf(published) }
-  return { published, lines, dropped, counts, turnedAway, samples, cpuShare, firstDescriptors, lastDescriptors, stats: await readStats() }
+  return { duration: time, published, lines, dropped, counts, turnedAway, samples, cpuShare, firstDescriptors, lastDescriptors, stats: await readStats() }
 }

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto'
-import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FAULTS } from './faults.js'
 
@@ -23,9 +22,8 @@ export class Storm {
   #seed
   #flood
   #createDialer
-  #ending = new AbortController()
-  /** @type {Set<Promise<void>>} */
-  #running = new Set()
+  /** @type {Map<Promise<void>, AbortController>} one each, since a signal is slow with thousands of listeners */
+  #running = new Map()
 
   /**
    * @param {{ seed: number, flood: number }} settings
@@ -35,26 +33,29 @@ export class Storm {
     this.#flood = flood
     this.#seed = seed
     this.#createDialer = createDialer
-    setMaxListeners(0, this.#ending.signal)
   }
 
   startFault () {
-    const fault = this.#play(this.started++).finally(() => this.#running.delete(fault))
-    this.#running.add(fault)
+    const ending = new AbortController()
+    const fault = this.#play(this.started++, ending.signal).finally(() => this.#running.delete(fault))
+    this.#running.set(fault, ending)
   }
 
   /** Resolves when every bad client has gone. */
   async end () {
-    this.#ending.abort()
-    await Promise.all(this.#running)
+    for (const ending of this.#running.values()) ending.abort()
+    await Promise.all(this.#running.keys())
   }
 
-  /** @param {number} index */
-  async #play (index) {
+  /**
+   * @param {number} index
+   * @param {AbortSignal} signal
+   */
+  async #play (index, signal) {
     const below = seeded(`${this.#seed} ${index}`)
     /** @type {import('./faults.js').Scene['pick']} */
     const pick = choices => choices[below(choices.length)]
-    const wait = (/** @type {number} */ milliseconds) => sleep(milliseconds, undefined, { signal: this.#ending.signal })
+    const wait = (/** @type {number} */ milliseconds) => sleep(milliseconds, undefined, { signal })
     const kind = pick(Object.keys(FAULTS))
     const dialer = this.#createDialer()
     try {
