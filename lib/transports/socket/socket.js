@@ -48,7 +48,8 @@ export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
   whenEnded(socket, () => {
     // One that was asked to stop may have done so in mid-line.
     if (socket.writableEnded) publisher.close('shutdown')
-    else if (endpoint.path) publisher.close('ended')
+    // Under TLS an empty write shows nothing, and after a reset it may never complete.
+    else if (endpoint.path || endpoint.isSecure) publisher.close('ended')
     // Node can report a reset that closely follows data as a clean end. An empty write then fails.
     else socket.write(EMPTY, (error) => publisher.close(error ? 'reset' : 'ended'))
   })
@@ -101,7 +102,16 @@ export function closeWithSocket (socket, subscriber) {
 export function probeOnceHalfClosed (socket, subscriber) {
   whenEnded(socket, () => {
     subscriber.isHalfClosed = true
-    const probe = () => socket.writable && socket.writableLength === 0 && socket.write(EMPTY)
+    let unfinished = 0
+    const onWritten = () => { unfinished = 0 }
+    function probe () {
+      // If a reset fails a write of TLS's own, Node reports a clean end and never completes another write.
+      if (unfinished > 1) return subscriber.close('reset')
+      if (unfinished > 0) return unfinished++
+      if (!socket.writable || socket.writableLength > 0) return
+      unfinished = 1
+      socket.write(EMPTY, onWritten)
+    }
     const timer = setInterval(probe, PROBE_INTERVAL).unref()
     socket.on('close', () => clearInterval(timer))
     probe()
