@@ -6,7 +6,7 @@ import { formatAddress } from './address.js'
 import { usageError } from '../errors.js'
 import { isMulticast } from '../network.js'
 import { formatSize } from './units.js'
-import { nameOf } from './endpoint.js'
+import { DEFAULT_BAUD, nameOf } from './endpoint.js'
 
 /**
  * Refuses options that are each sound, but cannot work together or would silently do nothing.
@@ -20,6 +20,7 @@ export function checkCombination (config, given, isCode) {
     `--max-lag ${formatSize(maxLag)} must be at least four times --max-line ${formatSize(maxLine)}; raise the one or lower the other`)
   refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
   checkDistinct(endpoints)
+  checkBauds(endpoints.filter(({ scheme }) => scheme === 'serial'))
   checkHttp(config, isCode)
   checkLocks(config, endpoints)
   if (config.splitter === 'raw') checkRaw(config, endpoints)
@@ -56,6 +57,14 @@ function checkDistinct (endpoints) {
     const other = taken.get(place)
     if (other) throw usageError(`${nameOf(other)} and ${nameOf(endpoint)} name the same place; give each its own`)
     taken.set(place, endpoint)
+  }
+}
+
+/** @param {Endpoint[]} ports */
+function checkBauds (ports) {
+  for (const port of ports) {
+    const bauds = new Set(ports.filter(({ path }) => path === port.path).map(({ baud = DEFAULT_BAUD }) => baud))
+    refuse(bauds.size > 1, `${formatAddress(port)} cannot run at both ${[...bauds].join(' and ')} baud; give each use of it the same ?baud`)
   }
 }
 

@@ -51,6 +51,9 @@ const STREAMS = ['tcp', 'tls', 'unix']
 // The kernel's field for it holds 104 bytes on some systems, and Node would cut a longer path short.
 const LONGEST_SOCKET_PATH = 103
 
+// That of NMEA 0183.
+export const DEFAULT_BAUD = 4800
+
 /**
  * @typedef {object} Setting
  * @property {keyof Settings} name

@@ -7,14 +7,11 @@
 import { withDelimiter } from '../core/lines.js'
 import { causeOf, startError, usageError } from '../errors.js'
 import { formatAddress } from '../options/address.js'
-import { nameOf } from '../options/endpoint.js'
+import { DEFAULT_BAUD, nameOf } from '../options/endpoint.js'
 import { Reconnector } from './reconnect.js'
 import { warnIfAwaited } from './sink-down.js'
 import { SerialPort } from './serial-port.js'
 import { watchSilence } from './stream-inlet.js'
-
-// That of NMEA 0183.
-const DEFAULT_BAUD = 4800
 
 // An unplug costs the write in flight, and ?max-age is applied between writes, so each is short.
 const PORTION = 256
@@ -41,6 +38,7 @@ export async function open (endpoint, { input, view, log }) {
   const { path = '', baud = DEFAULT_BAUD, greeting, delimiter } = endpoint
   const address = formatAddress(endpoint)
   const device = devices.get(path) ?? new Device(path, baud)
+  // One server's options have been checked, but a program can run two servers.
   if (device.baud !== baud) throw usageError(`${address} cannot run at both ${device.baud} and ${baud} baud; give each use of it the same ?baud`)
   const sink = endpoint.isSink ? view.join(address) : null
 

@@ -1,6 +1,7 @@
 import { symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { resolveOptions } from '../../lib/options/resolve.js'
 import { numberedLines, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
@@ -87,6 +88,12 @@ t.test('what cannot be paused for is counted', needs('socat'), async (t) => {
   device.send('early\n')
   await until(() => server.stats().drops.overrun.bytes === 6)
   t.strictSame(droppedBytes(server.stats()), { overrun: 6 })
+})
+
+t.test('two speeds for one device are refused with the options, before anything is opened', async (t) => {
+  t.throws(() => resolveOptions({ from: 'serial:/dev/a', to: 'serial:/dev/a?baud=9600' }), /both 9600 and 4800 baud/)
+  t.throws(() => resolveOptions({ from: ['serial:/dev/a?baud=300', 'serial:/dev/../dev/a?baud=600'] }), /both 300 and 600 baud/)
+  t.doesNotThrow(() => resolveOptions({ from: 'serial:/dev/a', to: ['serial:/dev/a?baud=4800', 'serial:/dev/b?baud=9600'] }))
 })
 
 t.test('a device that will not do is named, with the cause', needs('socat'), async (t) => {
