@@ -1,5 +1,7 @@
 /** @import { Endpoint } from '../options/endpoint.js' */
 import { lookup } from 'node:dns/promises'
+import { fstatSync } from 'node:fs'
+import { stat } from 'node:fs/promises'
 import { networkInterfaces } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { usageError } from '../errors.js'
@@ -14,17 +16,32 @@ const LAST_ECHO = 2000
 /** @typedef {Endpoint & { hosts?: string[] }} Bound a listener's name can stand for several addresses */
 
 /**
- * Refuses a `--to` that is our own `--pub`, or a `--from` that is our own `--sub`: each line would go round
- * for ever.
+ * Refuses a `--to` that is our own `--pub`, a `--from` that is our own `--sub`, or a sink that is our standard input:
+ * each line would go round for ever.
  * @param {Endpoint[]} endpoints
  */
 export async function refuseLoops (endpoints) {
+  if (endpoints.some(({ scheme, publishes }) => scheme === 'stdio' && publishes)) await refuseWritingToInput(endpoints)
   for (const dialled of endpoints.filter(({ isDialled }) => isDialled)) {
     for (const listener of counterparts(dialled, endpoints)) {
       const [targets, bound] = await Promise.all([dialled, listener].map(resolve))
       if (dialled.path || targets.some((target) => bound.some((ip) => reaches(target, ip)))) {
         throw usageError(describeLoop(dialled, listener))
       }
+    }
+  }
+}
+
+/** @param {Endpoint[]} endpoints */
+async function refuseWritingToInput (endpoints) {
+  const input = fstatSync(0, { bigint: true })
+  // A terminal or a socket does not give back what is written to it.
+  if (!input.isFile() && !input.isFIFO()) return
+  for (const sink of endpoints.filter(({ scheme, isSink }) => isSink && (scheme === 'file' || scheme === 'stdio'))) {
+    const output = sink.path ? await stat(sink.path, { bigint: true }).catch(() => {}) : fstatSync(1, { bigint: true })
+    // Windows gives its pipes no inode.
+    if (input.ino && output?.ino === input.ino && output.dev === input.dev) {
+      throw usageError(`${nameOf(sink)} writes to the file that is standard input, so each line would loop for ever; write to another`)
     }
   }
 }

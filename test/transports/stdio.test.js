@@ -1,8 +1,8 @@
-import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'node:fs'
+import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
-import { spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
+import { BIN, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { needs } from '../helpers/tools.js'
@@ -26,6 +26,19 @@ t.test('a file goes to a file byte for byte, with its last line completed', asyn
   const stdio = [openFile(t, join(folder, 'in'), 'r'), openFile(t, join(folder, 'out'), 'w'), 'pipe']
   t.equal(await spawnCommand(t, ['--from', '-', '--to', '-', ...SMALL], { stdio }).exited, 0)
   t.ok(readFileSync(join(folder, 'out')).equals(Buffer.concat([bytes, Buffer.from('\n')])))
+})
+
+t.test('a sink that writes to the file on standard input is refused, under any name', async (t) => {
+  const folder = makeFolder(t)
+  const [path, alias] = [join(folder, 'in'), join(folder, 'alias')]
+  writeFileSync(path, 'line\n')
+  linkSync(path, alias)
+  // The filter keeps the disk from filling if the refusal fails.
+  for (const [sink, stdout] of [[`file:${alias}?match=none`, 'pipe'], ['-?match=none', openFile(t, path, 'a')]]) {
+    const server = spawnCommand(t, ['--pub', '-', '--to', sink], { stdio: [openFile(t, path, 'r'), stdout, 'pipe'] })
+    t.equal(await server.exited, 2)
+    t.match(server.stderr.text, /writes to the file that is standard input/)
+  }
 })
 
 t.test('standard input waits for the first subscriber and says so, and its end ends the server', async (t) => {
@@ -119,7 +132,10 @@ t.test('a file on standard input waits for the slower of two sinks', async (t) =
 
 t.test('after a signal a pipe is read on, and what its writer leaves unfinished is counted', async (t) => {
   const socketFile = join(makeFolder(t), 'pub.sock')
-  const server = await startCommand(t, ['--pub', `unix:${socketFile}`, '--pub', '-', '--sub', '-'])
+  // The server's timers run slow, so that a busy machine cannot make this writer seem quiet.
+  const slowTimers = 'data:text/javascript,const real = setTimeout; globalThis.setTimeout = (run, ms, ...rest) => real(run, ms >= 500 && ms <= 1000 && 60 * ms || ms, ...rest)'
+  const command = [process.execPath, '--import', slowTimers, BIN]
+  const server = await startCommand(t, ['--pub', `unix:${socketFile}`, '--pub', '-', '--sub', '-'], { command })
   server.child.kill('SIGINT')
   await until(() => !existsSync(socketFile), 'the shutdown to begin')
   server.child.stdin.end('goodbye\nhal')
