@@ -101,6 +101,14 @@ t.test('datagrams that the kernel drops are counted and logged', LINUX_ONLY, asy
   t.equal(stats.bytesIn / 50_000 + stats.drops.overrun.count, 400)
 })
 
+t.test('so are those that it drops just before the address closes', LINUX_ONLY, async (t) => {
+  const server = await startServer(t, { pub: 'udp://:0' })
+  const sender = await openUdp(t)
+  await Promise.all(Array.from({ length: 400 }, () => sender.send(server.pub[0], Buffer.alloc(50_000, 'x'))))
+  await server.server.close()
+  t.ok(server.stats().drops.overrun.count > 0)
+})
+
 for (const flush of ['turn', 'each']) {
   t.test(`each line goes out as a datagram, and one that is too long is counted, with --flush ${flush}`, async (t) => {
     const receiver = await openUdp(t)

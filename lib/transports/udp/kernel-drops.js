@@ -25,14 +25,15 @@ export function readKernelDrops (port) {
  * @param {Map<string, number>} neighbours what was on the port before our sockets
  * @param {{ peer: string, endpoint: string }} listener
  * @param {Pick<Dependencies, 'log' | 'counters'>} dependencies
- * @returns {() => void} stops it
+ * @returns {() => void} counts a last time and stops, for which the sockets must still be open
  */
 export function countKernelDrops (port, neighbours, listener, { log, counters }) {
   // Node does not tell a socket's inode, but ours are those that have just appeared.
   const inodes = [...readKernelDrops(port).keys()].filter((inode) => !neighbours.has(inode))
   if (inodes.length === 0) return () => {}
   let counted = 0
-  const timer = setInterval(() => {
+
+  function count () {
     const drops = readKernelDrops(port)
     const total = inodes.reduce((sum, inode) => sum + (drops.get(inode) ?? 0), 0)
     if (total <= counted) return
@@ -43,8 +44,13 @@ export function countKernelDrops (port, neighbours, listener, { log, counters })
       incident: { role: 'publisher', ...listener },
       describe: () => `the kernel has dropped ${total} datagrams for ${listener.peer}: they came faster than they were read; raise net.core.rmem_max, or use TCP`
     })
-  }, CHECK_INTERVAL).unref()
-  return () => clearInterval(timer)
+  }
+
+  const timer = setInterval(count, CHECK_INTERVAL).unref()
+  return () => {
+    clearInterval(timer)
+    count()
+  }
 }
 
 /** @param {string} path */

@@ -38,9 +38,9 @@ export async function open (endpoint, { input, gate, loops, log, counters }) {
   return {
     bound,
     stop () {
+      stopCounting()
       for (const socket of sockets) socket.close()
       senders.stop?.()
-      stopCounting()
     }
   }
 }
