@@ -18,11 +18,17 @@ const LAST_BYTES = 1024 * 1024
 
 const AUDIENCE_CHECK_INTERVAL = 1000
 
+/** Node would read a folder as an empty file, and the run would seem to succeed. */
+export function check () {
+  if (fstatSync(FD).isDirectory()) throw startError('standard input is a folder; name a file in it')
+}
+
 /**
  * The address `-`, as a source.
  * @type {Open}
  */
 export async function open (endpoint, { input, log, report, onEnd }) {
+  check()
   const stats = fstatSync(FD)
   const isTerminal = isatty(FD)
   let isReading = false

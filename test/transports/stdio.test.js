@@ -41,6 +41,12 @@ t.test('a sink that writes to the file on standard input is refused, under any n
   }
 })
 
+t.test('a folder on standard input is a failure', async (t) => {
+  const server = spawnCommand(t, ['--pub', '-', '--sub', '-'], { command: WITHOUT_COVERAGE, stdio: [openFile(t, makeFolder(t), 'r'), 'pipe', 'pipe'] })
+  t.equal(await server.exited, 1)
+  t.match(server.stderr.text, /standard input is a folder/)
+})
+
 t.test('standard input waits for the first subscriber and says so, and its end ends the server', async (t) => {
   const server = await startCommand(t, ['--pub', '-', '--sub', '0', ...SMALL])
   server.child.stdin.end(FLOOD)
