@@ -13,8 +13,9 @@ Fans lines out over TCP: every line from every publisher goes to every subscribe
   nc localhost 7001               subscribe
   nc -N localhost 7000 < file     publish
 
-An ADDRESS is 7000, host:7000, [::1]:7000, tls://..., udp://..., unix:/path, or - for standard
-input or output. Each option is also a variable (PUBSUB_MAX_LAG) and a key of the --config file.`
+An ADDRESS is 7000, host:7000, [::1]:7000, tls://..., udp://..., unix:/path, file:/path,
+serial:/dev/ttyUSB0, or - for standard input or output.
+Each option is also a variable (PUBSUB_MAX_LAG) and a key of the --config file.`
 
 const EXAMPLES = `Examples:
   pubsub --host 0.0.0.0                                   open both ports to the network

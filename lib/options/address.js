@@ -29,7 +29,7 @@ export function parseAddress (text) {
 
   const parts = NETWORK.exec(place)?.groups
   if (!parts || (parts.ipv6 && !isIPv6(parts.ipv6))) {
-    throw usageError(`${quote(withoutSecrets(text))} is not an address; write one like 7000, host:7000, [::1]:7000 or unix:/path`)
+    throw usageError(`${quote(withoutSecrets(text))} is not an address; write one like 7000, host:7000, [::1]:7000, unix:/path, file:/path or serial:/dev/ttyUSB0`)
   }
   const port = Number(parts.port)
   if (port > 65535) throw usageError(`port ${port} is over 65535`)

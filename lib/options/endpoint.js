@@ -172,6 +172,7 @@ export function nameOf (endpoint) {
 function checkPlace (flag, { scheme, port, path }) {
   if (scheme === 'udp' && flag === 'sub') throw usageError('UDP has no subscribers; --to udp://host:port sends datagrams')
   if (scheme === 'udp' && flag === 'from') throw usageError('UDP cannot be dialled; --pub udp://:port receives datagrams')
+  if (scheme === 'file' && (flag === 'from' || flag === 'pub')) throw usageError('file: is only for --to; to read one, write --pub - < FILE, or tail -F FILE | pubsub --pub -')
   const { flags, place } = SCHEMES.get(scheme) ?? {}
   if (!flags?.[flag] || (place === 'port') !== (port !== undefined)) {
     const usable = [...SCHEMES].filter(([, { flags, isInternal }]) => flags[flag] && !isInternal).map(([name, { example }]) => example ?? `${name}://`)

@@ -16,6 +16,8 @@ t.test('an address that cannot work is refused at start, with the cause', async 
     [{ pub: 'udp://:0?idle-timeout=1s' }, /\?idle-timeout means nothing here/],
     [{ sub: '0?max-age=1s' }, /without --replay/],
     [{ sub: 'udp://:0' }, /UDP has no subscribers/],
+    [{ from: 'file:app.log' }, /only for --to; .*tail -F/],
+    [{ to: 'feed.log' }, /not an address; .*file:/],
     [{ sub: '0?match=(' }, /\?match: .*missing closing \)/],
     [{ sub: '0?exclude=(?=a)' }, /\?exclude: .*no lookaround/],
     [{ sub: '0?match=' }, /\?match: needs a value/]
