@@ -35,7 +35,10 @@ export class Publishing {
     }
     // A copy, so that the caller may reuse its buffer.
     const bytes = withDelimiter(Buffer.from(lines), this.#delimiter)
-    const input = await (this.#input ??= this.#openInput())
+    this.#input ??= this.#openInput()
+    // Later calls queue behind this turn, so it keeps their order, and also holds up a caller that never awaits.
+    if (++this.#publishes % WRITES_PER_TURN === 0) this.#input = this.#input.then((input) => nextTurn(input))
+    const input = await this.#input
 
     await new Promise((resolve, reject) => {
       const publisher = this.#publisher ??= this.#join(input)
@@ -43,14 +46,13 @@ export class Publishing {
       writeInBlocks(publisher, bytes)
       if (!publisher.isPaused) this.#settle()
     })
-    if (++this.#publishes % WRITES_PER_TURN === 0) await nextTurn()
   }
 
   writable () {
     return new PublishingStream(this.#input ??= this.#openInput())
   }
 
-  /** Settles behind every call that is waiting for the splitter to load. */
+  /** Settles behind every call that is waiting for its turn, or for the splitter to load. */
   async settled () {
     await this.#input
   }

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { text } from 'node:stream/consumers'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { pino } from 'pino'
 import t from 'tap'
 import { createServer } from '../../lib/index.js'
@@ -72,4 +73,30 @@ t.test('a reload changes the server\'s level, and not that of the program\'s log
   await server.reload({ logLevel: 'debug' })
   t.match(entries, [/^reloaded/])
   t.equal(logger.level, 'error')
+})
+
+for (const method of ['publish', 'writable']) {
+  t.test(`a listener that sets itself off through ${method} lets the event loop turn`, async (t) => {
+    const server = createServer({ maxLine: 4 })
+    const stream = server.writable()
+    const publish = () => method === 'publish' ? server.publish('too long\n') : stream.write('too long\n')
+    const most = 5000
+    let drops = 0
+    server.on('drop', () => ++drops < most && publish())
+    publish()
+    await once(server, 'drop')
+    await nextTurn()
+    t.ok(drops < most)
+    server.removeAllListeners('drop')
+    await server.close()
+  })
+}
+
+t.test('calls of publish that nobody awaits keep their order, and a close waits for them', async (t) => {
+  const server = createServer()
+  const heard = text(server.readable())
+  const lines = Array.from({ length: 2000 }, (_, number) => `${number}\n`)
+  for (const line of lines) server.publish(line)
+  await server.close()
+  t.equal(await heard, lines.join(''))
 })
