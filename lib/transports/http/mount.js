@@ -61,6 +61,9 @@ export async function open (endpoint, dependencies) {
     }),
     // Node takes its own error listener off a socket that it hands over.
     handleUpgrade: (request, socket, head, { base } = {}) => take(request, socket.on('error', () => {}), base, (arrival) => {
+      if (request.headers.upgrade?.toLowerCase() !== 'websocket') {
+        throw new Refusal(400, 'the only upgrade here is to a WebSocket; ask for plain HTTP/1.1, as curl --http1.1 does', { reason: 'bad-request' })
+      }
       if (socket !== request.socket) throw new Refusal(400, 'a WebSocket handshake has no body', { reason: 'bad-request' })
       return service.serveUpgrade(request, head, arrival)
     }),
@@ -85,7 +88,10 @@ function targetOf ({ url, originalUrl, baseUrl }, base = baseUrl ?? '') {
   if (whole === undefined) throw new Refusal(404, `not found; the routes are under ${quote(`${prefix}/`)}`)
 
   const target = whole.slice(prefix.length)
-  if (target.startsWith('/')) return target
+  // The host may guard /pub by its path, and would not know //x/pub or /x/../pub for the same route.
+  const [path] = target.split('?', 1)
+  if (path && URL.parse(path, 'http://localhost')?.pathname !== path) throw new Refusal(404, 'not found; write the path with no dots or doubled slashes')
+  if (path) return target
   // The page's URLs are relative. So is this one, which then holds behind a proxy that changes the path.
   throw new Refusal(308, 'the page needs a slash at the end of its path', { headers: { location: `./${segments.at(-1)}/${target}` } })
 }

@@ -2,12 +2,15 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { Agent, createServer } from 'node:http'
 import { connect as connectHttp2, createServer as createHttp2Server } from 'node:http2'
+import { createServer as createTlsServer, get } from 'node:https'
 import { join } from 'node:path'
 import express from 'express'
 import Fastify from 'fastify'
 import t from 'tap'
+import { WebSocket } from 'ws'
 import { resolveOptions } from '../../../lib/options/resolve.js'
 import { Runtime } from '../../../lib/runtime.js'
+import { makeCertificates } from '../../helpers/certificates.js'
 import { Reader, until } from '../../helpers/clients.js'
 import { clientsOf, head, WEBSOCKET_HEADERS } from './helpers.js'
 
@@ -134,4 +137,40 @@ t.test('pipelining, an upgrade elsewhere and HTTP/2 are refused', async (t) => {
   const [headers] = await once(session.request({ ':path': '/sub' }), 'response')
   session.destroy()
   t.equal(headers[':status'], 505)
+})
+
+t.test('no other spelling of a path gets round a guard that the host has put on it', async (t) => {
+  const server = await startMounted(t, {}, (mount) => createServer(express()
+    .use(`${base}/pub`, (_request, response) => response.sendStatus(403))
+    .use(base, (request, response) => mount.handleRequest(request, response, { base }))))
+  for (const path of ['/pub', '//x/pub', '/./pub', '/x/../pub', '/x/%2e%2e/pub', '/\\x/pub', '/x\\..\\pub']) {
+    const client = await server.raw(`${head(`POST ${base}${path}`, { 'Content-Length': 1, Connection: 'close' })}x`)
+    t.match(String(await client.closed), /^HTTP\/1.1 40[34] /, path)
+  }
+  t.equal(server.stats().opened.publisher, 0)
+})
+
+t.test('a client that offers h2c is told what to do', async (t) => {
+  const server = await startMounted(t)
+  const client = await server.raw(head(`GET ${base}/sub`, { Connection: 'Upgrade', Upgrade: 'h2c' }))
+  t.match(String(await client.closed), /^HTTP\/1.1 400 [^]*--http1.1/)
+})
+
+t.test('in a TLS host the lines are encrypted, and its own origin is the https one', async (t) => {
+  const { ca, server: { cert, key } } = makeCertificates(t)
+  const server = await startMounted(t, {}, (mount) => createTlsServer({ cert, key }, (request, response) => mount.handleRequest(request, response, { base })))
+  const origin = server.http.replace('http', 'https')
+  const open = async (from) => (await once(get(`${origin}${base}/sub`, { ca, agent: false, headers: { origin: from } }), 'response'))[0]
+  t.equal((await open(server.http)).resume().statusCode, 403)
+
+  const stream = new Reader(await open(origin))
+  const [subscriber, publisher] = ['sub', 'pub'].map((route) => new WebSocket(`${origin}${base}/${route}`, { ca, origin }))
+  await Promise.all([once(subscriber, 'open'), once(publisher, 'open')])
+  publisher.send('one')
+  t.equal(String((await once(subscriber, 'message'))[0]), 'one\n')
+  t.equal(await stream.upTo('\n'), 'one\n')
+
+  for (const webSocket of [subscriber, publisher]) webSocket.terminate()
+  stream.socket.destroy()
+  t.ok(await until(() => server.stats().subscribers + server.stats().publishers === 0))
 })
