@@ -31,6 +31,7 @@ export function asksForFilter ({ searchParams }) {
  * @returns {Promise<Filter>}
  */
 export async function readFilter ({ searchParams }, delimiter, counters, client) {
+  if (searchParams.getAll('exclude').includes('')) throw new Refusal(400, '?exclude: needs a value; an empty one would exclude every line')
   const { createClientFilter } = await import('../../stages/filter.js')
   /** @type {Filter} */
   let select

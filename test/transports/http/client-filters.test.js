@@ -36,7 +36,7 @@ t.test('a filtered event has the id that it has for anyone, and resumes from the
 
 t.test('a bad or costly expression gets a 400, and joins nothing', async (t) => {
   const server = await startHttp(t)
-  for (const query of ['match=(', 'exclude=(?=a)', 'match=(a{30}){30}']) {
+  for (const query of ['match=(', 'exclude=(?=a)', 'exclude=', 'exclude=a&exclude', 'match=(a{30}){30}']) {
     for (const path of ['/sub', '/events', '/tail']) t.equal((await server.open(`${path}?${query}`)).statusCode, 400, `${path}?${query}`)
     await t.rejects(server.webSocket(`/sub?${query}`), /400/)
   }
