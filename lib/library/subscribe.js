@@ -13,6 +13,7 @@ import { loadFilter } from './filter.js'
 import { Subscription } from './subscription.js'
 
 const CHUNK_SIZE = 64 * 1024
+const OPTIONS = ['match', 'exclude', 'signal', 'slowSubscriber']
 
 /** The library's `subscribe` and `readable`. */
 export class Subscriptions {
@@ -44,6 +45,8 @@ export class Subscriptions {
 
   /** @param {SubscribeOptions} options */
   readable (options) {
+    const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key))
+    if (unknown) throw usageError(`${unknown}: is not an option of readable, which takes ${OPTIONS.join(', ')}`)
     const chunks = this.#join(options, {
       cut: (batch) => chunksOf(batch, this.#config.delimiter),
       trim: (chunk) => chunk,

@@ -115,3 +115,11 @@ t.test('a subscription and the server can be disposed of', async (t) => {
   await server[Symbol.asyncDispose]()
   await t.rejects(server.publish('late'), { code: 'ERR_PUBSUB_CLOSED' })
 })
+
+t.test('readable refuses the options of other streams, which it would not honour', async (t) => {
+  const server = createServer()
+  for (const options of [{ encoding: 'utf8' }, { objectMode: true }, { highWaterMark: 1 }]) {
+    t.throws(() => server.readable(options), { code: 'ERR_PUBSUB_USAGE', message: new RegExp(`^${Object.keys(options)}: `) })
+  }
+  t.equal(server.stats().opened.subscriber, 0)
+})
