@@ -205,6 +205,24 @@ test('on a quiet feed the page shows totals, sinks, who may have quit, and each 
   await shows(page, '#summary', /The last line came \d+s ago. Down: --to archive. No publisher is connected/)
 })
 
+test('after a minute with no line the page says quiet, and a cluster that is down has a row', async (t) => {
+  const notNats = createRelay((socket) => socket.destroy())
+  t.teardown(() => notNats.close())
+  await once(notNats.listen(0, '127.0.0.1'), 'listening')
+  const cluster = `nats://127.0.0.1:${notNats.address().port}`
+  const server = await startHttp(t, { cluster })
+  await server.ask('/pub', { method: 'POST', body: 'hello\n' })
+  const page = await visit(t, server.http)
+  await shows(page, '#status', 'live')
+  await shows(page, '#links tr', new RegExp(`^--cluster${cluster}.+down$`))
+
+  const json = { ...await server.report(), silenceMs: 61_000 }
+  await page.route('**/stats?*', (route) => route.fulfill({ json }))
+  await shows(page, '#status', 'quiet')
+  t.match(await page.textContent('#summary'), new RegExp(`^The last line came 1m.* ago. Down: --cluster ${cluster}.`))
+  t.equal(await page.title(), 'pubsub · quiet')
+})
+
 test('a paused tail holds still while clients connect', async (t) => {
   const server = await startHttp(t, { minSubscribers: 2 })
   const page = await visit(t, server.http, { viewport: { width: 320, height: 700 } })
