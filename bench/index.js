@@ -1,5 +1,5 @@
 import { constants } from 'node:os'
-import { BenchError } from './errors.js'
+import { BenchError } from './harness/errors.js'
 import { showProgress } from './report/progress.js'
 
 // Dying of a signal would skip the exit handler that ends the children.

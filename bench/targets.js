@@ -1,7 +1,7 @@
 // All that pubsub aims for. Speeds are ratios to other servers in the same run.
 import { formatNumber } from './report/metrics.js'
 import { isDriverBound, ratiosByRound, summarize } from './report/result.js'
-import { geometricMean, median } from './statistics.js'
+import { geometricMean, median } from './harness/statistics.js'
 
 /** @import { Row, Target } from './report/result.js' */
 /** @import { Server } from './servers/server.js' */

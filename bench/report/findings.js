@@ -1,6 +1,6 @@
 // What the splitter experiment shows, worked out from its rows, so that a saved result gives the same answers.
-import { CORRECT } from '../figures.js'
-import { geometricMean, mean, sampleStandardDeviation } from '../statistics.js'
+import { CORRECT } from '../harness/figures.js'
+import { geometricMean, mean, sampleStandardDeviation } from '../harness/statistics.js'
 import { formatNumber } from './metrics.js'
 import { ratiosByRound, summarize } from './result.js'
 

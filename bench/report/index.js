@@ -1,9 +1,9 @@
 // The one reporter: every command that measures hands its sections to `report`.
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { BenchError, messageOf } from '../errors.js'
-import { describeMachine } from '../machine.js'
-import { ROOT } from '../tools.js'
+import { BenchError, messageOf } from '../harness/errors.js'
+import { describeMachine } from '../harness/machine.js'
+import { ROOT } from '../harness/tools.js'
 import { findingsOf } from './findings.js'
 import { FORMAT, VERSION } from './result.js'
 import { absences, describeRun, legendOf, sectionTable, targetTable, toMarkdown } from './tables.js'

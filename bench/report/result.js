@@ -1,7 +1,7 @@
 // The saved format. It keeps every run, and medians are worked out when it is shown.
 import { readFileSync } from 'node:fs'
-import { max, median, min } from '../statistics.js'
-import { messageOf, UsageError } from '../errors.js'
+import { max, median, min } from '../harness/statistics.js'
+import { messageOf, UsageError } from '../harness/errors.js'
 
 export const FORMAT = 'pubsub-bench'
 /** Raised only for a change that an older reader would misread; every earlier version must still open. */
@@ -14,7 +14,7 @@ export const VERSION = 1
  * @property {string} series a server or a splitter: one curve of a graph
  * @property {string | number} x a workload's name, or a place on the x axis
  * @property {Figures[]} runs
- * @property {import('../workloads.js').Workload} [workload]
+ * @property {import('../harness/workloads.js').Workload} [workload]
  * @property {string} [verdict] of a verifying run
  * @property {string} [skipped] why it was not run
  * @property {string} [error] why it failed
@@ -55,7 +55,7 @@ export const VERSION = 1
  * @property {string} title
  * @property {string} command
  * @property {string} date
- * @property {ReturnType<import('../machine.js').describeMachine>} machine
+ * @property {ReturnType<import('../harness/machine.js').describeMachine>} machine
  * @property {Record<string, unknown>} settings
  * @property {Record<string, string>} versions of the peers
  * @property {Section[]} sections

@@ -1,8 +1,8 @@
 import { once } from 'node:events'
 import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Child } from '../child.js'
-import { findTool, versionOf } from '../tools.js'
+import { Child } from '../harness/child.js'
+import { findTool, versionOf } from '../harness/tools.js'
 import { freePort, LOOPBACK, reachedWith, whenListening } from './server.js'
 
 const LISTEN_TRIES = 200

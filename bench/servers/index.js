@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { UsageError } from '../errors.js'
+import { UsageError } from '../harness/errors.js'
 import { centrifugo } from './centrifugo.js'
 import { nats } from './nats.js'
 import { ncat } from './ncat.js'

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
-import { certificate } from '../certificate.js'
-import { Child } from '../child.js'
-import { findTool, versionOf } from '../tools.js'
+import { certificate } from '../harness/certificate.js'
+import { Child } from '../harness/child.js'
+import { findTool, versionOf } from '../harness/tools.js'
 import { reachedWith, whenListening } from './server.js'
 
 const CONFIGS = { tcp: 'nats.conf', tls: 'nats-tls.conf', ws: 'nats-ws.conf' }

@@ -1,5 +1,5 @@
-import { Child } from '../child.js'
-import { findTool, versionOf } from '../tools.js'
+import { Child } from '../harness/child.js'
+import { findTool, versionOf } from '../harness/tools.js'
 import { freePort, LOOPBACK, whenListening } from './server.js'
 
 // It waits with select(), which stops at descriptor 1,023.

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
-import { certificate } from '../certificate.js'
-import { Child } from '../child.js'
-import { ROOT } from '../tools.js'
+import { certificate } from '../harness/certificate.js'
+import { Child } from '../harness/child.js'
+import { ROOT } from '../harness/tools.js'
 import { endpointOf } from './remote.js'
 import { reachedWith, START_TIMEOUT } from './server.js'
 

@@ -1,5 +1,5 @@
 import { parseAddress } from '../../lib/options/address.js'
-import { UsageError } from '../errors.js'
+import { UsageError } from '../harness/errors.js'
 import { LOOPBACK } from './server.js'
 
 /**

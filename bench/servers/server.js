@@ -18,12 +18,12 @@ import net from 'node:net'
  * @typedef {object} Server
  * @property {string} name
  * @property {'ours' | 'broker' | 'yardstick' | 'other'} role which targets it counts for
- * @property {import('../protocols/index.js').ProtocolName} protocol
+ * @property {import('../drivers/protocols/index.js').ProtocolName} protocol
  * @property {Transport} [transport] TCP unless it says otherwise
  * @property {(cores?: number[]) => Promise<RunningServer>} start
  * @property {string} [missing] why it cannot be started on this machine
  * @property {string} [version]
- * @property {(workload: import('../workloads.js').Workload) => string | undefined} [whyNot] why it cannot run a workload
+ * @property {(workload: import('../harness/workloads.js').Workload) => string | undefined} [whyNot] why it cannot run a workload
  */
 
 /**
@@ -41,7 +41,7 @@ export const START_TIMEOUT = 30_000
 
 /**
  * Waits for a child to say that it listens. Ports in the groups `pub` and `sub` of the pattern override `port`.
- * @param {import('../child.js').Child} child
+ * @param {import('../harness/child.js').Child} child
  * @param {RegExp} pattern
  * @param {number} [port]
  * @returns {Promise<RunningServer>}

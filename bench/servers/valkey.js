@@ -1,5 +1,5 @@
-import { Child } from '../child.js'
-import { findTool, versionOf } from '../tools.js'
+import { Child } from '../harness/child.js'
+import { findTool, versionOf } from '../harness/tools.js'
 import { freePort, LOOPBACK, whenListening } from './server.js'
 
 // Nothing on disk, and no limit that would cut a run short.

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { BenchError, messageOf } from '../errors.js'
+import { BenchError, messageOf } from '../harness/errors.js'
 import { startPubsub } from './pubsub.js'
 
 // What Prometheus and the live page ask for each second. The page also holds /tail open.

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import { Child } from '../child.js'
+import { Child } from '../harness/child.js'
 import { reachedWith, whenListening } from './server.js'
 
 /**

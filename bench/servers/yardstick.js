@@ -1,9 +1,9 @@
-import { compile, whyNoCompiler } from '../c/compile.js'
-import { Child } from '../child.js'
+import { compile, whyNoCompiler } from '../harness/compile.js'
+import { Child } from '../harness/child.js'
 import { whenListening } from './server.js'
 
 /**
- * The epoll server in ../c/server.c. The targets are set against its `turn` mode.
+ * The epoll server in server.c. The targets are set against its `turn` mode.
  * @param {string} flush `turn` or `each`
  * @param {string} name
  * @returns {import('./server.js').Server}

@@ -4,7 +4,7 @@ import http from 'node:http'
 import net from 'node:net'
 import tls from 'node:tls'
 import { createWebSocketStream, WebSocket } from 'ws'
-import { certificate } from '../certificate.js'
+import { certificate } from '../harness/certificate.js'
 import { LOOPBACK } from '../servers/server.js'
 
 /** @typedef {'tcp' | 'tls' | 'http' | 'ws'} Way */

@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Ledger } from '../driver/ledger.js'
+import { Ledger } from '../drivers/node/verify.js'
 import { seeded } from './storm.js'
 
 // No client dials from this address, so none takes a sink's port while that is down.

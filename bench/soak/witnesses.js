@@ -1,7 +1,7 @@
 import { sum } from 'simple-statistics'
-import { faultsOf, Ledger } from '../driver/ledger.js'
-import { createSource } from '../driver/sources.js'
-import { PROTOCOLS } from '../protocols/index.js'
+import { faultsOf, Ledger } from '../drivers/node/verify.js'
+import { createSource } from '../drivers/node/sources.js'
+import { PROTOCOLS } from '../drivers/protocols/index.js'
 import { WAYS } from './clients.js'
 
 export const SIZE = 256
@@ -58,7 +58,7 @@ export class Witnesses {
 
   /**
    * @param {number} publisher
-   * @param {import('../driver/sources.js').Write} [write]
+   * @param {import('../drivers/node/sources.js').Write} [write]
    */
   #send (publisher, write) {
     if (!write) return

@@ -2,8 +2,8 @@
 // what V8 learned from one splitter cannot speed up or slow down the next.
 import { parentPort, workerData } from 'node:worker_threads'
 import { withoutQuery } from '../../lib/splitters/index.js'
-import { inThread } from '../thread.js'
-import { FILLER } from '../workloads.js'
+import { inThread } from '../harness/thread.js'
+import { FILLER } from '../harness/workloads.js'
 import { requireSplitter } from './load.js'
 
 const STREAM_SIZE = 512 * 1024

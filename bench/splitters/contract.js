@@ -1,6 +1,6 @@
 // The splitter contract as properties. fast-check finds an input that breaks one, and shrinks it.
 import fc from 'fast-check'
-import { messageOf } from '../errors.js'
+import { messageOf } from '../harness/errors.js'
 import { outputsOf, quote, Trial, withTimeLimit } from './trial.js'
 
 /**

@@ -1,5 +1,5 @@
 import { findSplitter } from '../../lib/splitters/index.js'
-import { messageOf, UsageError } from '../errors.js'
+import { messageOf, UsageError } from '../harness/errors.js'
 
 /**
  * The splitter itself, without the copy of each block that the server may make for it.

@@ -2,7 +2,7 @@
 import { syncBuiltinESMExports } from 'node:module'
 import { mock } from 'node:test'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { messageOf } from '../errors.js'
+import { messageOf } from '../harness/errors.js'
 import { outputsOf, quote, Trial, withTimeLimit } from './trial.js'
 
 /**

@@ -1,6 +1,6 @@
 import t from 'tap'
-import { verdictOf } from '../../bench/figures.js'
-import { runLoad } from '../../bench/runner.js'
+import { verdictOf } from '../../bench/harness/figures.js'
+import { runLoad } from '../../bench/harness/runner.js'
 import { BRIEFLY, faultyServer, SMALL } from './helpers.js'
 
 t.jobs = 4

@@ -2,7 +2,7 @@ import t from 'tap'
 import { renderText } from '../../bench/report/index.js'
 import { sharesOf } from '../../bench/splitters/shares.js'
 import { throughputTargets } from '../../bench/targets.js'
-import { WORKLOADS } from '../../bench/workloads.js'
+import { WORKLOADS } from '../../bench/harness/workloads.js'
 import { savedResult } from './helpers.js'
 
 /** The text of an experiment in which each splitter did so many lines a second in each round, at every size. */

@@ -1,5 +1,5 @@
 import t from 'tap'
-import { CASES, timeStage } from '../../bench/stages.js'
+import { CASES, timeStage } from '../../bench/resources/stage-cases.js'
 
 t.jobs = 2
 

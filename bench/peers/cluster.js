@@ -1,0 +1,14 @@
+import { definePair } from './comparison.js'
+import { cluster } from '../servers/cluster.js'
+import { nats } from '../servers/nats.js'
+import { BROKER_NOTE, TARGETS, throughputTargets } from '../targets.js'
+
+export default definePair({
+  usage: 'cluster',
+  describe: 'two servers on one NATS, against that NATS serving the same clients itself',
+  title: 'A cluster',
+  note: `The clients alternate between our two servers. Those and their NATS share one server's core, and their CPU and memory are summed. ${BROKER_NOTE}`,
+  workload: 'crowd',
+  servers: () => [cluster(), nats()],
+  targets: (rows, servers) => throughputTargets(rows, servers, TARGETS.cluster)
+})

@@ -1,0 +1,50 @@
+// After the method of IXWebSocket's push server.
+import { compare } from './comparison.js'
+import { defineCommand, DRIVER_OPTIONS, driverOption, OUTPUT_OPTIONS, serverOptions, timingOptions } from '../harness/options.js'
+import { formatNumber } from '../report/metrics.js'
+import { showProgress } from '../report/progress.js'
+import { chooseServers } from '../servers/index.js'
+import { BROKER_NOTE, throughputTargets } from '../targets.js'
+import { WORKLOADS } from '../harness/workloads.js'
+
+/** @import { Sample } from '../drivers/index.js' */
+
+export default defineCommand({
+  usage: 'push',
+  describe: 'the message "yo", as fast as possible, to one client whose count is printed each second',
+  options: {
+    ...serverOptions('pubsub,c,nats,valkey'),
+    ...timingOptions({ rounds: '1', duration: '5s', warmup: '500ms' }),
+    driver: driverOption,
+    ...DRIVER_OPTIONS,
+    ...OUTPUT_OPTIONS
+  },
+
+  run: options => compare({
+    title: 'Push',
+    servers: chooseServers(options),
+    loads: [['push', WORKLOADS.push]],
+    settings: server => ({ onSample: printEachSecond(server.name) }),
+    section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE },
+    targets: throughputTargets
+  }, options)
+})
+
+/**
+ * @param {string} name
+ * @returns {(sample: Sample, previous: Sample) => void}
+ */
+function printEachSecond (name) {
+  /** @type {Sample | undefined} */
+  let from
+  return (sample, previous) => {
+    // The clock starts again with each round.
+    if (!from || from.seconds > previous.seconds) from = previous
+    const seconds = sample.seconds - from.seconds
+    // Samples come four times a second, a little early or late.
+    if (seconds < 0.9) return
+    showProgress('')
+    console.error(`${name}: ${formatNumber((sample.deliveries - from.deliveries) / seconds)} msg/s`)
+    from = sample
+  }
+}

@@ -1,0 +1,89 @@
+// After the method of websocket-shootout.
+import { chooseDriver } from '../drivers/index.js'
+import { connectionLimit } from '../harness/machine.js'
+import { atLeast, count, defineCommand, DRIVER_OPTIONS, option, OUTPUT_OPTIONS, positiveDuration, roundsOption, serverOptions } from '../harness/options.js'
+import { report } from '../report/index.js'
+import { summarize } from '../report/result.js'
+import { loadCase, runRounds } from '../harness/rounds.js'
+import { chooseServers } from '../servers/index.js'
+import { BROKER_NOTE, TARGETS } from '../targets.js'
+
+/** @import { Row } from '../report/result.js' */
+
+const IN_FLIGHT = 4
+const PADDING = 200
+
+export default defineCommand({
+  usage: 'shootout',
+  describe: 'how many WebSocket clients each server holds before a broadcast takes too long',
+  options: {
+    step: option('step', count, 'clients added at each step', '1000'),
+    clients: option('clients', count, "the most to try [default: up to this machine's limit]"),
+    samples: option('samples', atLeast(IN_FLIGHT), 'broadcasts timed at each step', '100'),
+    limit: option('limit', positiveDuration, 'the p95 beyond which a server is out', '500ms'),
+    ...serverOptions(),
+    rounds: roundsOption('1'),
+    ...DRIVER_OPTIONS,
+    ...OUTPUT_OPTIONS
+  },
+
+  async run (options) {
+    const broadcasts = { publishers: IN_FLIGHT, size: PADDING + 1, linesPerWrite: 1, window: IN_FLIGHT, lines: options.samples, timed: true }
+    chooseDriver('c', { ...broadcasts, subscribers: 1 }, 1, 'ws')
+    const servers = chooseServers({ ...options, transport: 'ws' })
+    const ceiling = ceilingOf(options.clients)
+    const standings = servers.map(server => ({ server, held: 0, endedBy: '' }))
+
+    /** @type {Row[]} */
+    const rows = []
+    for (let subscribers = 0; subscribers < ceiling.clients;) {
+      subscribers = Math.min(subscribers + options.step, ceiling.clients)
+      const remaining = standings.filter(standing => !standing.endedBy)
+      const step = remaining.map(({ server }) => loadCase(server, subscribers, { ...broadcasts, subscribers }, { ...options, warmup: 0, duration: 0 }))
+      await runRounds(step, options.rounds)
+      for (const [index, standing] of remaining.entries()) {
+        standing.endedBy = whyOut(step[index], options.limit)
+        if (!standing.endedBy) standing.held = subscribers
+      }
+      rows.push(...step)
+    }
+
+    const ran = standings.filter(({ server }) => !server.missing)
+    const peers = ran.filter(({ server }) => server.role !== 'ours')
+    const targets = ran.filter(({ server }) => server.role === 'ours').flatMap(({ server, held }) => {
+      const measured = { series: server.name, value: held }
+      const againstPeers = peers.map(peer => ({ ...measured, name: `clients held, against ${peer.server.name}`, atLeast: peer.held }))
+      return [{ ...measured, name: `clients held with p95 under ${options.limit} ms`, atLeast: TARGETS.shootoutClients }, ...againstPeers]
+    })
+    const endings = ran.map(({ server, held, endedBy }) => `${server.name} held ${held}, ended by ${endedBy || ceiling.name}.`)
+    const section = {
+      id: 'shootout',
+      title: 'From a broadcast to its last receipt',
+      note: [`${IN_FLIGHT} broadcasts of ${PADDING} bytes in flight. ${BROKER_NOTE}`, ...endings].join('\n'),
+      xLabel: 'clients',
+      columns: ['p95', 'minLatency', 'p50', 'maxLatency', 'serverCpu', 'serverMemory', 'driverCpu'],
+      graphs: [{ metric: 'p95' }],
+      rows
+    }
+    await report({ title: 'WebSocket shootout', sections: [section], targets, servers }, options)
+  }
+})
+
+/** @param {number} [wanted] */
+function ceilingOf (wanted = Infinity) {
+  const { connections, name } = connectionLimit()
+  // A round number, which also leaves room for the publishers.
+  const clients = Math.max(1, Math.floor((connections - IN_FLIGHT) / 100) * 100)
+  return wanted <= clients ? { clients: wanted, name: `--clients ${wanted}` } : { clients, name }
+}
+
+/**
+ * @param {Row} row
+ * @param {number} limit
+ * @returns {string} empty for a server that goes on
+ */
+function whyOut (row, limit) {
+  const p95 = summarize(row, 'p95')?.median
+  if (p95 === undefined) return `a failure at ${row.x}`
+  return p95 > limit ? `a p95 over ${limit} ms at ${row.x}` : ''
+}

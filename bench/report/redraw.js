@@ -1,0 +1,19 @@
+import { defineCommand, option } from '../harness/options.js'
+import { htmlPathOf, renderText, saveGraphs, saveHtml } from './index.js'
+import { readResult } from './result.js'
+
+export default defineCommand({
+  usage: 'report <result>',
+  describe: 'print and draw a saved result again',
+  options: {
+    out: option('out', String, 'where to write the HTML [default: beside the result]'),
+    svg: option('svg', String, 'write each graph into this folder as an SVG file, in place of the HTML')
+  },
+
+  async run ({ result: path, out, svg }) {
+    const result = readResult(String(path))
+    console.log(`${renderText(result)}\n`)
+    if (svg) console.log((await saveGraphs(result, svg)).join('\n') || 'This result has no graphs.')
+    if (out || !svg) console.log(await saveHtml(result, out ?? htmlPathOf(String(path))))
+  }
+})

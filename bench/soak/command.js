@@ -1,0 +1,84 @@
+import { median, sum } from 'simple-statistics'
+import { atLeast, count, defineCommand, DRIVER_OPTIONS, duration, option, OUTPUT_OPTIONS, positiveDuration, serverFlags } from '../harness/options.js'
+import { report } from '../report/index.js'
+import { soak } from './index.js'
+
+/** @import { Section, Target } from '../report/result.js' */
+/** @import { Sample } from './index.js' */
+
+const SERIES = 'pubsub'
+const MOST_GROWTH_PERCENT = 10
+const PERIODS = 10
+
+export default defineCommand({
+  usage: 'soak',
+  describe: 'a seeded storm of bad clients and failing sinks, while healthy ones account for every line; flags after -- go to pubsub',
+  takesServerFlags: true,
+  options: {
+    duration: option('duration', positiveDuration, 'how long the storm lasts', '10m'),
+    warmup: option('warmup', duration, 'memory must be flat after this much of it', '2m'),
+    seed: option('seed', atLeast(0), 'decides the faults', '1'),
+    rate: option('rate', count, 'healthy lines a second', '2000'),
+    'fault-rate': option('fault-rate', count, 'faults a second', '40'),
+    flood: option('flood', count, 'connections in each flood', '30'),
+    'stall-timeout': DRIVER_OPTIONS['stall-timeout'],
+    ...OUTPUT_OPTIONS
+  },
+
+  async run (options) {
+    const outcome = await soak(options, serverFlags(options))
+    const { counts, stats, samples, firstDescriptors, lastDescriptors } = outcome
+
+    /** @type {(name: string, value: number | undefined, atMost?: number, note?: string) => Target} */
+    const check = (name, value, atMost = 0, note) => ({ name, series: SERIES, value, atMost, note })
+    const targets = [
+      ...Object.entries(outcome.lines).map(([fault, value]) => check(fault, value)),
+      check('healthy clients dropped', outcome.dropped),
+      check('rightful clients turned away', outcome.turnedAway),
+      check('descriptors left over', lastDescriptors - firstDescriptors, 0, `${firstDescriptors} before, ${lastDescriptors} after`),
+      check('% memory growth after warm-up', growthOf(samples.filter(sample => sample.time >= options.warmup)), MOST_GROWTH_PERCENT)
+    ]
+    if (targets.some(({ value = 0, atMost = 0 }) => value > atMost)) process.exitCode = 1
+
+    const drops = Object.entries(stats.drops).map(([reason, { count }]) => /** @type {const} */ ([reason, count]))
+    const sections = [
+      {
+        ...tally('faults', 'Faults', Object.entries(counts)),
+        note: `${sum(Object.values(counts))} faults beside ${outcome.published} healthy lines. The server used ${Math.round(100 * outcome.cpuShare)}% of a core.`
+      },
+      tally('closes', 'Closes, as the server counted them', Object.entries(stats.closes)),
+      tally('drops', 'Drops, as the server counted them', drops),
+      history(samples, outcome.duration)
+    ]
+    await report({ title: 'Soak', sections, targets }, options)
+  }
+})
+
+/**
+ * From the first third of the samples to the last. Medians, because collections make memory a saw.
+ * @param {Sample[]} samples
+ */
+function growthOf (samples) {
+  const third = Math.floor(samples.length / 3)
+  if (third === 0) return undefined
+  const memory = samples.map(sample => sample.memory)
+  return 100 * (median(memory.slice(-third)) / median(memory.slice(0, third)) - 1)
+}
+
+/** @type {(id: string, title: string, counts: (readonly [string, number])[]) => Section} */
+function tally (id, title, counts) {
+  const rows = counts.filter(([, count]) => count > 0).map(([x, count]) => ({ series: SERIES, x, runs: [{ count }] }))
+  return { id: `soak-${id}`, title, xLabel: 'kind', columns: ['count'], graphs: [], rows }
+}
+
+/** @type {(samples: Sample[], duration: number) => Section} */
+function history (samples, duration) {
+  const period = duration / PERIODS
+  const rows = Array.from({ length: PERIODS }, (_, index) => {
+    const within = samples.filter(sample => Math.floor(sample.time / period) === index)
+    const middle = (/** @type {keyof Sample} */ key) => median(within.map(sample => sample[key]))
+    const runs = within.length > 0 ? [{ serverMemory: middle('memory') / 1e6, descriptors: middle('descriptors') }] : []
+    return { series: SERIES, x: (index + 1) * period / 1000, runs }
+  })
+  return { id: 'soak-history', title: 'The median of each tenth', xLabel: 'until second', columns: ['serverMemory', 'descriptors'], graphs: [{ metric: 'serverMemory' }], rows }
+}
