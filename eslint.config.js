@@ -3,7 +3,7 @@ import neostandard from 'neostandard'
 // From the top down. A file may import from its own layer and from those below, never from above.
 const LAYERS = [
   ['cli/**'],
-  ['index.js', 'server.js', 'reload.js', 'runtime.js'],
+  ['index.js', 'server.js', 'reload.js', 'runtime.js', 'delivery.js'],
   ['transports/**', 'library/**'],
   ['security/**', 'log/**', 'framings/**', 'stages/**'],
   ['options/**'],

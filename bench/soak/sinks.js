@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Ledger } from '../drivers/node/verify.js'
+import { Verifier } from '../drivers/node/verify.js'
 import { seeded } from './storm.js'
 
 // No client dials from this address, so none takes a sink's port while that is down.
@@ -55,7 +55,7 @@ class Sink {
    * @param {string[]} faults that should cost it no line
    */
   constructor (size, faults) {
-    this.ledger = new Ledger(size)
+    this.verifier = new Verifier(size)
     this.faults = faults
   }
 
@@ -80,7 +80,7 @@ class Sink {
     socket.on('error', () => {}).on('close', () => this.sockets.delete(socket)).on('data', block => {
       const bytes = Buffer.concat([tail, block])
       const end = bytes.lastIndexOf('\n') + 1
-      this.ledger.read(bytes.subarray(0, end))
+      this.verifier.read(bytes.subarray(0, end))
       tail = bytes.subarray(end)
     })
   }
@@ -131,7 +131,7 @@ export class Sinks {
         this.counts[kind]++
         // It catches up before the next, or outages would add up to more than --max-lag.
         const [due, calmUntil] = [published(), performance.now() + below(LONGEST_CALM_MS)]
-        while (!this.#isOver && (sink.ledger.intact <= due || performance.now() < calmUntil)) await sleep(TICK_MS)
+        while (!this.#isOver && (sink.verifier.intact <= due || performance.now() < calmUntil)) await sleep(TICK_MS)
       }
     }))
     // A failure comes out of `endFaults`.
@@ -145,12 +145,12 @@ export class Sinks {
 
   /** @param {number} published lines */
   outstanding (published) {
-    return this.#all.reduce((sum, { ledger }) => sum + published - ledger.intact, 0)
+    return this.#all.reduce((sum, { verifier }) => sum + published - verifier.intact, 0)
   }
 
   /** @param {number} published lines */
   faultsOf (published) {
-    const [plain, resent] = this.#all.map(({ ledger }) => ledger)
+    const [plain, resent] = this.#all.map(({ verifier }) => verifier)
     return {
       'lost by sinks': this.outstanding(published),
       'duplicated without ?resend': plain.duplicated,

@@ -1,5 +1,5 @@
 import { sum } from 'simple-statistics'
-import { faultsOf, Ledger } from '../drivers/node/verify.js'
+import { faultsOf, Verifier } from '../drivers/node/verify.js'
 import { createSource } from '../drivers/node/sources.js'
 import { PROTOCOLS } from '../drivers/protocols/index.js'
 import { WAYS } from './clients.js'
@@ -15,7 +15,7 @@ export class Witnesses {
 
   #source
   #writes = 0
-  #ledgers = WAYS.map(() => new Ledger(SIZE))
+  #verifiers = WAYS.map(() => new Verifier(SIZE))
   /** @type {import('./clients.js').Client[]} */
   #publishers = []
 
@@ -31,7 +31,7 @@ export class Witnesses {
       const [publisher, subscriber] = [await dialer.join(way, 'pub'), await dialer.join(way, 'sub')]
       this.#publishers.push(publisher)
       publisher.input.resume()
-      subscriber.input.on('data', block => this.#ledgers[index].read(block))
+      subscriber.input.on('data', block => this.#verifiers[index].read(block))
       for (const { socket } of [publisher, subscriber]) socket.on('close', () => this.dropped++)
     }
   }
@@ -49,11 +49,11 @@ export class Witnesses {
   }
 
   get outstanding () {
-    return sum(this.#ledgers.map(ledger => this.published - ledger.intact))
+    return sum(this.#verifiers.map(verifier => this.published - verifier.intact))
   }
 
   close () {
-    return faultsOf(this.#ledgers.map(ledger => ledger.close()), this.published)
+    return faultsOf(this.#verifiers.map(verifier => verifier.close()), this.published)
   }
 
   /**

@@ -4,7 +4,7 @@ import t from 'tap'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { BIN, ROOT, runCommand, spawnCommand, startCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
-import { needs } from '../helpers/tools.js'
+import { needs, NEEDS_SCRIPT } from '../helpers/tools.js'
 
 const FREE_PORTS = ['--pub', '0', '--sub', '0']
 
@@ -41,7 +41,7 @@ t.test('a failure is one line and an exit code', async (t) => {
   }
 })
 
-t.test('out of descriptors, those connected carry on, and it accepts again afterwards', async (t) => {
+t.test('out of descriptors, those connected carry on, and it accepts again afterwards', needs('sh'), async (t) => {
   const command = ['sh', '-c', 'ulimit -n 64 && exec "$@"', 'sh', process.execPath, BIN]
   const { pub, sub, subscribe, logged } = await startCommand(t, FREE_PORTS, { command })
   const subscriber = await subscribe()
@@ -76,7 +76,7 @@ t.test('lines keep flowing when the reader of the log stops or goes away, and th
   }
 })
 
-t.test('on a terminal the log is plain text', needs('script'), async (t) => {
+t.test('on a terminal the log is plain text', NEEDS_SCRIPT, async (t) => {
   const command = `echo line | ${process.execPath} ${BIN} --pub - --sub -`
   const { stdout } = await runCommand(t, ['-qec', command, '/dev/null'], { command: ['script'], env: { NO_COLOR: '1' } })
   t.match(stdout, /^\[\d\d:\d\d:\d\d\] INFO: listening/m)

@@ -102,7 +102,7 @@ export class Run {
   async report () {
     const reports = await Promise.all(this.#groups.map(group => group.report()))
     if (this.#workload.rate) return { latency: this.#latency(reports.map(report => report.latency)) }
-    if (this.#workload.verify) return { faults: faultsOf(reports.flatMap(report => report.ledgers), this.#publishers.lines) }
+    if (this.#workload.verify) return { faults: faultsOf(reports.flatMap(report => report.verifiers), this.#publishers.lines) }
     return {}
   }
 

@@ -2,7 +2,7 @@ import hdr from 'hdr-histogram-js'
 import { PROTOCOLS } from '../protocols/index.js'
 import { createComparer } from './compare.js'
 import { connectAll, failOnClose } from './connect.js'
-import { Ledger } from './verify.js'
+import { Verifier } from './verify.js'
 import { createHistogram, createStampReader } from './stamps.js'
 
 /**
@@ -47,7 +47,7 @@ export class SubscriberGroup {
       isProbed: false,
       isStarted: false,
       bytes: 0,
-      ledger: workload.verify ? new Ledger(workload.size) : undefined,
+      verifier: workload.verify ? new Verifier(workload.size) : undefined,
       compare: workload.compare ? createComparer(workload.size) : undefined,
       readStamps: workload.rate ? createStampReader(this.#latency) : undefined
     }))
@@ -62,7 +62,7 @@ export class SubscriberGroup {
       onBytes: (/** @type {Buffer} */ bytes, /** @type {number} */ length) => {
         if (subscriber.isStarted) {
           subscriber.bytes += length
-          subscriber.ledger?.read(bytes.subarray(0, length))
+          subscriber.verifier?.read(bytes.subarray(0, length))
           subscriber.compare?.(bytes.subarray(0, length))
           subscriber.readStamps?.(bytes.subarray(0, length))
         } else {
@@ -84,7 +84,7 @@ export class SubscriberGroup {
   async report () {
     return {
       latency: hdr.encodeIntoCompressedBase64(this.#latency),
-      ledgers: this.#subscribers.flatMap(({ ledger }) => ledger ? [ledger.close()] : [])
+      verifiers: this.#subscribers.flatMap(({ verifier }) => verifier ? [verifier.close()] : [])
     }
   }
 
@@ -94,12 +94,12 @@ export class SubscriberGroup {
     setImmediate(() => {
       this.#isProgressDue = false
       const progress = { ...noProgress(), slowest: Infinity }
-      for (const { isProbed, isStarted, bytes, ledger } of this.#subscribers) {
+      for (const { isProbed, isStarted, bytes, verifier } of this.#subscribers) {
         if (isProbed) progress.probed++
         if (isStarted) progress.started++
         progress.bytes += bytes
         progress.slowest = Math.min(progress.slowest, bytes)
-        progress.intact += ledger?.intact ?? 0
+        progress.intact += verifier?.intact ?? 0
       }
       this.#onProgress(progress)
     })

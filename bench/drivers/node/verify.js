@@ -13,21 +13,21 @@ export function numberedLine (publisher, sequence, size) {
 }
 
 /**
- * @param {ReturnType<Ledger['close']>[]} ledgers
+ * @param {ReturnType<Verifier['close']>[]} verifiers
  * @param {number} published lines
  */
-export function faultsOf (ledgers, published) {
+export function faultsOf (verifiers, published) {
   return {
-    lost: sum(ledgers.map(ledger => published - ledger.intact)),
-    duplicated: sum(ledgers.map(ledger => ledger.duplicated)),
-    reordered: sum(ledgers.map(ledger => ledger.reordered)),
-    torn: sum(ledgers.map(ledger => ledger.torn)),
-    disagreeing: ledgers.filter(ledger => ledger.order !== ledgers[0].order).length
+    lost: sum(verifiers.map(verifier => published - verifier.intact)),
+    duplicated: sum(verifiers.map(verifier => verifier.duplicated)),
+    reordered: sum(verifiers.map(verifier => verifier.reordered)),
+    torn: sum(verifiers.map(verifier => verifier.torn)),
+    disagreeing: verifiers.filter(verifier => verifier.order !== verifiers[0].order).length
   }
 }
 
 /** One subscriber's account of the numbered lines. */
-export class Ledger {
+export class Verifier {
   /** Distinct lines that arrived whole. */
   intact = 0
   duplicated = 0
