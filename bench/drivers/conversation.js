@@ -10,7 +10,7 @@ const CONNECT_MS = 2
 const STEADY_STEPS = 4
 const STEADY_SECONDS = 1
 
-/** The runner's side of the commands described in drivers.js. It also notices a stall. */
+/** The runner's side of the commands described in index.js. It also notices a stall. */
 export class Conversation {
   #child
   #stallTimeout

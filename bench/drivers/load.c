@@ -1,6 +1,6 @@
 // A driver that only counts bytes, so that it costs less than the server it loads.
 // A frame is a line in its protocol's envelope, and every frame of a run has one size.
-// It takes its job as name=value arguments and answers the commands described in ../drivers.js.
+// It takes its job as name=value arguments and answers the commands described in index.js.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>

@@ -10,8 +10,8 @@ import { exitBySignal, exitSoon, forgetLostTerminals } from './exit.js'
 import { createLogger } from './logger.js'
 import { readConfigFile, readEnvironment } from './sources.js'
 
-// V8 counts the buffers of reads against a limit that it sets from the size of the heap. Ours is so small that a
-// busy server would run a full collection several times a second, and lose about a sixth of its speed.
+// On TLS and under --io streams each read has a buffer of its own, which V8 counts against a limit that it sets from
+// the size of the heap. Ours is so small that a busy server would run a full collection several times a second.
 const V8_FLAGS = '--heap-growing-percent=500'
 
 /**

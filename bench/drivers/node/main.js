@@ -1,4 +1,4 @@
-// The Node driver's process. It answers the commands described in ../drivers.js.
+// The Node driver's process. It answers the commands described in ../index.js.
 import { createInterface } from 'node:readline'
 import { Run } from './run.js'
 

@@ -6,6 +6,7 @@ import { Duplex } from 'node:stream'
 
 // One buffer serves all sockets, since each block is dealt with before the next is read.
 const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024)
+let block = READ_BUFFER
 
 const FIELDS = findOnreadFields()
 
@@ -60,7 +61,7 @@ export function directWriter (socket) {
  * @returns {boolean} whether to read on
  */
 function onRead (length) {
-  const block = READ_BUFFER.subarray(0, length)
+  if (block.length !== length) block = READ_BUFFER.subarray(0, length)
   if (!this.readableFlowing || this.readableLength > 0) return this.push(Buffer.from(block))
   this.emit('data', block)
   return true
