@@ -1,24 +1,14 @@
 import { once } from 'node:events'
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { runCommand, startCommand } from '../helpers/command.js'
-import { droppedBytes, sealedLine, splitLines, startFarEnd } from '../helpers/far-ends.js'
-import { seeded } from '../helpers/feeds.js'
+import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { keepPublishing } from '../helpers/load.js'
-import { liveMemory } from '../helpers/memory.js'
-import { startServer } from '../helpers/server.js'
-
-async function start (t, options) {
-  const base = { pub: 0, sub: 0, shutdownTimeout: 100, io: process.env.PUBSUB_IO, ...options }
-  const running = await startServer(t, base)
-  return { ...running, reload: (changes) => running.server.reload({ ...base, ...changes }) }
-}
-
-const freePlace = async (t) => (await startFarEnd(t, { isDown: true })).url
+import { freePlace, start } from './helpers.js'
 
 t.test('a sink is added, and the clients of other addresses notice nothing', async (t) => {
   const [{ pub, sub, subscribe, reload, logs, stats }, sink] = [await start(t), await startFarEnd(t)]
@@ -167,50 +157,6 @@ t.test('with no options it reloads only files, and after close it is refused', a
   t.match(logs.at(-1).msg, /no certificates or tokens/)
   await Promise.allSettled([reload({ sub: [0, 0] }), server.close()])
   await t.rejects(reload(), { code: 'ERR_PUBSUB_CLOSED' })
-})
-
-t.test('1,000 seeded reloads under load, a tenth of them broken, cost unchanged addresses nothing', async (t) => {
-  const [sink, other, taken, place] = [await startFarEnd(t), await startFarEnd(t), await startFarEnd(t), await freePlace(t)]
-  const running = await start(t, { to: sink.url, logLevel: 'silent', shutdownTimeout: 0 })
-  const random = seeded(16)
-  const some = (...choices) => choices.filter(() => random(2))
-  const checkers = [await running.join(), await sink.accept()].map((socket) => {
-    const seen = { next: 0, rest: '', faults: 0 }
-    socket.on('data', (bytes) => {
-      const text = seen.rest + bytes
-      for (const line of splitLines(text.slice(0, text.lastIndexOf('\n') + 1))) if (line !== sealedLine('a', seen.next++)) seen.faults++
-      seen.rest = text.slice(text.lastIndexOf('\n') + 1)
-    })
-    return seen
-  })
-  const load = keepPublishing(await connect(t, running.pub[0]), 'a')
-
-  const warnings = t.capture(process, 'emitWarning')
-  let failures = 0
-  async function reloadMany (times) {
-    for (let count = 0; count < times; count++) {
-      const changes = {
-        sub: [0, ...some(`${place}?match=${random(3)}&heartbeat=1h`, '0?slow-subscriber=skip'), ...count % 10 === 0 ? [taken.url] : []],
-        pub: [0, ...some('udp://:0', '0?name=extra')],
-        to: [sink.url, ...some(`${other.url}?slow-subscriber=skip`)],
-        http: some(0)[0]
-      }
-      await running.reload(changes).catch(() => failures++)
-      for (const socket of other.sockets.splice(0)) socket.resume()
-    }
-    await running.reload()
-    await until(() => other.sockets.splice(0).map((socket) => socket.destroy()).length === 0)
-    return { memory: await liveMemory(), descriptors: () => existsSync('/dev/fd') ? readdirSync('/dev/fd').length : 0 }
-  }
-  const before = await reloadMany(200)
-  const descriptors = before.descriptors()
-  const after = await reloadMany(800)
-  await t.resolves(until(() => after.descriptors() <= descriptors))
-  await load.stop()
-  await until(() => checkers.every(({ next }) => next >= load.next))
-  t.same([checkers, failures], [Array(2).fill({ next: load.next, rest: '', faults: 0 }), 100])
-  t.same(warnings().map(({ args }) => String(args[0])), [], 'no listeners pile up')
-  t.ok(after.memory - before.memory < 4e6, `grew by ${after.memory - before.memory} bytes`)
 })
 
 t.test('SIGHUP reads --config again, and tokens reload even when it is broken', async (t) => {
