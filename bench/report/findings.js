@@ -22,7 +22,7 @@ const GIGABIT_MEGABYTES = 120
 const ABOUT = {
   raw: 'passes each block on unsplit. It is incorrect on purpose: lines of different publishers get mixed. It shows what not splitting at all would save.',
   naive: '(splitter 1) looks at every byte, and at each line end delivers the piece carried over from earlier blocks, even an empty one, and then the rest of the line.',
-  'no-empty-send': '(splitter 2) is naive without the empty delivery.',
+  'no-empty-send': '(splitter 2) is naive without the empty piece.',
   optimized: '(splitter 3, the default) finds only the last line end of a block, and delivers all before it at once.',
   split2: 'is the split2 package, as most Node programs split lines: it decodes the block, splits the text and encodes each line again.',
   [REFERENCE]: 'is no splitter, and cannot be chosen. It is a separate server in C with the same design and no limits or counters, drawn as a reference for what Node itself costs.'
@@ -81,6 +81,9 @@ function contrast (section, name, other, { metric = METRIC, otherSection = secti
   return { ratio, isClear, text: `${formatNumber(ratio)}×${range}` }
 }
 
+/** @type {(alone: Section) => string} */
+const blocksOf = ({ id }) => `blocks of ${Number(id.slice('alone-'.length)).toLocaleString('en-US')} bytes`
+
 /** @type {(section: Section | undefined, name: string, other: string) => ReturnType<typeof contrast>} less time is more speed */
 const contrastAlone = (section, name, other) => contrast(section, other, name, { metric: 'nanosecondsPerLine' })
 
@@ -93,7 +96,7 @@ function fastest (correct, modes, alone) {
   if (correct.length < 2) return [correct.length === 0 ? 'No splitter in this run is correct.' : `${correct[0]} is the only correct splitter in this run.`]
   const settings = [
     ...modes.map(section => ({ where: `in the server under --flush ${section.id.slice('flush-'.length)}`, measure: contrast.bind(null, section) })),
-    ...alone ? [{ where: 'timed alone, with no sockets', measure: contrastAlone.bind(null, alone) }] : []
+    ...alone ? [{ where: `timed alone on ${blocksOf(alone)}`, measure: contrastAlone.bind(null, alone) }] : []
   ]
   const contests = settings.flatMap(({ where, measure }) => {
     const [first, ...others] = correct.toSorted((a, b) => (measure(b, correct[0])?.ratio ?? 0) - (measure(a, correct[0])?.ratio ?? 0))
@@ -104,7 +107,7 @@ function fastest (correct, modes, alone) {
   const winners = [...new Set(contests.filter(({ tied }) => tied.length === 0).map(({ first }) => first))]
   const isUnbeaten = winners.length === 1 && contests.every(({ first, tied }) => [first, ...tied].includes(winners[0]))
   return [
-    isUnbeaten ? `Use ${winners[0]}: it is the fastest correct splitter.` : 'This run gives no verdict on the fastest correct splitter: more --rounds may.',
+    isUnbeaten ? `Use ${winners[0]}: it is the fastest correct splitter wherever this run can tell them apart.` : 'This run gives no verdict on the fastest correct splitter: more --rounds may.',
     ...contests.map(({ where, first, second, lead, tied }) => {
       const start = where[0].toUpperCase() + where.slice(1)
       return tied.length === 0
@@ -149,13 +152,13 @@ function batching (correct, each, turn) {
 function againstNaive (names, modes, alone) {
   if (!names.includes('naive') || names.length < 2) return []
   const cell = (/** @type {ReturnType<typeof contrast>} */ found) => found ? `${found.text}${found.isClear ? '' : ', no verdict'}` : 'not run'
-  const head = ['speed against naive', ...modes.map(({ id }) => `--${id.replace('-', ' ')}`), ...alone ? ['alone'] : []]
+  const head = ['speed against naive', ...modes.map(({ id }) => `--${id.replace('-', ' ')}`), ...alone ? [`alone, on ${blocksOf(alone)}`] : []]
   const body = names.filter(name => name !== 'naive').map(name => [
     labelOf(name, modes[0]), ...modes.map(section => cell(contrast(section, name, 'naive'))), ...alone ? [cell(contrastAlone(alone, name, 'naive'))] : []
   ])
   return [{
     title: 'Each against naive',
-    sentences: ['Over 1× is faster. A ratio is the geometric mean over all sizes and rounds, with the lowest and the highest in brackets. "No verdict" means that it cannot be told from 1×.'],
+    sentences: ['Over 1× is faster. A ratio is the geometric mean over all sizes and rounds, with the lowest and the highest in brackets. "No verdict" means that, with this spread, the mean cannot be told from 1×.'],
     table: { head, body, numeric: head.map(() => false) }
   }]
 }
@@ -174,11 +177,11 @@ function published (each) {
     ['The cost of each message dominates, not its size.', ...perMessage(sizes)],
     ['Dropping the empty send gains 30%.', ...empty ? [`no-empty-send is ${empty.text} naive`, agreement(empty, 1.15, 1.5)] : NOT_RUN],
     ['Above 1,000 bytes a 1 Gbit/s link is full, at 120 MB/s.', ...saturation(sizes)],
-    ['C is 2 to 3 times as fast as Node.', ...c ? [`C is ${[naive && `${naive.text} naive`, optimized && `${optimized.text} optimized`].filter(Boolean).join(' and ')}`, agreement(c, 2, 3)] : NOT_RUN]
+    ['C is 2 to 3 times as fast as Node.', ...c ? [`C is ${[naive && `${naive.text} naive`, optimized && `${optimized.text} optimized`].filter(Boolean).join(' and ')}`, `${agreement(c, 2, 3)}, for ${naive ? 'naive' : 'optimized'}`] : NOT_RUN]
   ]
   return {
     title: 'The published findings',
-    sentences: ['This repeats a published experiment, which ran on an early Node and a 1 Gbit/s link, with a write for each delivery as under --flush each.'],
+    sentences: ['This repeats a published experiment, which ran on an early Node and a 1 Gbit/s link, with a write for each piece as under --flush each.'],
     table: { head: ['published', 'measured here', 'agrees'], body, numeric: [false, false, false] }
   }
 }

@@ -24,8 +24,8 @@ const PAGE = `<!doctype html>
 </html>`
 
 const INTRODUCTION = 'pubsub sends every line from its publishers to all its subscribers. TCP hands it blocks of bytes, not lines, ' +
-  'so a splitter cuts each publisher\'s blocks into whole lines and delivers them. --splitter chooses one. ' +
-  '--flush each writes every delivery at once; --flush turn joins all that arrived together into one write.'
+  'so a splitter cuts each publisher\'s blocks into whole lines and passes them on in pieces. The option "--splitter" chooses one. ' +
+  'With "--flush each" every piece is written at once; with "--flush turn" all that arrived together is joined into one write.'
 
 /**
  * One page that needs no other file. All text goes in as text nodes, so a name cannot become markup.

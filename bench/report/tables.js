@@ -13,10 +13,10 @@ import { isDriverBound, summarize } from './result.js'
 export function legendOf ({ sections }) {
   const rows = sections.flatMap(section => section.rows)
   return [
-    rows.some(row => row.runs.length > 1) ? 'Figures are medians; ± is half the range of the rounds.' : 'Figures are from one round, so their spread is unknown.',
+    rows.some(row => row.runs.length > 1) ? `Each case was measured once in each of ${Math.max(...rows.map(row => row.runs.length))} rounds. Figures are medians; ± is half the range of the rounds.` : 'Figures are from one round, so their spread is unknown.',
     rows.some(isDriverBound) && '"driver-bound": the driver, not the server, may have set the pace.',
-    rows.some(row => row.verdict?.startsWith('FAILS')) && '"torn": lines that nobody published; "lost": lines that never arrived whole.',
-    rows.some(isTimedWhole) && '"with warm-up": few lines got through, so the run was timed from its first write.',
+    rows.some(row => row.verdict?.startsWith('FAILS')) && '"torn": lines that nobody published; "lost": lines that never arrived whole. Both are summed over the subscribers of one checking run for each splitter.',
+    rows.some(isTimedWhole) && '"with warm-up": few lines got through, so the figure includes the warm-up, which is otherwise left out.',
     ...[...new Set(sections.flatMap(section => section.columns))].map(metric).map(({ label, meaning }) => meaning && `"${label}": ${meaning}.`)
   ].filter(Boolean).join('\n')
 }

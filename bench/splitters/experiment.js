@@ -105,7 +105,7 @@ function serverSection (flush, rows, sizes, driver) {
   return {
     id: `flush-${flush}`,
     title: `--flush ${flush}: ${publishers} publishers, ${subscribers} subscribers`,
-    note: `${FLUSH_NOTES[flush]} Publishers write one line at a time, with at most ${window} lines on their way. The driver, a ${driver === 'c' ? 'C' : 'Node'} program, plays all the clients. "correct" or "FAILS" comes from a separate run that cuts lines across writes and checks every one. The grey line is what a 1 Gbit/s network could carry.`,
+    note: `${FLUSH_NOTES[flush]} Publishers write one line at a time, with at most ${window} lines on their way. The driver, a ${driver === 'c' ? 'C' : 'Node'} program, plays all the clients. "correct" or "FAILS" comes from a separate run that cuts lines across writes and checks every one. The thick band is what a 1 Gbit/s network could carry: the longer the lines, the fewer.`,
     xLabel: 'line size (bytes)',
     columns: ['linesPerSecond', 'megabytesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'driverCpu'],
     graphs: [
@@ -125,7 +125,7 @@ function aloneSection (blockSize, { splitters, sizes, aloneDuration: duration })
   return {
     id: `alone-${blockSize}`,
     title: `The splitters alone, on blocks of ${blockSize.toLocaleString('en-US')} bytes`,
-    note: 'A block is what one read from a socket gives. Here there are no sockets, and deliveries are only counted. raw is left out, since it does no work to time.',
+    note: 'A block is what one read from a socket gives. Here there are no sockets, and the pieces are only counted. raw is left out, since it does no work to time.',
     xLabel: 'line size (bytes)',
     columns: ['nanosecondsPerLine', 'nanosecondsPerBlock'],
     graphs: [{ metric: 'nanosecondsPerLine' }],
