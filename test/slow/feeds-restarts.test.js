@@ -67,7 +67,7 @@ t.test(`a sink that is killed ${RESTARTS} times gets no torn or repeated line`, 
 
   const { output } = await spawnListener(t, place)
   const accountedFor = () => Object.values(droppedBytes(tee.stats())).reduce((sum, bytes) => sum + bytes, tee.stats().bytesOut)
-  await until(() => tee.stats().links[0].connected && accountedFor() === tee.stats().bytesIn)
+  await until(() => tee.stats().links[0].connected && accountedFor() >= tee.stats().bytesIn)
   await tee.publish(sealedLine('end', 0))
   await output.upTo(sealedLine('end', 0))
   t.strictSame([...faults, ...faultsIn(output.bytes, last)], [])
@@ -75,6 +75,8 @@ t.test(`a sink that is killed ${RESTARTS} times gets no torn or repeated line`, 
   await tee.server.close()
   const { skipped = 0, undelivered = 0, ...others } = droppedBytes(tee.stats())
   t.strictSame(others, {})
-  t.equal(tee.stats().bytesOut + skipped + undelivered, tee.stats().bytesIn)
+  // What was handed over and never acknowledged is in both `bytesOut` and `undelivered`.
+  const unsent = tee.stats().bytesIn - tee.stats().bytesOut - skipped
+  t.ok(unsent >= 0 && unsent <= undelivered)
   t.ok(received + output.length <= tee.stats().bytesOut + undelivered)
 })
