@@ -5,6 +5,11 @@ const EMPTY = Buffer.alloc(0)
 // What is larger than this gets a page of its own size, so that little of a page stays unused.
 const LARGE = 128 * 1024
 
+// Memory that was in use a moment ago is faster than fresh memory, which the kernel must map and the CPU must fetch.
+const MOST_SPARES = 6
+
+/** @typedef {{ bytes: Buffer, users: number }} Page is written over only when it has no users */
+
 /**
  * The bytes of the feed that someone may still need. A position counts bytes from the start of the feed.
  * Lines are copied onto the end of a page, where batches merge, so memory follows the bytes held and not the
@@ -17,12 +22,14 @@ export class Backlog {
   gathered = 0
 
   #start = 0
-  /** @type {{ start: number, bytes: Buffer }[]} one for each page */
+  /** @type {{ start: number, bytes: Buffer, page: Page }[]} one for each page, of which it is a user */
   #segments = []
   #pageSize
-  #page = EMPTY
+  /** @type {Page} the one being filled, which counts as a use */
+  #page = { bytes: EMPTY, users: 1 }
   #used = 0
-  #isKept = false
+  /** @type {Page[]} */
+  #spares = []
   /** Subscribers at one position get the very same buffer. */
   #lastRead = { start: 0, bytes: /** @type {Buffer} */ (EMPTY) }
 
@@ -37,7 +44,7 @@ export class Backlog {
 
   /** @param {number} length to be added to the batch, which lies on one page */
   fits (length) {
-    return this.#used + length <= this.#page.length
+    return this.#used + length <= this.#page.bytes.length
   }
 
   /**
@@ -48,7 +55,7 @@ export class Backlog {
   add (pieces, length) {
     if (!this.fits(length)) this.#turnPage(length > LARGE ? length : this.#pageSize)
     for (const piece of pieces) {
-      this.#page.set(piece, this.#used)
+      this.#page.bytes.set(piece, this.#used)
       this.#used += piece.length
     }
     this.gathered += length
@@ -56,10 +63,14 @@ export class Backlog {
 
   /** @returns {Buffer} what has gathered, which can now be read */
   seal () {
-    const batch = this.#page.subarray(this.#used - this.gathered, this.#used)
+    const batch = this.#page.bytes.subarray(this.#used - this.gathered, this.#used)
     const last = this.#segments.at(-1)
-    if (last?.bytes.buffer === batch.buffer) last.bytes = this.#page.subarray(last.bytes.byteOffset, this.#used)
-    else this.#segments.push({ start: this.end, bytes: batch })
+    if (last?.page === this.#page) {
+      last.bytes = this.#page.bytes.subarray(last.bytes.byteOffset, this.#used)
+    } else {
+      this.#segments.push({ start: this.end, bytes: batch, page: this.#page })
+      this.#page.users++
+    }
     this.#lastRead = { start: this.end, bytes: batch }
     this.end += this.gathered
     this.gathered = 0
@@ -79,9 +90,19 @@ export class Backlog {
     return this.#lastRead.bytes
   }
 
-  /** Someone may hold on to what it has read, so this page is never written over. */
-  keep () {
-    this.#isKept = true
+  /**
+   * @param {number} position that was read
+   * @returns {Page} is not written over until it is given back, if it ever is
+   */
+  keep (position) {
+    const { page } = this.#segments[this.#indexOf(position)]
+    page.users++
+    return page
+  }
+
+  /** @param {Page} page */
+  giveBack (page) {
+    if (--page.users === 0 && page.bytes.length === this.#pageSize && this.#spares.length < MOST_SPARES) this.#spares.push(page)
   }
 
   /**
@@ -91,21 +112,22 @@ export class Backlog {
   release (position) {
     assert(position >= this.#start && position <= this.end, 'nobody is outside the backlog')
     this.#start = position
-    if (position < this.end) return this.#segments.splice(0, this.#indexOf(position))
-    this.#segments.length = 0
+    const count = position < this.end ? this.#indexOf(position) : this.#segments.length
+    for (const { page } of this.#segments.splice(0, count)) this.giveBack(page)
+    if (position < this.end) return
     this.#lastRead.start = -1
     this.#lastRead.bytes = EMPTY
-    // The same memory is faster than fresh memory, which is not in the CPU's cache.
-    if (this.#page.length !== this.#pageSize) this.#turnPage(0)
-    else if (!this.#isKept) this.#used = 0
+    if (this.#page.bytes.length > 0 && this.#page.bytes.length !== this.#pageSize) this.#turnPage(0)
+    else if (this.#page.users === 1) this.#used = 0
   }
 
   /** @param {number} size */
   #turnPage (size) {
     assert(this.gathered === 0, 'a batch lies on one page')
-    this.#page = size === 0 ? EMPTY : Buffer.allocUnsafeSlow(size)
+    this.giveBack(this.#page)
+    this.#page = (size === this.#pageSize && this.#spares.pop()) || { bytes: Buffer.allocUnsafeSlow(size), users: 0 }
+    this.#page.users++
     this.#used = 0
-    this.#isKept = false
   }
 
   /** @param {number} position */

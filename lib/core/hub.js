@@ -73,7 +73,7 @@ export class Hub {
         this.#accountedFor = this.#feed.backlog.end
       }
     }
-    this.#feed = new this.#shared.Feed(limits)
+    this.#feed = new this.#shared.Feed(limits, () => this.#shared.pacer.endTurn())
     this.#feed.watch(() => {
       this.#lastLine = performance.now()
       this.#countUnheard(this.#feed.entry)

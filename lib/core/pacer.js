@@ -12,6 +12,9 @@ import { Deadline } from './turns.js'
  * @typedef {'keeping-up' | 'behind' | 'awaited' | 'neutral'} Standing
  */
 
+// A burst may be this many times as long while every subscriber takes its writes at once.
+const EASY_BURST = 4
+
 /** Backpressure: decides when publishers wait, and cuts off a subscriber that makes them wait in vain. */
 export class Pacer {
   /** Subscribers that `minSubscribers` counts. */
@@ -34,6 +37,7 @@ export class Pacer {
   #hasRoom
   /** Bytes let in since subscribers last had a turn for certain. */
   #burst = 0
+  #burstLimit
   #isResumeDue = false
   /** @type {Deadline | undefined} */
   #stallCheck
@@ -41,6 +45,7 @@ export class Pacer {
   /** @param {Limits} limits */
   constructor (limits) {
     this.#limits = limits
+    this.#burstLimit = EASY_BURST * limits.behindAt
     this.#hasRoom = limits.minSubscribers === 0
   }
 
@@ -72,6 +77,16 @@ export class Pacer {
   spend (bytes) {
     this.#burst += bytes
     if (this.#burst > this.#limits.behindAt) this.#resumeSoon()
+  }
+
+  /** The next reads come with a turn for the subscribers. A publisher that waits costs a copy, so few should. */
+  endTurn () {
+    if (!this.#isResumeDue) this.#startBurst()
+  }
+
+  /** A subscriber has not taken all that it was offered, and needs a turn soon. */
+  noteLag () {
+    this.#burstLimit = this.#limits.behindAt
   }
 
   /** @param {Waiter} waiter is resumed when there is room */
@@ -127,7 +142,12 @@ export class Pacer {
   }
 
   #isOpen () {
-    return this.#hasRoom && this.#burst <= this.#limits.behindAt
+    return this.#hasRoom && this.#burst <= this.#burstLimit
+  }
+
+  #startBurst () {
+    this.#burst = 0
+    this.#burstLimit = EASY_BURST * this.#limits.behindAt
   }
 
   #resumeSoon () {
@@ -138,7 +158,7 @@ export class Pacer {
 
   #resume () {
     this.#isResumeDue = false
-    this.#burst = 0
+    this.#startBurst()
     for (const waiter of this.paused) {
       if (!this.#isOpen() && !this.isClosing) return this.#watchForStalls()
       if (!this.admits(waiter)) continue

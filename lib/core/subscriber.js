@@ -1,5 +1,6 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
+ * @import { Page } from './backlog.js'
  * @import { Shared } from './hub.js'
  * @import { Standing } from './pacer.js'
  * @import { View } from './view.js'
@@ -14,8 +15,8 @@ import { portionOf } from './lines.js'
  *   True if they are on their way; otherwise the transport calls the subscriber's `written` when they are.
  * @property {() => void} end says that there is no more. The transport calls `close` when the far end is done.
  * @property {(reason: CloseReason) => void} close lets go of the connection
- * @property {boolean} [copies] declares that a write which returns true holds no part of its buffer. Only while
- *   all outlets do is a buffer used again.
+ * @property {boolean} [copies] declares that it holds no part of a buffer once its write is done. A buffer is used
+ *   again only if all outlets that had it do.
  * @property {boolean} [isByteStream] takes writes that end in mid-line, and one more while one is in flight
  * @property {number} [portion] a write ends at the first line end past this many bytes
  * @property {(lines: Buffer, position: number) => Buffer} [select] keeps some lines, for this subscriber alone
@@ -47,6 +48,8 @@ export class Subscriber {
   #standing = 'neutral'
   #isBehind = false
   #lastProgress = 0
+  /** @type {Page | null} of the write in flight, to be given back when that is done */
+  #page = null
   #shared
   #backlog
 
@@ -104,7 +107,7 @@ export class Subscriber {
     this.#drop('undelivered', this.inFlight, cause)
     this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, cause })
     this.inFlight = 0
-    this.#outlet = null
+    this.#outlet = this.#page = null
     this.#state = 'detached'
     this.applyPolicy()
   }
@@ -114,6 +117,8 @@ export class Subscriber {
     if (this.#state !== 'writing') return
     this.count(this.inFlight)
     this.inFlight = 0
+    if (this.#page) this.#backlog.giveBack(this.#page)
+    this.#page = null
     this.#resume()
   }
 
@@ -207,6 +212,7 @@ export class Subscriber {
     const { limits, pacer } = this.#shared
     if (view.isComplete && this.position === view.end) return this.#end()
     if (pacer.isClosing) return
+    pacer.noteLag()
 
     if (this.#held > limits.maxLag) {
       if (view.atLimit === 'skip') this.jumpTo(view.isSink ? view.startOfNewest(limits.maxLag - this.inFlight) : view.end, 'skipped')
@@ -251,9 +257,10 @@ export class Subscriber {
     const kept = outlet.select?.(lines, position) ?? lines
     const payload = kept.length > 0 && (outlet.encode?.(kept, position) ?? kept)
     if (isCostly && !isCatchingUp) turns.charge(since)
-    if (!outlet.copies) this.#backlog.keep()
+    if (!outlet.copies) this.#backlog.keep(position)
     const isDone = !payload || outlet.write(payload, position)
     if (isCatchingUp) turns.charge(since)
+    if (!isDone) this.#page = this.#backlog.keep(position)
 
     this.position += lines.length
     if (!isDone) this.#awaitWrite(kept.length)
@@ -263,7 +270,6 @@ export class Subscriber {
 
   /** @param {number} bytes */
   #awaitWrite (bytes) {
-    this.#backlog.keep()
     if (this.#state !== 'ready') return
     this.#state = 'writing'
     this.inFlight = bytes

@@ -44,6 +44,36 @@ t.test('a large batch\'s buffer is used again, but never while anyone holds it',
   for (const { writes } of [quick, slow]) t.ok(Buffer.concat(writes.map(({ lines }) => lines)).equals(Buffer.concat(batches)))
 })
 
+t.test('pages that a lagging subscriber is done with are used again', async (t) => {
+  const hub = createHub({ maxLine: 1000, maxLag: 2 ** 20 })
+  const reader = addReader(hub, 'wait')
+  const publisher = addPublisher(hub)
+  const batches = Array.from({ length: 100 }, (_, index) => Buffer.alloc(50_000, `${index % 10}\n`))
+  for (const batch of batches) {
+    reader.isFrozen = true
+    publisher.write(batch)
+    await turn()
+    reader.thaw()
+  }
+  t.ok(Buffer.concat(reader.writes.map(({ lines }) => lines)).equals(Buffer.concat(batches)))
+  t.ok(new Set(reader.writes.map(({ given }) => given.buffer)).size <= 3)
+})
+
+t.test('publishers are not paused for what earlier turns read', async (t) => {
+  const hub = createHub({ maxLine: 1000, maxLag: 16_000 })
+  const busy = addReader(hub)
+  const publisher = addPublisher(hub)
+  let pauses = 0
+  for (let count = 0; count < 20; count++) {
+    busy.isFrozen = true
+    for (let half = 0; half < 2; half++) publisher.write(Buffer.alloc(400, 'line\n'))
+    if (publisher.isPaused) pauses++
+    await turn()
+    busy.thaw()
+  }
+  t.equal(pauses, 0)
+})
+
 t.test('--flush each writes every delivery at once, even an empty one', async (t) => {
   const hub = createHub({ flush: 'each' })
   const { writes } = addStream(hub)

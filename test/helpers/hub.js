@@ -25,6 +25,9 @@ export function addReader (hub, policy = 'disconnect') {
     closedBy: null,
     thaw () {
       reader.isFrozen = false
+      // A write that was in flight gives its buffer back now.
+      const last = reader.writes.at(-1)
+      if (last) last.lines = Buffer.from(last.lines)
       subscriber.written()
     },
     attach: () => subscriber.attach({

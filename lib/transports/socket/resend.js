@@ -118,7 +118,7 @@ export class Resender {
         continue
       }
       const kept = view.feed.backlog.read(this.#sent).subarray(0, this.#end - this.#sent)
-      view.feed.backlog.keep()
+      view.feed.backlog.keep(this.#sent)
       const length = await this.#write(socket, kept)
       this.#sent += length
       this.#counters.bytesResent += length
