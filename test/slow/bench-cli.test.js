@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
-import { bench, faultyServer, startBench } from './helpers.js'
+import { bench, faultyServer, startBench } from '../bench/helpers.js'
 import { makeFolder } from '../helpers/folder.js'
 import { skipAllWithoutShell } from '../helpers/tools.js'
 

@@ -1,7 +1,7 @@
 import t from 'tap'
 import { verdictOf } from '../../bench/harness/figures.js'
 import { runLoad } from '../../bench/harness/runner.js'
-import { BRIEFLY, faultyServer, SMALL } from './helpers.js'
+import { BRIEFLY, faultyServer, SMALL } from '../bench/helpers.js'
 
 t.jobs = 4
 
