@@ -1,4 +1,4 @@
-import { median, sum } from 'simple-statistics'
+import { median, sum } from '../harness/statistics.js'
 import { atLeast, count, defineCommand, DRIVER_OPTIONS, duration, option, OUTPUT_OPTIONS, positiveDuration, serverFlags } from '../harness/options.js'
 import { report } from '../report/index.js'
 import { soak } from './index.js'

@@ -1,4 +1,4 @@
-import { sum } from 'simple-statistics'
+import { sum } from '../harness/statistics.js'
 import { faultsOf, Verifier } from '../drivers/node/verify.js'
 import { createSource } from '../drivers/node/sources.js'
 import { PROTOCOLS } from '../drivers/protocols/index.js'
