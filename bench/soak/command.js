@@ -1,7 +1,6 @@
 import { median, sum } from '../harness/statistics.js'
 import { atLeast, count, defineCommand, DRIVER_OPTIONS, duration, option, OUTPUT_OPTIONS, positiveDuration, serverFlags } from '../harness/options.js'
 import { report } from '../report/index.js'
-import { soak } from './index.js'
 
 /** @import { Section, Target } from '../report/result.js' */
 /** @import { Sample } from './index.js' */
@@ -26,6 +25,8 @@ export default defineCommand({
   },
 
   async run (options) {
+    // Loaded late, since --help must work without the development packages.
+    const { soak } = await import('./index.js')
     const outcome = await soak(options, serverFlags(options))
     const { counts, stats, samples, firstDescriptors, lastDescriptors } = outcome
 

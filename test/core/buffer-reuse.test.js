@@ -74,7 +74,7 @@ for (const flush of ['turn', 'each']) {
       addPublisher(hub).write(batch)
       await new Promise(setImmediate)
     }
-    t.ok(stream.read().equals(Buffer.concat(batches)))
+    t.ok(stream.read(batches.length * BATCH).equals(Buffer.concat(batches)))
   })
 }
 

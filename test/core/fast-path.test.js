@@ -126,6 +126,7 @@ t.test('a million tiny lines, a turn each, cost a frozen subscriber only their b
   }
   t.ok(await liveMemory() - before < 3 * 2e6)
   reader.thaw()
+  while (reader.subscriber.lag > 0) await turn()
   t.ok(Buffer.concat(reader.writes.map(({ lines }) => lines)).equals(Buffer.alloc(2e6, 'x\n')))
 })
 

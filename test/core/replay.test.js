@@ -41,6 +41,9 @@ t.test('whatever the batches, the replay is the last lines that fit in half of -
       return received.join('') === expected.join('')
     })
   })
+  // With a clock that stands still, catching up is never put off to a later turn.
+  performance.now = () => 0
+  t.teardown(() => delete performance.now)
   t.doesNotThrow(() => fc.assert(property, { seed: 5, numRuns: 300 }))
 })
 
