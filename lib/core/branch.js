@@ -65,7 +65,7 @@ export class Branch {
       const since = performance.now()
       const lines = portionOf(this.#parent.backlog.read(this.position).subarray(0, this.unread), this.#portion, limits.delimiter)
       const kept = this.#select(lines)
-      turns.charge(since)
+      turns.charge(since, lines.length > 2 * LARGEST_PORTION)
       if (kept.length > 0) {
         this.#lastKept = this.position
         this.feed.push([kept], kept.length)

@@ -50,7 +50,7 @@ export class Scan {
       const lines = portionOf(backlog.read(this.position), this.#scanner.portion, limits.delimiter)
       this.#scanner.read(lines, this.position)
       this.position += lines.length
-      turns.charge(since)
+      turns.charge(since, true)
     }
     if (backlog.end - this.position > limits.maxLag) {
       this.#scanner.skip(backlog.end - this.position, this.position)

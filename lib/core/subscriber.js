@@ -256,10 +256,10 @@ export class Subscriber {
 
     const kept = outlet.select?.(lines, position) ?? lines
     const payload = kept.length > 0 && (outlet.encode?.(kept, position) ?? kept)
-    if (isCostly && !isCatchingUp) turns.charge(since)
+    if (isCostly && !isCatchingUp) turns.charge(since, outlet.select !== undefined)
     if (!outlet.copies) this.#backlog.keep(position)
     const isDone = !payload || outlet.write(payload, position)
-    if (isCatchingUp) turns.charge(since)
+    if (isCatchingUp) turns.charge(since, outlet.select !== undefined)
     if (!isDone) this.#page = this.#backlog.keep(position)
 
     this.position += lines.length

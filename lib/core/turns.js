@@ -11,6 +11,7 @@ const REST = 25
  */
 export class Turns {
   #spent = 0
+  #needsRest = false
   /** @type {Set<{ catchUp: () => void }>} */
   #queue = new Set()
 
@@ -24,19 +25,25 @@ export class Turns {
     return false
   }
 
-  /** @param {number} since when some work began, by `performance.now()` */
-  charge (since) {
+  /**
+   * @param {number} since when some work began, by `performance.now()`
+   * @param {boolean} [canBeLong] otherwise a long time means that the process was not running, and calls for no rest
+   */
+  charge (since, canBeLong = false) {
     if (this.#spent === 0) setImmediate(this.#endTurn)
-    this.#spent += performance.now() - since || Number.EPSILON
+    const time = performance.now() - since
+    this.#spent += time || Number.EPSILON
+    if (canBeLong && time > REST) this.#needsRest = true
   }
 
   #endTurn = () => {
-    if (this.#spent > REST) setTimeout(this.#nextTurn, REST)
+    if (this.#needsRest) setTimeout(this.#nextTurn, REST)
     else this.#nextTurn()
   }
 
   #nextTurn = () => {
     this.#spent = 0
+    this.#needsRest = false
     for (const worker of this.#queue) {
       if (this.#spent >= TURN) return
       this.#queue.delete(worker)

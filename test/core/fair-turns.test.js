@@ -15,7 +15,8 @@ const MATCHING = `a${'.'.repeat(20)}!\n`
 // early to match keeps it from rejecting a line at a glance.
 const random = seeded(1)
 const letters = (length) => Buffer.alloc(length).map(() => 0x61 + random(26))
-const COSTLY = Buffer.from(Array.from({ length: 110 }, () => `!${letters(2000)}\n`).join(''))
+const costlyLines = (length) => Buffer.from(Array.from({ length }, () => `!${letters(2000)}\n`).join(''))
+const COSTLY = costlyLines(110)
 const EMPTY = Buffer.alloc(2 ** 22, '\n')
 
 const start = (t, ...flags) => startCommand(t, ['--pub', '0', '--sub', '0', '--shutdown-timeout', '0', ...flags], { command: WITHOUT_COVERAGE })
@@ -113,10 +114,13 @@ for (const [name, kind, lines] of FILTERINGS) {
 }
 
 t.test('a filter that cannot keep up lags alone, under the policy of its address', async (t) => {
-  const sent = Buffer.concat([COSTLY, Buffer.from(MATCHING)])
+  // A turn lets in a sixteenth of --max-lag or more, which must be far more than the filter gets through in one.
+  const flood = costlyLines(3000)
 
   async function outrun (t, policy) {
-    const server = await start(t, '--http', '0', '--max-line', '4KiB', '--max-lag', '128KiB', '--sub', `0${FILTER}&slow-subscriber=${policy}`)
+    const [lines, maxLag] = policy === 'wait' ? [COSTLY, '128KiB'] : [flood, '2MiB']
+    const sent = Buffer.concat([lines, Buffer.from(MATCHING)])
+    const server = await start(t, '--http', '0', '--max-line', '4KiB', '--max-lag', maxLag, '--sub', `0${FILTER}&slow-subscriber=${policy}`)
     const filtered = new Reader(await server.join(server.sub[1]))
     const plain = await server.subscribe()
     await server.publish(sent)
