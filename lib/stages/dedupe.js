@@ -3,10 +3,15 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Dependencies } from '../transports/index.js'
  */
+import { hash } from 'node:crypto'
 import { bytesOf } from '../framings/text.js'
 import { keysOfMessages } from './ais-keys.js'
 import { RecentLines } from './recent-lines.js'
-import { viewOf } from './ring-table.js'
+
+const MAX_BYTES = 72 * 2 ** 20
+
+// V8 hashes a longer string by its length alone, so a Map would compare it with every other key of that length.
+const LONGEST_KEY = 16383
 
 /**
  * Merges sources that hear the same thing. A source's nth copy of a line is dropped only if n copies have entered the
@@ -15,33 +20,10 @@ import { viewOf } from './ring-table.js'
  * @returns {(endpoint: Endpoint) => Stage} makes the stage of one source. All of them share one table.
  */
 export function createDedupe ({ log, counters }) {
-  let sources = 0
-  let hasOverflowed = false
-  const recent = new RecentLines(() => { hasOverflowed = true })
-
-  /**
-   * @param {number} source
-   * @param {string[]} keys
-   * @param {Buffer} bytes the same keys, each followed by a delimiter
-   * @param {number} duration
-   * @returns {boolean[]} which of them enter the feed
-   */
-  function judge (source, keys, bytes, duration) {
-    const now = performance.now()
-    recent.expire(now)
-    const view = viewOf(bytes)
-    let end = 0
-    const verdicts = keys.map(({ length }) => {
-      end += length + 1
-      return recent.admit(source, view, end - length - 1, end, now + duration)
-    })
-    if (hasOverflowed) warnOfOverflow(log)
-    hasOverflowed = false
-    return verdicts
-  }
+  const recent = new RecentLines(MAX_BYTES)
 
   return ({ dedupe, delimiter, framing }) => {
-    const source = ++sources
+    const source = recent.addSource()
     const ending = String.fromCharCode(delimiter)
     const joined = (/** @type {string[]} */ lines) => bytesOf(lines.length > 0 ? lines.join(ending) + ending : '')
 
@@ -49,15 +31,35 @@ export function createDedupe ({ log, counters }) {
       const lines = batch.toString('latin1').split(ending)
       lines.pop()
       const messages = framing === 'nmea' ? keysOfMessages(lines) : null
-      const verdicts = judge(source, messages?.keys ?? lines, messages ? joined(messages.keys) : batch, Number(dedupe))
-      if (!verdicts.includes(false)) return batch
+      const keys = messages ? mapKeysOf(messages.keys, joined(messages.keys)) : mapKeysOf(lines, batch)
 
-      const kept = lines.filter((_, index) => verdicts[messages?.owners[index] ?? index])
+      const now = performance.now()
+      recent.expire(now)
+      const isAdmitted = keys.map((key) => recent.admit(source, key, now + Number(dedupe)))
+      if (recent.trim()) warnOfOverflow(log)
+      if (!isAdmitted.includes(false)) return batch
+
+      const kept = lines.filter((_, index) => isAdmitted[messages?.owners[index] ?? index])
       const result = joined(kept)
       counters.add('duplicate', lines.length - kept.length, batch.length - result.length)
       return result
     }
   }
+}
+
+/**
+ * Reads each text afresh from the bytes, since a slice would keep its whole batch in memory. A long one is replaced by
+ * its digest, which has no delimiter and so equals no other key.
+ * @param {string[]} texts
+ * @param {Buffer} bytes the same texts, each followed by a delimiter
+ */
+function mapKeysOf (texts, bytes) {
+  let end = 0
+  return texts.map(({ length }) => {
+    const start = end
+    end += length + 1
+    return end - start > LONGEST_KEY ? hash('sha256', bytes.subarray(start, end)) : bytes.toString('latin1', start, end)
+  })
 }
 
 /** @param {Dependencies['log']} log */

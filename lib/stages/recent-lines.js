@@ -1,110 +1,129 @@
-import { hashOf, RingTable, viewOf } from './ring-table.js'
+// What V8 takes for each thing that is kept, in bytes. An entry of a Map counts four times over, since a Map whose
+// keys come and go has up to four slots for each.
+const MAP_ENTRY = 4 * 28
+const LINE = MAP_ENTRY + 88
+const RECEIPT = 88
+const EMPTY_MAP = 200
 
-// In records. At its largest the table takes 72 MiB, of which 32 are for the text of lines.
-const SMALLEST = 2 ** 8
-const LARGEST = 2 ** 19
+/**
+ * A distinct line. Its copies are numbered from 1, in the order in which they enter the feed.
+ * @typedef {object} Line
+ * @property {string} key
+ * @property {number} firstSource the id of the source that sent copy 1
+ * @property {number} entered the number of the newest copy
+ * @property {number} expired copies up to this number are forgotten
+ * @property {number} receipts how many receipts refer to it
+ */
 
-// The copies of a line that enter the feed are numbered from 1, and each has a record. NUMBER is the copy's, and those
-// up to FORGOTTEN have left the table. All share an ID, and FIRST_SOURCE sent the first.
-const [NUMBER, FORGOTTEN, ID, FIRST_SOURCE, FIELDS] = [0, 1, 2, 3, 4]
+/**
+ * Says that a source sent a copy of a line. Receipts form a queue, oldest first.
+ * @typedef {object} Receipt
+ * @property {Line} line
+ * @property {number} copy its number
+ * @property {boolean} hasEntered false for a duplicate
+ * @property {Source['lastCopies'] | undefined} lastCopies of its source; none for copy 1 from the first source
+ * @property {number} expiry
+ * @property {Receipt | undefined} next
+ */
 
-// Another kind of record, with no ID, has the NUMBER of the copies that one source has sent. Its key is the line's ID
-// and the source, and then a byte that ends no line.
-const TALLY_LENGTH = 17
-const TALLY = viewOf(Buffer.alloc(TALLY_LENGTH, 0xff))
+/** @typedef {{ id: number, lastCopies: Map<Line, number> }} Source with the number of the last copy that it sent of each line */
 
-/** Which lines have entered the feed lately, how often, and how many of those copies each source has sent. */
+/** Remembers which lines have entered the feed lately, how often, and how many of those copies each source has sent. */
 export class RecentLines {
-  #table = new RingTable(SMALLEST, FIELDS)
-  #lastId = 0
-  #onFull
-  #largest
+  /** @type {Map<string, Line>} */
+  #lines = new Map()
+  /** @type {Receipt | undefined} */
+  #oldest
+  /** @type {Receipt | undefined} */
+  #newest
+  #sources = 0
+  #bytes = 0
+  #maxBytes
+
+  /** @param {number} maxBytes of heap */
+  constructor (maxBytes) {
+    this.#maxBytes = maxBytes
+  }
+
+  /** @returns {Source} */
+  addSource () {
+    return { id: ++this.#sources, lastCopies: new Map() }
+  }
 
   /**
-   * @param {() => void} onFull a line was forgotten before its time
-   * @param {number} [largest] records
+   * @param {Source} source
+   * @param {string} key must not be a slice, which would keep the whole of its parent string alive
+   * @param {number} expiry when to forget this copy
+   * @returns {boolean} whether it enters the feed: false for a duplicate
    */
-  constructor (onFull, largest = LARGEST) {
-    this.#onFull = onFull
-    this.#largest = largest
+  admit ({ id, lastCopies }, key, expiry) {
+    let line = this.#lines.get(key)
+    if (!line) {
+      // Most lines come only once, so the first sender is noted in the line itself, which saves an entry in its Map.
+      this.#lines.set(key, line = { key, firstSource: id, entered: 1, expired: 0, receipts: 0 })
+      this.#bytes += LINE + key.length
+      this.#enqueue({ line, copy: 1, hasEntered: true, lastCopies: undefined, expiry, next: undefined })
+      return true
+    }
+
+    const lastCopy = lastCopies.get(line) ?? (id === line.firstSource ? 1 : 0)
+    const copy = Math.max(lastCopy, line.expired) + 1
+    const hasEntered = copy > line.entered
+    if (hasEntered) line.entered = copy
+    this.#bytes -= sizeOf(lastCopies)
+    lastCopies.set(line, copy)
+    this.#bytes += sizeOf(lastCopies)
+    this.#enqueue({ line, copy, hasEntered, lastCopies, expiry, next: undefined })
+    return hasEntered
   }
 
   /** @param {number} now */
   expire (now) {
-    while (this.#table.hasExpired(now)) this.#forgetOldest()
+    while (this.#oldest && this.#oldest.expiry <= now) this.#forget(this.#oldest)
   }
 
-  /**
-   * @param {number} source
-   * @param {DataView} bytes
-   * @param {number} start
-   * @param {number} end after the line's delimiter
-   * @param {number} until when to forget it
-   * @returns {boolean} whether it is to enter the feed
-   */
-  admit (source, bytes, start, end, until) {
-    if (!this.#makeRoom(end - start + TALLY_LENGTH)) return true
-    const table = this.#table
-    const hash = hashOf(bytes, start, end)
-    const last = table.find(hash, bytes, start, end)
-    if (!last) {
-      this.#describe(table.add(hash, bytes, start, end, until, 0), 1, 0, ++this.#lastId, source)
-      return true
+  /** @returns {boolean} whether lines had to be forgotten early, to get back under the limit on memory */
+  trim () {
+    const isOver = this.#bytes > this.#maxBytes
+    while (this.#oldest && this.#bytes > this.#maxBytes) this.#forget(this.#oldest)
+    return isOver
+  }
+
+  /** @param {Receipt} receipt */
+  #enqueue (receipt) {
+    if (this.#newest) this.#newest.next = receipt
+    else this.#oldest = receipt
+    this.#newest = receipt
+    receipt.line.receipts++
+    this.#bytes += RECEIPT
+  }
+
+  /** @param {Receipt} oldest */
+  #forget (oldest) {
+    const { line, copy, hasEntered, lastCopies, next } = oldest
+    this.#oldest = next
+    if (!next) this.#newest = undefined
+    // A dead receipt in V8's old generation would otherwise keep all later ones alive until a full collection.
+    oldest.next = undefined
+    this.#bytes -= RECEIPT
+
+    if (hasEntered) line.expired = copy
+    if (lastCopies?.get(line) === copy) {
+      this.#bytes -= sizeOf(lastCopies)
+      lastCopies.delete(line)
+      this.#bytes += sizeOf(lastCopies)
     }
-
-    const id = table.get(last, ID)
-    TALLY.setFloat64(0, id)
-    TALLY.setFloat64(8, source)
-    const tallyHash = hashOf(TALLY, 0, TALLY_LENGTH)
-    const tally = table.find(tallyHash, TALLY, 0, TALLY_LENGTH)
-    const firstSource = table.get(last, FIRST_SOURCE)
-    const forgotten = table.get(last, FORGOTTEN)
-    const sent = tally ? table.get(tally, NUMBER) : Number(source === firstSource)
-    const number = Math.max(sent, forgotten) + 1
-
-    const isNew = number > table.get(last, NUMBER)
-    if (isNew) this.#describe(table.add(hash, bytes, start, end, until, last), number, forgotten, id, firstSource)
-    // After the copies that it counts, so that it outlasts them.
-    this.#describe(table.add(tallyHash, TALLY, 0, TALLY_LENGTH, until, tally), number, 0, 0, 0)
-    return isNew
-  }
-
-  /**
-   * @param {number} record
-   * @param {number} number
-   * @param {number} forgotten
-   * @param {number} id
-   * @param {number} firstSource
-   */
-  #describe (record, number, forgotten, id, firstSource) {
-    this.#table.set(record, NUMBER, number)
-    this.#table.set(record, FORGOTTEN, forgotten)
-    this.#table.set(record, ID, id)
-    this.#table.set(record, FIRST_SOURCE, firstSource)
-  }
-
-  /**
-   * @param {number} bytes of a copy's key and a tally's
-   * @returns {boolean} false for a line too long for any table
-   */
-  #makeRoom (bytes) {
-    while (!this.#table.hasRoom(2, bytes)) {
-      if (this.#table.capacity < this.#largest) {
-        this.#table = this.#table.doubled()
-        continue
-      }
-      this.#onFull()
-      if (this.#table.oldest === this.#table.next) return false
-      this.#forgetOldest()
+    if (--line.receipts === 0) {
+      this.#lines.delete(line.key)
+      this.#bytes -= LINE + line.key.length
     }
-    return true
   }
+}
 
-  #forgetOldest () {
-    const table = this.#table
-    const { oldest } = table
-    const last = table.get(oldest, ID) && table.successorOf(oldest)
-    if (last) table.set(last, FORGOTTEN, table.get(oldest, NUMBER))
-    table.oldest++
-  }
+/**
+ * An empty one costs nothing here, since no receipt keeps it alive.
+ * @param {Source['lastCopies']} lastCopies
+ */
+function sizeOf ({ size }) {
+  return size === 0 ? 0 : EMPTY_MAP + size * MAP_ENTRY
 }

@@ -1,11 +1,24 @@
 import t from 'tap'
+import { createDedupe } from '../../lib/stages/dedupe.js'
 import { RecentLines } from '../../lib/stages/recent-lines.js'
-import { RingTable, viewOf } from '../../lib/stages/ring-table.js'
 import { openSources } from '../framings/helpers.js'
 import { positionOf, seeded, voyageOf } from '../helpers/feeds.js'
+import { liveMemory } from '../helpers/memory.js'
 import { startServer } from '../helpers/server.js'
 
 const DEDUPE = { dedupe: '1m' }
+const MIB = 2 ** 20
+
+/** The stage alone. `join` gives a source's function from text to what enters the feed. */
+function openDedupe () {
+  const warnings = []
+  const createStage = createDedupe({ log: { warn: (kind) => warnings.push(kind) }, counters: { add () {} } })
+  function join () {
+    const stage = createStage({ dedupe: 3_600_000, delimiter: 0x0a })
+    return (text) => stage(Buffer.from(text))
+  }
+  return { join, warnings }
+}
 
 t.test("a source's nth copy is dropped only if n have entered the feed", async (t) => {
   const { join, text, drops } = await openSources('', DEDUPE)
@@ -31,17 +44,17 @@ t.test('a line that was filtered out or too long for its template has not entere
   t.equal(text(), '1 a line\n')
 })
 
-for (const [name, kinds, duration] of [['a few lines that come often', 5, 20], ['many lines, as it grows', 300, 1500]]) {
+for (const [name, kinds, duration] of [['a few lines that come often', 5, 20], ['many lines', 300, 1500]]) {
   t.test(`the table agrees with a list of every copy on ${name}`, async (t) => {
     const random = seeded(3)
-    const recent = new RecentLines(() => t.fail('it is not full'))
+    const recent = new RecentLines(Infinity)
+    const sources = [0, 1, 2].map(() => recent.addSource())
     let copies = []
     const wrong = []
     for (let now = 0; now < 9000; now += random(3)) {
       const [source, kind] = [random(3), random(kinds)]
-      const line = Buffer.from(`${kind}${'.'.repeat(kind)}\n`)
       recent.expire(now)
-      const enters = recent.admit(source, viewOf(line), 0, line.length, now + duration)
+      const enters = recent.admit(sources[source], `${kind}\n`, now + duration)
 
       copies = copies.filter(({ time }) => now - time < duration)
       const copy = copies.find((copy) => copy.kind === kind && !copy.senders.has(source))
@@ -55,23 +68,59 @@ for (const [name, kinds, duration] of [['a few lines that come often', 5, 20], [
 
 t.test("a table that is too small never drops a source's own repeat, nor a line too long for it", async (t) => {
   const random = seeded(4)
-  const recent = new RecentLines(() => {}, 256)
-  const lines = Array.from({ length: 5000 }, (_, index) => Buffer.from(`${'.'.repeat(index % 1000 ? random(200) : 20_000)}\n`))
-  t.ok(lines.every((line) => recent.admit(1, viewOf(line), 0, line.length, Infinity)))
+  const recent = new RecentLines(16_000)
+  const source = recent.addSource()
+  const lines = Array.from({ length: 5000 }, (_, index) => `${'.'.repeat(index % 1000 ? random(200) : 20_000)}\n`)
+  t.ok(lines.every((line) => {
+    recent.trim()
+    return recent.admit(source, line, Infinity)
+  }))
 })
 
-t.test('keys with the same hash are told apart', async (t) => {
-  const table = new RingTable(4, 0)
-  const bytes = viewOf(Buffer.from('abcde abcdf xbcde'))
-  const record = table.add(7, bytes, 0, 5, 0, 0)
-  t.strictSame([[0, 5], [6, 11], [12, 17], [0, 4]].map(([start, end]) => table.find(7, bytes, start, end)), [record, 0, 0, 0])
+const numbered = (round, count, length) => Array.from({ length: count }, (_, index) => `${round} ${index}`.padEnd(length, '.') + '\n').join('')
+
+for (const [name, createWriter] of Object.entries({
+  'short lines': (join, one = join()) => (round) => one(numbered(round, 1000, 10)),
+  'long lines': (join, one = join()) => (round) => one(numbered(round, 10, 5000)),
+  'lines that two sources send': (join, both = [join(), join()]) => (round) => both.forEach((source) => source(numbered(round, 1000, 80))),
+  'one line from ever new sources': (join) => () => Array.from({ length: 1000 }, () => join()('the same\n'))
+})) {
+  t.test(`a full table keeps to its limit on memory with ${name}`, async (t) => {
+    const { join, warnings } = openDedupe()
+    const write = createWriter(join)
+    const before = await liveMemory()
+    let rounds = 0
+    while (warnings.length === 0) write(rounds++)
+    for (let round = rounds; round < 2 * rounds; round++) write(round)
+    const used = (await liveMemory() - before) / MIB
+    // The rest of the heap varies a little too.
+    t.ok(used > 36 && used < 72 + 2, `${used.toFixed(1)} MiB`)
+    // Keeps the table alive until it has been measured.
+    write(0)
+  })
+}
+
+t.test('a remembered line does not keep the rest of its batch in memory', async (t) => {
+  const source = openDedupe().join()
+  const before = await liveMemory()
+  for (let round = 0; round < 500; round++) source(`${'.'.repeat(100_000)}\n${numbered(round, 1, 40)}`)
+  t.ok(await liveMemory() - before < 10 * MIB)
+  t.equal(String(source('last\n')), 'last\n')
+})
+
+t.test('very long lines of one length are remembered by a digest, so none is compared with all the others', async (t) => {
+  const { join, warnings } = openDedupe()
+  const [one, other] = [join(), join()]
+  const line = (number) => `${String(number).padStart(16_383, '.')}\n`
+  for (let number = 0; number < 6000; number++) one(line(number))
+  t.strictSame([warnings, other(line(0)).length], [[], 0])
 })
 
 t.test('a full table forgets its oldest lines, and says so', async (t) => {
   const { join, drops, warnings } = await openSources('', DEDUPE)
   const [one, other] = [join(), join()]
   const line = (number) => `${String(number).padEnd(16_000, '.')}\n`
-  for (let number = 0; warnings.length === 0 && number < 5000; number++) one.write(line(number))
+  for (let number = 0; warnings.length === 0 && number < 10_000; number++) one.write(line(number))
   t.strictSame(warnings, ['dedupe-full'])
   other.write(line(0), line(2000))
   t.strictSame(drops(), { duplicate: [1, 16_001] })
