@@ -1,7 +1,7 @@
 // Times a splitter with no sockets. Each run has a thread of its own, so that
 // what V8 learned from one splitter cannot speed up or slow down the next.
 import { parentPort, workerData } from 'node:worker_threads'
-import { withoutQuery } from '../../lib/splitters/index.js'
+import { withoutQuery } from '../../lib/secrets.js'
 import { inThread } from '../harness/thread.js'
 import { FILLER } from '../harness/workloads.js'
 import { requireSplitter } from './load.js'

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { createRequire } from 'node:module'
 import { basename, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { withoutQuery } from '../../lib/splitters/index.js'
+import { withoutQuery } from '../../lib/secrets.js'
 import { Child } from '../harness/child.js'
 import { defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, positiveDuration, serverFlags } from '../harness/options.js'
 import { RESULTS } from '../report/index.js'

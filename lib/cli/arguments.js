@@ -1,9 +1,9 @@
 /** @import { Source } from '../options/resolve.js' */
 import { readFileSync } from 'node:fs'
 import { Parser } from 'yargs/helpers'
-import { withoutSecrets } from '../options/address.js'
 import { usageError } from '../errors.js'
 import { flagOf, OPTIONS } from '../options/table.js'
+import { quote, withoutLoginOrQuery } from '../secrets.js'
 
 const VALUED = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
 const KNOWN = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
@@ -23,10 +23,10 @@ export async function parseArguments (args) {
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false }
   })
   const unknown = Object.keys(argv).find((key) => !KNOWN.includes(key))
-  const fault = error?.message ?? (unknown && `Unknown argument: ${withoutSecrets(unknown)}`)
+  const fault = error?.message ?? (unknown && `Unknown argument: ${withoutLoginOrQuery(unknown)}`)
   if (fault) throw usageError(`${fault}; pubsub --help lists the options`)
   if (argv._.length > 0) {
-    throw usageError(`"${withoutSecrets(String(argv._[0]))}" belongs to no option; repeat a flag for each value, and see pubsub --help`)
+    throw usageError(`${quote(String(argv._[0]))} belongs to no option; repeat a flag for each value, and see pubsub --help`)
   }
 
   const values = Object.fromEntries([...OPTIONS].map(([name, { isRepeatable }]) => {

@@ -3,7 +3,7 @@ import { dirname } from 'node:path'
 import { usageError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { flagOf, OPTIONS } from '../options/table.js'
-import { quote } from '../options/units.js'
+import { quote } from '../secrets.js'
 
 const NAMES = new Map([...OPTIONS.keys()].map((name) => [name.toLowerCase(), name]))
 

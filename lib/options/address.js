@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net'
 import { usageError } from '../errors.js'
-import { quote } from './units.js'
+import { quote } from '../secrets.js'
 
 /**
  * @typedef {object} Address
@@ -29,7 +29,7 @@ export function parseAddress (text) {
 
   const parts = NETWORK.exec(place)?.groups
   if (!parts || (parts.ipv6 && !isIPv6(parts.ipv6))) {
-    throw usageError(`${quote(withoutSecrets(text))} is not an address; write one like 7000, host:7000, [::1]:7000, unix:/path, file:/path or serial:/dev/ttyUSB0`)
+    throw usageError(`${quote(text)} is not an address; write one like 7000, host:7000, [::1]:7000, unix:/path, file:/path or serial:/dev/ttyUSB0`)
   }
   const port = Number(parts.port)
   if (port > 65535) throw usageError(`port ${port} is over 65535`)
@@ -64,20 +64,6 @@ export function formatAddress ({ scheme, host, port, path }) {
 export function formatPeer (host, port) {
   if (host === undefined) return 'unknown'
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`
-}
-
-/**
- * Text that was meant as an address, made safe to repeat in a message.
- * @param {string} text
- */
-export function withoutSecrets (text) {
-  const scheme = /^[a-z]+:\/\//i.exec(text)?.[0] ?? ''
-  // Settings may follow a mistyped `?`, so their other signs end the place too.
-  const [place] = text.split(/[?&=]/, 1)
-  const loginEnd = text.lastIndexOf('@')
-  if (loginEnd === -1) return place
-  // An `@` after the place is in a setting or ends a password with a `?` in it, so neither side is safe.
-  return loginEnd < place.length ? `${scheme}...${place.slice(loginEnd)}` : `${scheme}...`
 }
 
 /**

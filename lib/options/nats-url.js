@@ -1,6 +1,7 @@
 /** @import { Parser } from './values.js' */
-import { decode, parseQuery, splitOnce, withoutSecrets } from './address.js'
+import { decode, parseQuery, splitOnce } from './address.js'
 import { usageError } from '../errors.js'
+import { quote } from '../secrets.js'
 import { file, flag, text } from './values.js'
 
 /**
@@ -23,9 +24,8 @@ export function natsServers (value, origin) {
     const [place, search = ''] = splitOnce(written.trim(), '?')
     const url = URL.parse(place.includes('://') ? place : `nats://${place}`)
     if (!url?.hostname || !/^(nats|tls):$/.test(url.protocol) || url.pathname.length > 1 || url.hash) {
-      // A stray comma or question mark can cut a password off from its host, so only a plain URL is repeated.
-      const shown = text(value).includes('@') ? 'a value with a login' : `"${withoutSecrets(place)}"`
-      throw usageError(`${shown} is not a NATS URL; write nats://host:4222 or tls://user:password@host:4222`)
+      // The whole list is quoted, since a comma in a password would hide that this part of it is a login.
+      throw usageError(`${quote(text(value))} is not a NATS URL, or a list of them; write nats://host:4222 or tls://user:password@host:4222`)
     }
 
     /** @type {NatsServer['files']} */

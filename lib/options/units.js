@@ -1,6 +1,9 @@
 import bytes from 'bytes-iec'
 import ms from 'ms'
 import { usageError } from '../errors.js'
+import { quote } from '../secrets.js'
+
+export { quote }
 
 // Node's timers fire at once when given more than this.
 const LONGEST_DURATION = 2 ** 31 - 1
@@ -8,8 +11,6 @@ const LONGEST_DURATION = 2 ** 31 - 1
 // A fraction needs a unit that it can be a fraction of: `1.000` may have been meant as a thousand.
 const SIZE = /^(\d+ *b?|\d+(\.\d+)? *[kmgt]i?b)$/i
 const BARE_NUMBER = /^\d{1,15}(\.\d{1,15})?$/
-
-const LONGEST_QUOTE = 100
 
 /**
  * @param {unknown} value a count of bytes, or text such as `64MiB` or `64mb`
@@ -54,16 +55,4 @@ export function formatSize (size) {
  */
 export function formatDuration (duration) {
   return duration % 1000 === 0 ? `${duration / 1000}s` : `${duration}ms`
-}
-
-/**
- * What someone typed, fit for a message: short, in quotes, with control characters spelled out, and without the login
- * or the query that it has if it is an address in the wrong place.
- * @param {string} text
- */
-export function quote (text) {
-  const query = text.indexOf('?')
-  const place = query > 0 && text.includes('=', query) ? `${text.slice(0, query)}?...` : text
-  const shown = text.includes('@') ? `...${place.includes('@') ? place.slice(place.lastIndexOf('@')) : ''}` : place
-  return JSON.stringify(shown.length > LONGEST_QUOTE ? `${shown.slice(0, LONGEST_QUOTE)}...` : shown)
 }

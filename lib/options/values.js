@@ -1,8 +1,9 @@
 import { isIP } from 'node:net'
 import { resolve } from 'node:path'
 import { usageError } from '../errors.js'
+import { quote } from '../secrets.js'
 import { resolveSplitter } from '../splitters/index.js'
-import { formatSize, parseDuration, parseSize, quote } from './units.js'
+import { formatSize, parseDuration, parseSize } from './units.js'
 
 /**
  * @typedef {object} Origin where a value was written

@@ -1,6 +1,7 @@
 /** @import { Authorize } from '../public.js' */
 import { causeOf } from '../errors.js'
 import { unmapped } from '../network.js'
+import { withoutToken } from '../secrets.js'
 
 /** @typedef {Parameters<Authorize>[0]} Applicant */
 
@@ -16,6 +17,6 @@ export async function askHook (authorize, { role, address, token }) {
     if (answer === true) return
     return answer ? `authorize must return true or false, and returned a value of type ${typeof answer}` : 'authorize said no'
   } catch (error) {
-    return `authorize threw: ${token ? causeOf(error).replaceAll(token, '...') : causeOf(error)}`
+    return `authorize threw: ${withoutToken(causeOf(error), token)}`
   }
 }

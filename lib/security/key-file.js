@@ -1,9 +1,9 @@
-import { existsSync, statSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { statSync } from 'node:fs'
 import { getSystemErrorMap } from 'node:util'
 import { startError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { isPem } from '../options/values.js'
+import { describeMissingKeyFile } from '../secrets.js'
 
 /** The tokens, certificate or key that an option gives: in a file, through a pipe, or as PEM text itself. */
 export class KeyFile {
@@ -51,12 +51,9 @@ function isRegularFile (path, option) {
   try {
     return statSync(path).isFile()
   } catch (/** @type {any} */ error) {
-    // What names no file may be the secret itself, so only the part that exists is repeated, unless it
-    // ends as files' names do.
-    let folder = dirname(path)
-    while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder)
+    // Node's own message would repeat the path.
     const [, cause = 'it is no path'] = getSystemErrorMap().get(error.errno) ?? []
-    throw startError(`cannot read ${option} ${/\.[a-z]{1,6}$/.test(path) ? path : join(folder, '...')}: ${cause}`)
+    throw startError(`cannot read ${option} ${describeMissingKeyFile(path)}: ${cause}`)
   }
 }
 

@@ -2,6 +2,9 @@
 import { resolve } from 'node:path'
 import { types } from 'node:util'
 import { causeOf, startError, usageError } from '../errors.js'
+import { quote, withoutQuery } from '../secrets.js'
+
+export { withoutQuery }
 
 export const SPLITTERS = ['raw', 'naive', 'no-empty-send', 'optimized', 'split2']
 
@@ -18,17 +21,9 @@ export function resolveSplitter (choice, folder = '.') {
   if (/[./\\]/.test(place)) return resolve(folder, place) + query
 
   const name = BY_NUMBER.get(place) ?? place.toLowerCase()
-  if (!SPLITTERS.includes(name)) throw usageError(`"${place}" is not a splitter; choose ${SPLITTERS.join(', ')}, or a path such as ./mine.js`)
+  if (!SPLITTERS.includes(name)) throw usageError(`${quote(place)} is not a splitter; choose ${SPLITTERS.join(', ')}, or a path such as ./mine.js`)
   if (query) throw usageError(`the splitter ${name} takes no options; leave out its query`)
   return name
-}
-
-/**
- * A splitter as messages show it, since its query may hold a secret.
- * @param {string} choice
- */
-export function withoutQuery (choice) {
-  return choice.split('?', 1)[0]
 }
 
 /**

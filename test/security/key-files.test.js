@@ -39,7 +39,7 @@ t.test('no error holds PEM text, or a token that was given in place of its file'
     [{ ...secure, tlsKey: server.key.slice(5) }, /^cannot read --tls-key /],
     [{ ...secure, tlsKey: Buffer.from(server.key).toString('base64') }, /^cannot read --tls-key /],
     [{ pubTokenFile: server.key }, /^cannot read --pub-token-file /],
-    [{ pubTokenFile: 'hunter2' }, /^cannot read --pub-token-file \S+\.\.\.: no such file or directory$/],
+    [{ pubTokenFile: 'hunter2' }, /^cannot read --pub-token-file \S+\.\.\. \(the rest is hidden.*\): no such file or directory$/],
     [{ subTokenFile: 'hunter2/roof' }, /^cannot read --sub-token-file /],
     [{ subTokenFile: 'hunter2\0' }, /^cannot read --sub-token-file /]
   ]) {

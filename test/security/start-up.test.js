@@ -20,7 +20,7 @@ t.test('each mistake with a lock stops the start, in one line', async (t) => {
     [{ tlsCa: caFile }, 'USAGE', /nothing listens on tls/],
     [{ ...tokens, pub: 'udp://:0' }, 'USAGE', /would bypass --pub-token-file/],
     ...['10.0.0.0/33', '10.0.0/8', 'localhost', '::1/129', '10.0.0.1,10.0.0.2'].map((subAllow) => [{ subAllow }, 'USAGE', /not an address range/]),
-    [{ ...secure, tlsKey: join(folder, 'absent') }, 'START', /^cannot read --tls-key \S+: no such file or directory$/],
+    [{ ...secure, tlsKey: join(folder, 'absent') }, 'START', /^cannot read --tls-key .+: no such file or directory$/],
     [{ ...secure, tlsKey: folder }, 'START', /^cannot read --tls-key \S+: .*directory$/],
     [{ ...secure, tlsKey: client.keyFile }, 'START', /^--tls-key \S+ does not match --tls-cert/],
     [{ ...secure, tlsKey: makeFile(t, lockedKey) }, 'START', /is not a PEM key without a passphrase$/],
