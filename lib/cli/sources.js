@@ -1,14 +1,16 @@
-/** @import { Source } from '../options/resolve.js' */
+/**
+ * @import { Node, ParseError } from 'jsonc-parser'
+ * @import { Source } from '../options/resolve.js'
+ */
+import { createRequire } from 'node:module'
 import { dirname } from 'node:path'
 import { usageError } from '../errors.js'
 import { readTextFile } from '../files.js'
 import { flagOf, OPTIONS } from '../options/table.js'
 import { quote } from '../secrets.js'
 
+/** Each option's name in code, by that name in lower case. */
 const NAMES = new Map([...OPTIONS.keys()].map((name) => [name.toLowerCase(), name]))
-
-// A string, with the colon that makes it a key, or a brace.
-const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]/g
 
 /**
  * Other software sets `PUBSUB_*` variables too, so only those that name an option are read.
@@ -19,66 +21,54 @@ export function readEnvironment (env) {
   const label = (/** @type {string} */ name) => `PUBSUB_${flagOf(name).toUpperCase().replaceAll('-', '_')}`
   const values = Object.fromEntries([...OPTIONS].map(([name, { isRepeatable }]) => {
     const value = env[label(name)] || undefined
-    // A file of variables may have CRLF line ends. Only a delimiter can be nothing but white space.
+    // Trimmed, since a file of variables may have CRLF line ends. Only a delimiter may be white space alone.
     const trimmed = name === 'delimiter' ? value?.trim() || value : value?.trim() || undefined
     return [name, isRepeatable ? trimmed?.split(/\s+/) : trimmed]
   }))
   return { values, label }
 }
 
-/**
- * @param {string} path
- * @returns {Source}
- */
+/** @param {string} path @returns {Source} */
 export function readConfigFile (path) {
-  const text = readTextFile(path, '--config', usageError)
-  const json = text.trim() === '' ? null : parseJson(text, path)
-  if (json === null || typeof json !== 'object' || Array.isArray(json)) {
-    throw usageError(`${path} must hold one JSON object, such as {"pub": 7000, "max-lag": "64MiB"}`)
-  }
-
-  /** @type {Map<string, string>} */
+  /** @type {Map<string, string>} each key as it was written, by its option's name */
   const keys = new Map()
-  for (const key of keysAsWritten(text)) {
+  const values = readEntries(path).map(([key, value]) => {
     const name = NAMES.get(key.toLowerCase().replace(/[-_]/g, '')) ?? key
     const earlier = keys.get(name)
     if (earlier !== undefined) {
       throw usageError(`${path} has both ${quote(earlier)} and ${quote(key)}; keep one, with a list if it takes several values`)
     }
     keys.set(name, key)
-  }
-  return {
-    values: Object.fromEntries([...keys].map(([name, key]) => [name, json[key]])),
-    label: (name) => `${quote(keys.get(name) ?? name)} in ${path}`,
-    folder: dirname(path)
-  }
+    return [name, value]
+  })
+  return { values: Object.fromEntries(values), label: (name) => `${quote(keys.get(name) ?? name)} in ${path}`, folder: dirname(path) }
 }
 
 /**
- * `JSON.parse` keeps only the last of a repeated key, which would silently lose an address or a lock.
- * @param {string} text one valid JSON object
- * @returns {Generator<string>}
- */
-function * keysAsWritten (text) {
-  let depth = 0
-  for (const [token, string, colon] of text.matchAll(JSON_TOKEN)) {
-    if (token === '{') depth++
-    else if (token === '}') depth--
-    else if (colon && depth === 1) yield JSON.parse(string)
-  }
-}
-
-/**
- * @param {string} text
+ * Reads a JSON object, which may have comments and trailing commas. No error quotes the file, since it can hold a login.
  * @param {string} path
+ * @returns {[string, unknown][]} repeated keys too, where `JSON.parse` would silently keep only the last
  */
-function parseJson (text, path) {
+function readEntries (path) {
+  const text = readTextFile(path, '--config', usageError)
+  // Loaded here, so that a start with no config file does not wait for it.
+  const jsonc = /** @type {typeof import('jsonc-parser')} */ (createRequire(import.meta.url)('jsonc-parser'))
+  const notOneObject = () => usageError(`${path} must hold one JSON object, such as {"pub": 7000, "max-lag": "64MiB"}`)
+
   try {
-    return JSON.parse(text)
+    /** @type {ParseError[]} */
+    const errors = []
+    const root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
+    if (errors.length > 0) {
+      const fault = jsonc.printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&').toLowerCase()
+      const line = text.slice(0, errors[0].offset).split(/\r\n?|\n/).length
+      throw usageError(`${path} is not valid JSON: ${fault} on line ${line}; put keys and text in plain double quotes, write \\ as \\\\, and start a comment with //`)
+    }
+    if (root?.type !== 'object') throw notOneObject()
+    const properties = /** @type {{ children: Node[] }[]} */ (root.children)
+    return properties.map(({ children: [key, value] }) => [key.value, jsonc.getNodeValue(value)])
   } catch (error) {
-    // Where the parser gives no position it quotes the file, which can hold a login.
-    const [, fault, position] = /^([^"]+?)(?: in JSON)? at position (\d+)/.exec(/** @type {Error} */ (error).message) ?? []
-    const detail = fault ? `: ${fault} on line ${text.slice(0, Number(position)).split(/\r\n?|\n/).length}` : ''
-    throw usageError(`${path} is not valid JSON${detail}; JSON needs double quotes around text, and allows no comments or trailing commas`)
+    // The parser recurses, so thousands of nested brackets overflow the stack.
+    throw error instanceof RangeError ? notOneObject() : error
   }
 }

@@ -44,9 +44,10 @@ export const keepOrDrop = choice('keep', 'drop')
 
 /** @type {Parser<boolean>} */
 export function boolean (value, _origin) {
-  if (/^(true|yes|on|1)$/i.test(String(value).trim())) return true
-  if (/^(false|no|off|0)$/i.test(String(value).trim())) return false
-  throw usageError(`${quote(String(value))} is neither true nor false`)
+  if (typeof value === 'boolean') return value
+  if (/^(true|yes|on|1)$/i.test(text(value).trim())) return true
+  if (/^(false|no|off|0)$/i.test(text(value).trim())) return false
+  throw usageError(`${quote(text(value))} is neither true nor false`)
 }
 
 /**

@@ -52,11 +52,25 @@ t.test('a key that is given twice is refused, since one of the values would be l
 })
 
 t.test('a file with no object says what it should hold', async (t) => {
-  for (const text of ['', '\r\n', '[]', 'null', '7000']) t.throws(() => load(text), /must hold one JSON object/)
+  for (const text of ['', '\r\n', '// nothing', '[]', 'null', '7000']) t.throws(() => load(text), /must hold one JSON object/)
 })
 
-t.test('a syntax error names its line', async (t) => {
-  t.throws(() => load('{\r\n"pub": 1,\r\n}'), /is not valid JSON: .* on line 3; .*trailing commas/)
+t.test('comments and trailing commas are read, and text that looks like them is kept', async (t) => {
+  const from = 'tcp://host:1?greeting=/* a */ // b,]'
+  for (const end of ['\n', '\r\n', '\r']) {
+    const lines = ['// ports', '{', '  "pub": [1, /* 3, */ 2,], // "pub": 4', `  "from": "${from}",`, '}', '// the end']
+    t.strictSame(load(lines.join(end)), load(JSON.stringify({ pub: [1, 2], from })))
+  }
+})
+
+t.test('every syntax error names its line', async (t) => {
+  for (const fault of ['"sub": 2 "host": "a"', "'sub': 2", 'sub: 2', '"sub": ,', '# note', '“sub”: 2', '"tls-key": "C:\\keys"', '"host": "a', '/* open', '} }']) {
+    for (const end of ['\n', '\r\n', '\r']) t.throws(() => load(['{', '"pub": 1,', fault, '}'].join(end)), /is not valid JSON: [a-z ]+ on line 3; /, fault)
+  }
+})
+
+t.test('a file that is nested too deeply is a usage error', async (t) => {
+  for (const text of ['['.repeat(100_000), '{"pub":'.repeat(100_000)]) t.throws(() => load(text), { code: 'ERR_PUBSUB_USAGE' })
 })
 
 t.test('variables from a file with CRLF line ends work', async (t) => {
