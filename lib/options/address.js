@@ -1,4 +1,5 @@
 import { isIPv6 } from 'node:net'
+import { unescape } from 'node:querystring'
 import { usageError } from '../errors.js'
 import { quote } from '../secrets.js'
 
@@ -80,5 +81,6 @@ export function splitOnce (text, separator) {
  * @param {string} text
  */
 export function decode (text) {
-  return text.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString())
+  // Given the whole text, `unescape` would garble characters outside ASCII whenever there is a stray `%`.
+  return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => unescape(escapes))
 }

@@ -158,7 +158,7 @@ export function delimiter (value) {
   throw usageError(`${quote(text(value))} is not one of lf, cr, nul`)
 }
 
-/** @typedef {{ address: string, prefix: number, family: 'ipv4' | 'ipv6' }} Range */
+/** @typedef {import('../network.js').Range} Range */
 
 /** @type {Parser<Range>} */
 export function range (value) {

@@ -3,21 +3,23 @@
  * @import { Logger } from 'pino'
  * @import { CloseReason, Role } from '../public.js'
  * @import { Counters } from '../core/counters.js'
+ * @import { Range } from '../network.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
- * @import { Range } from '../options/values.js'
  * @import { Applicant } from './authorize.js'
  * @import { Certificates } from './certificates.js'
  * @import { Tokens } from './tokens.js'
  */
-import { BlockList, isIPv6 } from 'node:net'
 import { Deadline } from '../core/turns.js'
 import { causeOf, Departure } from '../errors.js'
+import { matcherOf } from '../network.js'
 import { Arrival } from './arrival.js'
 import { askHook } from './authorize.js'
 import { Descriptors } from './descriptors.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
+
+/** @typedef {(ip: string | undefined) => boolean} AllowList */
 
 /** What a client is refused for if a step of its handshake fails, and what was awaited if the time runs out. */
 const STEPS = /** @type {const} */ ({
@@ -39,12 +41,12 @@ export class Gate {
 
   #config
   #counters
-  /** @type {Partial<Record<Role, BlockList | null>>} */
-  #ranges = {}
+  /** @type {Partial<Record<Role, AllowList>>} */
+  #allowLists = {}
   #connections = 0
   /** @type {WeakMap<Socket, string | undefined>} */
   #proxied = new WeakMap()
-  /** @type {WeakMap<Endpoint, BlockList | null>} */
+  /** @type {WeakMap<Endpoint, AllowList>} */
   #proxies = new WeakMap()
   #descriptors = new Descriptors()
   /** @type {WeakSet<Socket>} HTTP connections on the descriptors that are kept for monitoring */
@@ -74,7 +76,7 @@ export class Gate {
   setAllowLists ({ pubAllow, subAllow, endpoints, cluster }) {
     // The link to NATS has two connections while it moves.
     this.#descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
-    this.#ranges = { publisher: listOf(pubAllow), subscriber: listOf(subAllow) }
+    this.#allowLists = { publisher: allowListOf(pubAllow), subscriber: allowListOf(subAllow) }
   }
 
   /** Reads the files that the options name. */
@@ -110,7 +112,7 @@ export class Gate {
    * @param {string | undefined} ip
    */
   allows (role, ip) {
-    return covers(this.#ranges[role], ip)
+    return this.#allowLists[role]?.(ip) ?? true
   }
 
   /**
@@ -201,8 +203,9 @@ export class Gate {
 
   /** @param {Arrival} arrival */
   #isProxy ({ endpoint, address }) {
-    if (!this.#proxies.has(endpoint)) this.#proxies.set(endpoint, listOf(endpoint.proxy ?? []))
-    return covers(this.#proxies.get(endpoint), address)
+    const isProxy = this.#proxies.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
+    this.#proxies.set(endpoint, isProxy)
+    return isProxy(address)
   }
 
   /**
@@ -247,21 +250,8 @@ export class Gate {
   }
 }
 
-/**
- * @param {BlockList | null | undefined} ranges none lets everyone in
- * @param {string | undefined} ip
- */
-function covers (ranges, ip) {
-  return !ranges || (ip !== undefined && ranges.check(ip, isIPv6(ip) ? 'ipv6' : 'ipv4'))
-}
-
-/**
- * Node's list also matches an IPv4 range against a mapped IPv6 address, and the other way round.
- * @param {Range[]} ranges
- */
-function listOf (ranges) {
-  if (ranges.length === 0) return null
-  const list = new BlockList()
-  for (const { address, prefix, family } of ranges) list.addSubnet(address, prefix, family)
-  return list
+/** @param {Range[]} ranges none allows everyone @returns {AllowList} */
+function allowListOf (ranges) {
+  const isInRange = matcherOf(ranges)
+  return (ip) => ranges.length === 0 || (ip !== undefined && isInRange(ip))
 }

@@ -1,6 +1,7 @@
 // The PROXY protocol, by which a load balancer says whose connection it passes on:
 // https://www.haproxy.org/download/2.6/doc/proxy-protocol.txt
 import { isIP, SocketAddress } from 'node:net'
+import { ipOfBytes } from '../network.js'
 
 /** @typedef {{ address: string, port: number }} Source */
 
@@ -40,7 +41,7 @@ function parseText (bytes) {
   if ([source, target].some((ip) => isIP(ip) !== Number(version)) || ports.some((port) => Number(port) > 65535)) {
     throw new Error('its PROXY header, of version 1, is malformed')
   }
-  return { length, value: { address: version === '6' ? canonical(source) : source, port: Number(ports[0]) } }
+  return { length, value: { address: canonical(source), port: Number(ports[0]) } }
 }
 
 /** @param {Buffer} bytes */
@@ -56,15 +57,14 @@ function parseBinary (bytes) {
   if (bytes.length < length) return
   if (size === 0) return { length, value: undefined }
 
-  const ip = bytes.subarray(FIXED_PART, FIXED_PART + size)
-  const address = size === 4 ? ip.join('.') : canonical(ip.toString('hex').replace(/.{4}(?!$)/g, '$&:'))
+  const address = canonical(ipOfBytes(bytes.subarray(FIXED_PART, FIXED_PART + size)))
   return { length, value: { address, port: bytes.readUInt16BE(ports) } }
 }
 
 /**
- * An IPv6 address as a socket would report it.
+ * Spells an address as a socket would report it.
  * @param {string} address
  */
 function canonical (address) {
-  return new SocketAddress({ address, family: 'ipv6' }).address
+  return new SocketAddress({ address, family: isIP(address) === 6 ? 'ipv6' : 'ipv4' }).address
 }

@@ -34,7 +34,7 @@ holds(t, 'any value survives a query when it is encoded', [fc.array(anyText)], (
   assert.deepEqual(parseQuery(search), values.map((value) => ['match', value]))
 })
 
-holds(t, 'only & and %XX are special in a value', [soup('+', '#', '=', '?', '%', '%z', '^', '\\')], (value) => {
+holds(t, 'only & and %XX are special in a value', [soup('+', '#', '=', '?', '%', '%z', '^', '\\', 'é', '→')], (value) => {
   fc.pre(!/&|%[\da-f]{2}/i.test(value))
   assert.deepEqual(parseAddress(`7000?match=${value}`).query, [['match', value]])
 })
