@@ -28,6 +28,8 @@ export async function parseArguments (args) {
   if (argv._.length > 0) {
     throw usageError(`${quote(String(argv._[0]))} belongs to no option; repeat a flag for each value, and see pubsub --help`)
   }
+  // Unlike a size or a mode, a second address reads as one more, so it must not silently replace the first.
+  if (Array.isArray(argv.http)) throw usageError('--http is given more than once, but takes one address; keep one, such as --http 0.0.0.0:7080 for every interface')
 
   const values = Object.fromEntries([...OPTIONS].map(([name, { isRepeatable }]) => {
     const value = argv[flagOf(name)]

@@ -1,5 +1,36 @@
 import { causeOf, usageError } from '../errors.js'
-import { policy } from '../options/values.js'
+import { kindOf, policy } from '../options/values.js'
+
+/**
+ * Checks the argument of a method that takes an object of options.
+ * @template {object} T
+ * @param {string} method its name, for the message
+ * @param {T | undefined} value
+ * @param {readonly string[]} known the keys that it may have
+ * @returns {Partial<T>}
+ */
+export function readOptions (method, value, known) {
+  const options = readObject(value, (kind) => {
+    return `${method} takes ${known.length > 0 ? `an object with any of ${known.join(', ')}` : 'no arguments'}, and got ${kind}`
+  })
+  const unknown = Object.keys(options).find((key) => !known.includes(key))
+  if (unknown !== undefined) throw usageError(`${unknown}: is not an option of ${method}, which takes ${known.join(', ') || 'none'}`)
+  return options
+}
+
+/**
+ * Also refuses a RegExp, a promise, a signal and the like, which have no keys and so would pass for no options.
+ * @template {object} T
+ * @param {T | undefined} value
+ * @param {(kind: string) => string} describeFault
+ * @returns {Partial<T>}
+ */
+export function readObject (value, describeFault) {
+  if (value === undefined) return {}
+  const kind = kindOf(value)
+  if (kind !== 'an object' && kind !== 'a Module') throw usageError(describeFault(kind))
+  return value
+}
 
 /** @param {unknown} value */
 export function readPolicy (value) {
@@ -17,11 +48,7 @@ export function readSignal (signal) {
   return signal
 }
 
-/**
- * @param {string} name
- * @param {unknown} value
- * @returns {string[]}
- */
+/** @param {string} name @param {unknown} value @returns {string[]} */
 export function readExpressions (name, value) {
   const expressions = [value ?? []].flat()
   if (expressions.every((expression) => typeof expression === 'string' && expression !== '')) return /** @type {string[]} */ (expressions)

@@ -17,10 +17,21 @@ import { formatSize, parseDuration, parseSize } from './units.js'
  * @typedef {(value: unknown, origin: Origin) => T} Parser
  */
 
+/**
+ * Names a value's type for a message, as in "a list" or "a RegExp".
+ * @param {unknown} value
+ */
+export function kindOf (value) {
+  if (value === null || value === undefined) return String(value)
+  if (Array.isArray(value)) return 'a list'
+  const type = typeof value === 'object' ? Object.prototype.toString.call(value).slice('[object '.length, -1) : typeof value
+  return type === 'Object' ? 'an object' : `${/^[aeio]/i.test(type) ? 'an' : 'a'} ${type}`
+}
+
 /** @param {unknown} value */
 export function text (value) {
   if (typeof value !== 'string' && typeof value !== 'number') {
-    throw usageError(`needs text or a number, and got ${Array.isArray(value) ? 'a list' : typeof value}`)
+    throw usageError(`needs text or a number, and got ${kindOf(value)}`)
   }
   if (value === '') throw usageError('needs a value')
   return String(value)

@@ -86,6 +86,7 @@ t.test('wrong usage is refused, with the cause', async (t) => {
     '--delimiter ;': /not one of lf, cr, nul/,
     '--replay 1.5': /not a whole number/,
     '--http 1 --http-sub=maybe': /neither true nor false/,
+    '--http 1 --http 2': /--http is given more than once.*; keep one/,
     '--http-sub': /--http-sub needs --http/,
     '--http 1?match=a': /nothing without --http-sub/,
     '--http 1 --http-origin example.com': /not an origin/,
