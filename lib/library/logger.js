@@ -1,12 +1,12 @@
 /** @import { Logger } from '../public.js' */
-import { usageError } from '../errors.js'
+import { causeOf, usageError } from '../errors.js'
 
 const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']
 const METHODS = /** @type {const} */ (['debug', 'info', 'warn', 'error'])
 
 /**
- * Gives the server a level of its own on a program's logger, which is left as it is.
- * @param {Logger & { child?: (bindings: object, options: { level: string }) => Logger }} logger
+ * Wraps a program's logger, so that the server has a level of its own and is not disturbed if the logger throws.
+ * @param {Logger & { child?: (bindings: object, options: { level: string }) => Logger }} logger is not changed
  * @param {string} [level] without one, the logger decides
  * @returns {import('pino').Logger} as much of one as the server uses
  */
@@ -17,17 +17,36 @@ export function borrowLogger (logger, level) {
   /** @type {Record<string, Function | undefined>} */
   let target = logger
   let lowest = 0
+  let hasFailed = false
+
+  /** @param {unknown} error */
+  function warnOnce (error) {
+    if (hasFailed) return
+    hasFailed = true
+    const cause = error instanceof Error ? causeOf(error) : `a value of type ${typeof error}`
+    process.emitWarning(`the logger threw, so log entries may be missing: ${cause}`, 'PubsubWarning')
+  }
+
+  /** @param {() => any} call into the logger, which may throw or return a promise that rejects */
+  function callSafely (call) {
+    try {
+      call()?.then?.(undefined, warnOnce)
+    } catch (error) {
+      warnOnce(error)
+    }
+  }
 
   /** @param {string} name */
   function setLevel (name) {
     lowest = LEVELS.indexOf(name)
-    // Only a child can say more than its parent's level allows.
-    target = logger.child?.({}, { level: name }) ?? logger
+    target = logger
+    // Only a child can log below its parent's level.
+    callSafely(() => (target = logger.child?.({}, { level: name }) ?? logger))
   }
 
   if (level) setLevel(level)
   const methods = METHODS.map((method) => [method, (/** @type {unknown[]} */ ...entry) => {
-    if (LEVELS.indexOf(method) >= lowest) target[method]?.(...entry)
+    if (LEVELS.indexOf(method) >= lowest) callSafely(() => target[method]?.(...entry))
   }])
   return Object.defineProperty(Object.fromEntries(methods), 'level', { get: () => LEVELS[lowest], set: setLevel })
 }
