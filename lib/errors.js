@@ -15,7 +15,7 @@ export class PubsubError extends Error {
 }
 
 /** A client left during its handshake without trying a lock, as a health check does. */
-export class Departure extends Error {}
+export class ClientDisconnected extends Error {}
 
 /**
  * The options are wrong in themselves.

@@ -4,7 +4,7 @@
  */
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { createSecureContext, createServer } from 'node:tls'
-import { causeOf, Departure, startError } from '../errors.js'
+import { causeOf, ClientDisconnected, startError } from '../errors.js'
 import { READ_AHEAD } from '../network.js'
 import { KeyFile } from './key-file.js'
 import { peekByte } from './preamble.js'
@@ -79,13 +79,13 @@ export class Certificates {
   async accept (plain) {
     // Until the handshake is done, a client that stops sending has left.
     plain.allowHalfOpen = false
-    if (!plain.remoteAddress) throw new Departure()
+    if (!plain.remoteAddress) throw new ClientDisconnected()
 
     const key = keyOf(plain)
     try {
       return await new Promise((resolve, reject) => {
         this.#handshakes.set(key, { resolve, reject })
-        plain.on('close', () => reject(new Departure()))
+        plain.on('close', () => reject(new ClientDisconnected()))
         this.#server.emit('connection', plain)
       })
     } finally {
@@ -153,6 +153,6 @@ function keyOf ({ localAddress, localPort, remoteAddress, remotePort }) {
 
 /** @param {NodeJS.ErrnoException} error */
 function explain (error) {
-  if (error.code === 'ECONNRESET') return new Departure()
+  if (error.code === 'ECONNRESET') return new ClientDisconnected()
   return new Error(`the TLS handshake failed: ${causeOf(error)}`)
 }

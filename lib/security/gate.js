@@ -11,11 +11,11 @@
  * @import { Tokens } from './tokens.js'
  */
 import { Deadline } from '../core/turns.js'
-import { causeOf, Departure } from '../errors.js'
+import { causeOf, ClientDisconnected } from '../errors.js'
 import { matcherOf } from '../network.js'
-import { Arrival } from './arrival.js'
 import { askHook } from './authorize.js'
 import { Descriptors } from './descriptors.js'
+import { PendingClient } from './pending-client.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
 
@@ -159,27 +159,27 @@ export class Gate {
    * @param {Socket} socket
    * @param {Endpoint} endpoint
    * @param {string} peer
-   * @param {(arrival: Arrival) => void} serve
+   * @param {(client: PendingClient) => void} serve
    */
   admit (socket, endpoint, peer, serve) {
     const { role, isSecure, proxy } = endpoint
-    const arrival = new Arrival(socket, endpoint, peer, this.#counters)
-    if (!(proxy ? this.#isProxy(arrival) : this.#isListed(arrival))) {
+    const client = new PendingClient(socket, endpoint, peer, this.#counters)
+    if (!(proxy ? this.#isProxy(client) : this.#isListed(client))) {
       // A health check may have reset its connection before it is accepted.
-      if (!arrival.address) return arrival.refuse('reset')
-      return proxy ? arrival.refuse('bad-proxy', 'its address is not that of a proxy') : arrival.refuse('not-allowed')
+      if (!client.address) return client.refuse('reset')
+      return proxy ? client.refuse('bad-proxy', 'its address is not that of a proxy') : client.refuse('not-allowed')
     }
-    if (this.#connections >= this.#config.maxConnections) return arrival.refuse('max-connections')
+    if (this.#connections >= this.#config.maxConnections) return client.refuse('max-connections')
     const { room } = this.#descriptors
-    if (room === 'none' || (room === 'scarce' && role !== 'client')) return arrival.refuse('no-descriptors', this.#descriptors.shortage)
+    if (room === 'none' || (room === 'scarce' && role !== 'client')) return client.refuse('no-descriptors', this.#descriptors.shortage)
     socket.on('close', this.takePlace())
 
     const letIn = () => {
-      if (proxy) this.#proxied.set(arrival.socket, arrival.address)
-      if (room === 'scarce') this.#scarce.add(arrival.socket)
-      serve(arrival)
+      if (proxy) this.#proxied.set(client.socket, client.address)
+      if (room === 'scarce') this.#scarce.add(client.socket)
+      serve(client)
     }
-    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(arrival, letIn)
+    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(client, letIn)
     else letIn()
   }
 
@@ -195,13 +195,13 @@ export class Gate {
 
   /**
    * An HTTP client is checked at each request. A Unix socket has no address, and is guarded by its file's permissions.
-   * @param {Arrival} arrival
+   * @param {PendingClient} client
    */
   #isListed ({ endpoint: { role, path }, address }) {
     return role === 'client' || path !== undefined || this.allows(role, address)
   }
 
-  /** @param {Arrival} arrival */
+  /** @param {PendingClient} client */
   #isProxy ({ endpoint, address }) {
     const isProxy = this.#proxies.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
     this.#proxies.set(endpoint, isProxy)
@@ -209,44 +209,44 @@ export class Gate {
   }
 
   /**
-   * @param {Arrival} arrival
+   * @param {PendingClient} client
    * @param {() => void} letIn
    */
-  async #shakeHands (arrival, letIn) {
-    const { role, proxy, isSecure, readsToken, delimiter } = arrival.endpoint
+  async #shakeHands (client, letIn) {
+    const { role, proxy, isSecure, readsToken, delimiter } = client.endpoint
     const { handshakeTimeout } = this.#config
     /** @type {typeof STEPS[keyof STEPS]} */
     let step = STEPS.proxy
     // A deadline, not an idle timeout, which a byte now and then would put off for ever.
-    const deadline = new Deadline(handshakeTimeout, () => arrival.refuse('handshake-timeout', step.awaited))
+    const deadline = new Deadline(handshakeTimeout, () => client.refuse('handshake-timeout', step.awaited))
 
     try {
-      const mayBeHealthCheck = proxy && !arrival.passFor(await readPreamble(arrival.plain, parseProxyHeader))
-      if (proxy && !mayBeHealthCheck && !this.#isListed(arrival)) return arrival.refuse('not-allowed')
+      const mayBeHealthCheck = proxy && !client.useProxiedAddress(await readPreamble(client.plain, parseProxyHeader))
+      if (proxy && !mayBeHealthCheck && !this.#isListed(client)) return client.refuse('not-allowed')
 
       step = STEPS.tls
-      if (isSecure) await arrival.secure(/** @type {Certificates} */ (this.certificates))
+      if (isSecure) await client.secure(/** @type {Certificates} */ (this.certificates))
 
       if (role !== 'client') {
         step = STEPS.token
-        if (mayBeHealthCheck) await peekByte(arrival.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
-        if (mayBeHealthCheck && !this.#isListed(arrival)) return arrival.refuse('not-allowed')
-        let token = await this.tokens[role]?.expect(arrival.socket, delimiter)
-        if (readsToken) token ??= await readTokenLine(arrival.socket, delimiter)
+        if (mayBeHealthCheck) await peekByte(client.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
+        if (mayBeHealthCheck && !this.#isListed(client)) return client.refuse('not-allowed')
+        let token = await this.tokens[role]?.expect(client.socket, delimiter)
+        if (readsToken) token ??= await readTokenLine(client.socket, delimiter)
 
         step = STEPS.hook
-        const refusal = await this.authorize({ role, address: arrival.address, token }, arrival.plain)
-        if (refusal) return arrival.refuse(refusal.reason, refusal.cause)
+        const refusal = await this.authorize({ role, address: client.address, token }, client.plain)
+        if (refusal) return client.refuse(refusal.reason, refusal.cause)
       }
     } catch (error) {
-      return error instanceof Departure ? arrival.refuse('ended') : arrival.refuse(step.reason, causeOf(error))
+      return error instanceof ClientDisconnected ? client.refuse('ended') : client.refuse(step.reason, causeOf(error))
     } finally {
       deadline.clear()
     }
-    if (arrival.isRefused || arrival.socket.destroyed) return arrival.refuse('reset')
+    if (client.isRefused || client.socket.destroyed) return client.refuse('reset')
     letIn()
     // Node's HTTP server does not resume a socket that was paused after its PROXY header.
-    if (proxy && role === 'client') arrival.socket.resume()
+    if (proxy && role === 'client') client.socket.resume()
   }
 }
 

@@ -1,6 +1,6 @@
 /** @import { Socket } from 'node:net' */
 import { Deadline } from '../core/turns.js'
-import { Departure } from '../errors.js'
+import { ClientDisconnected } from '../errors.js'
 
 export const LONGEST_TOKEN = 1024
 // Room for a BOM, spaces and CRLF around it.
@@ -18,11 +18,11 @@ const LONGEST_LINE = LONGEST_TOKEN + 16
  * @param {Socket} socket
  * @param {Parse<T>} parse is given all the bytes so far
  * @param {number} [patience] milliseconds after which what has come is all
- * @returns {Promise<T>} rejects with a `Departure` if the client leaves first
+ * @returns {Promise<T>} rejects with a `ClientDisconnected` if the client leaves first
  */
 export function readPreamble (socket, parse, patience) {
   return new Promise((resolve, reject) => {
-    if (!socket.readable) return reject(new Departure())
+    if (!socket.readable) return reject(new ClientDisconnected())
     let bytes = Buffer.alloc(0)
     const deadline = patience === undefined ? undefined : new Deadline(patience, () => attempt(true))
     socket.on('data', onData).on('end', onEnd).on('close', onClose).resume()
@@ -40,7 +40,7 @@ export function readPreamble (socket, parse, patience) {
 
     function onClose () {
       stopReading()
-      reject(new Departure())
+      reject(new ClientDisconnected())
     }
 
     /** @param {boolean} isAll */

@@ -12,7 +12,7 @@ import { formatPeer } from '../options/address.js'
 const TLS_RESET_DELAY = 100
 
 /** A client that has connected, and is not yet in. */
-export class Arrival {
+export class PendingClient {
   isRefused = false
 
   #counters
@@ -40,7 +40,7 @@ export class Arrival {
    * @param {import('./proxy-header.js').Source | undefined} source
    * @returns {boolean} false if it gives none, or the proxy's own, as that of a health check does
    */
-  passFor (source) {
+  useProxiedAddress (source) {
     const { remoteAddress = '', remotePort } = this.plain
     if (!source || (source.port === remotePort && unmapped(source.address) === unmapped(remoteAddress))) return false
     this.address = source.address
