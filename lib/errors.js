@@ -2,11 +2,7 @@
 
 /** An error whose message is one line for the user, with the cause and the way out. */
 export class PubsubError extends Error {
-  /**
-   * @param {ErrorCode} code
-   * @param {string} message
-   * @param {unknown} [cause]
-   */
+  /** @param {ErrorCode} code @param {string} message @param {unknown} [cause] */
   constructor (code, message, cause) {
     super(message, { cause })
     this.name = 'PubsubError'
@@ -14,11 +10,11 @@ export class PubsubError extends Error {
   }
 }
 
-/** A client left during its handshake without trying a lock, as a health check does. */
+/** A client left during its handshake without presenting anything, as a health check does. */
 export class ClientDisconnected extends Error {}
 
 /**
- * The options are wrong in themselves.
+ * An option or an argument is wrong.
  * @param {string} message
  */
 export function usageError (message) {
@@ -26,9 +22,8 @@ export function usageError (message) {
 }
 
 /**
- * The options are sound, but a port, file or module that they name is not to be had.
- * @param {string} message
- * @param {unknown} [cause]
+ * The options are valid, but a port, file or module that they name is unavailable.
+ * @param {string} message @param {unknown} [cause]
  */
 export function startError (message, cause) {
   return new PubsubError('ERR_PUBSUB_START', message, cause)
@@ -36,8 +31,7 @@ export function startError (message, cause) {
 
 /**
  * What went wrong, in one line, whatever was thrown.
- * @param {any} error
- * @returns {string}
+ * @param {any} error @returns {string}
  */
 export function causeOf (error) {
   if (error instanceof AggregateError) return causeOf(error.errors[0])

@@ -5,24 +5,24 @@ import { usageError } from '../errors.js'
 import { flagOf, OPTIONS } from '../options/table.js'
 import { quote, withoutLoginOrQuery } from '../secrets.js'
 
-const VALUED = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
-const KNOWN = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
+const FLAGS_WITH_VALUE = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
+const KNOWN_FLAGS = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
 
 /**
  * @param {string[]} args
  * @returns {Promise<{ flags: Source, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the help or the version
  */
 export async function parseArguments (args) {
-  // Only yargs's parser, which starts sooner: the table reads the values and writes the help.
-  const { argv, error } = Parser.detailed(withPipesJoined(args), {
-    string: VALUED,
-    // Without a count, a lone `-` is lost.
-    narg: Object.fromEntries(VALUED.map((flag) => [flag, 1])),
+  // Only yargs's parser, which loads faster than all of yargs. The table of options checks the values and gives the help.
+  const { argv, error } = Parser.detailed(joinStdioAddresses(args), {
+    string: FLAGS_WITH_VALUE,
+    // Without `narg`, the parser drops a value of `-`.
+    narg: Object.fromEntries(FLAGS_WITH_VALUE.map((flag) => [flag, 1])),
     boolean: ['check', 'help', 'version'],
     alias: { help: 'h' },
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false }
   })
-  const unknown = Object.keys(argv).find((key) => !KNOWN.includes(key))
+  const unknown = Object.keys(argv).find((key) => !KNOWN_FLAGS.includes(key))
   const fault = error?.message ?? (unknown && `Unknown argument: ${withoutLoginOrQuery(unknown)}`)
   if (fault) throw usageError(`${fault}; pubsub --help lists the options`)
   if (argv._.length > 0) {
@@ -47,13 +47,13 @@ export async function parseArguments (args) {
  * `--pub '-?framing=nmea'` becomes one argument, since the parser would take its value for a flag.
  * @param {string[]} args
  */
-function withPipesJoined (args) {
+function joinStdioAddresses (args) {
   const takesNext = (/** @type {number} */ index) => /^--[\w-]+$/.test(args[index]) && args[index + 1]?.startsWith('-?')
   return args.flatMap((arg, index) => takesNext(index - 1) ? [] : takesNext(index) ? `${arg}=${args[index + 1]}` : arg)
 }
 
 /**
- * A flag that is given again overrides itself.
+ * If a flag that takes one value is repeated, the last one wins.
  * @param {string | string[] | undefined} value
  */
 function last (value) {

@@ -1,34 +1,34 @@
-// Node waits for its threads as it exits, and one that writes to a terminal stopped with Ctrl-S does not return.
-// No handler runs during that wait, so only a signal's default action can end it.
+// Node waits for its worker threads as it exits, and one that is writing to a terminal paused with Ctrl-S never returns.
+// No signal handler runs during that wait, so ours are removed first, to let a signal's default action end the process.
 import { closeSync } from 'node:fs'
 import { constants } from 'node:os'
 import { isatty } from 'node:tty'
 
-// How long a reader of the log or of standard output that has stopped may delay the exit.
+// Milliseconds for which a stalled reader of the log or of standard output may delay the exit.
 const EXIT_GRACE = 1000
 
 export function exitSoon () {
-  // The event loop normally runs dry before this, which profilers need in order to write their data.
+  // Normally the event loop empties first and the process exits by itself, which profilers need to write their data.
   setTimeout(() => {
-    restoreSignals()
+    removeSignalHandlers()
     process.exit()
   }, EXIT_GRACE).unref()
 }
 
 /** @param {'SIGINT' | 'SIGTERM'} signal */
 export function exitBySignal (signal) {
-  restoreSignals()
+  removeSignalHandlers()
   const isThreadBusy = process.getActiveResourcesInfo().some((resource) => resource.startsWith('FSReq'))
   if (isThreadBusy) process.kill(process.pid, signal)
   process.exit(128 + constants.signals[signal])
 }
 
-/** Node restores each terminal's settings as it exits, and aborts if that one has been hung up. It skips a closed one. */
+/** Closes terminals that have hung up, at exit. Node would otherwise try to restore their settings, and abort. */
 export function forgetLostTerminals () {
   const terminals = [0, 1, 2].filter((fd) => isatty(fd))
   process.on('exit', () => terminals.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)))
 }
 
-function restoreSignals () {
+function removeSignalHandlers () {
   process.removeAllListeners('SIGINT').removeAllListeners('SIGTERM')
 }

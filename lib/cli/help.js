@@ -29,12 +29,12 @@ export function renderHelp () {
     return [`${title}:`, ...Object.entries(options).map(renderOption)].join('\n')
   })
   const general = [
-    row('--config FILE', 'read options from this JSON file, and again at SIGHUP'),
-    row('--check', 'check the options and their files, print what would run, and exit'),
-    row('--version', 'print the version'),
-    row('--help', 'print this help')
+    renderRow('--config FILE', 'read options from this JSON file, and again at SIGHUP'),
+    renderRow('--check', 'check the options and their files, print what would run, and exit'),
+    renderRow('--version', 'print the version'),
+    renderRow('--help', 'print this help')
   ]
-  const settings = `Settings for one address:\n${row('ADDRESS?key=value&key=value', [...SETTINGS.keys()].join(', '))}`
+  const settings = `Settings for one address:\n${renderRow('ADDRESS?key=value&key=value', [...SETTINGS.keys()].join(', '))}`
   return [INTRODUCTION, [groups.join('\n\n'), ...general].join('\n'), settings, EXAMPLES].join('\n\n')
 }
 
@@ -42,14 +42,11 @@ export function renderHelp () {
 function renderOption ([name, option]) {
   const fallback = option.value && (option.default ?? option.otherwise)
   const notes = [option.isRepeatable && 'repeatable', fallback && `default: ${fallback}`].filter(Boolean)
-  return row(`--${flagOf(name)} ${option.value ?? ''}`, option.describe + (notes.length > 0 ? ` (${notes.join('; ')})` : ''))
+  return renderRow(`--${flagOf(name)} ${option.value ?? ''}`, option.describe + (notes.length > 0 ? ` (${notes.join('; ')})` : ''))
 }
 
-/**
- * @param {string} term
- * @param {string} description
- */
-function row (term, description) {
+/** @param {string} term @param {string} description */
+function renderRow (term, description) {
   const lines = description.match(new RegExp(`\\S.{0,${WIDTH - INDENT - 1}}(?=\\s|$)`, 'g')) ?? []
   return `  ${term}`.padEnd(INDENT) + lines.join('\n'.padEnd(INDENT + 1))
 }

@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs'
 import { isatty } from 'node:tty'
 import { pino } from 'pino'
 
-// Lines must keep flowing when nobody reads the log, so past this much the log is what gets dropped.
+// When nobody reads the log, entries past this many bytes are dropped, so that the feed keeps flowing.
 const LOG_BUFFER = 1024 * 1024
 
 /**
@@ -32,7 +32,7 @@ export async function createLogger (level) {
 
 async function loadPrettifier () {
   const { prettyFactory } = await import('pino-pretty')
-  // A message says all that these fields do.
+  // These fields only repeat what the message says.
   const ignore = 'pid,hostname,reason,role,peer,bytes,cause,policy,address,repeats,endpoint,io,added,removed,changed'
   return prettyFactory({ colorize: !process.env.NO_COLOR, ignore, singleLine: true, translateTime: 'SYS:HH:MM:ss' })
 }

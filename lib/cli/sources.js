@@ -14,8 +14,7 @@ const NAMES = new Map([...OPTIONS.keys()].map((name) => [name.toLowerCase(), nam
 
 /**
  * Other software sets `PUBSUB_*` variables too, so only those that name an option are read.
- * @param {NodeJS.ProcessEnv} env
- * @returns {Source}
+ * @param {NodeJS.ProcessEnv} env @returns {Source}
  */
 export function readEnvironment (env) {
   const label = (/** @type {string} */ name) => `PUBSUB_${flagOf(name).toUpperCase().replaceAll('-', '_')}`

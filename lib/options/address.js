@@ -12,13 +12,10 @@ import { quote } from '../secrets.js'
  * @property {[string, string][]} query keys in lower case, values decoded
  */
 
-// `new URL` will not do: it refuses an empty host, and gives `+` and `#` meanings that break expressions.
+// `new URL` is unsuitable: it refuses an empty host, and gives `+` and `#` meanings that break expressions.
 const NETWORK = /^(?:(?<scheme>[a-z]+):\/\/)?(?:(?:\[(?<ipv6>[^\]]+)\]|(?<name>[\w.-]*)):)?(?<port>\d+)\/?$/i
 
-/**
- * @param {string} text
- * @returns {Address}
- */
+/** @param {string} text @returns {Address} */
 export function parseAddress (text) {
   const [written, search = ''] = splitOnce(text, '?')
   const place = written.trim()
@@ -67,10 +64,7 @@ export function formatPeer (host, port) {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`
 }
 
-/**
- * @param {string} text
- * @param {string} separator
- */
+/** @param {string} text @param {string} separator */
 export function splitOnce (text, separator) {
   const at = text.indexOf(separator)
   return at === -1 ? [text] : [text.slice(0, at), text.slice(at + separator.length)]

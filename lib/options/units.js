@@ -8,7 +8,7 @@ export { quote }
 // Node's timers fire at once when given more than this.
 const LONGEST_DURATION = 2 ** 31 - 1
 
-// A fraction needs a unit that it can be a fraction of: `1.000` may have been meant as a thousand.
+// A fraction needs a unit above bytes, since `1.000` may have been meant as a thousand.
 const SIZE = /^(\d+ *b?|\d+(\.\d+)? *[kmgt]i?b)$/i
 const BARE_NUMBER = /^\d{1,15}(\.\d{1,15})?$/
 

@@ -61,11 +61,7 @@ export function boolean (value, _origin) {
   throw usageError(`${quote(text(value))} is neither true nor false`)
 }
 
-/**
- * @param {number} least
- * @param {number} [most]
- * @returns {Parser<number>}
- */
+/** @param {number} least @param {number} [most] @returns {Parser<number>} */
 export function count (least, most = Infinity) {
   return (value) => {
     const number = /^\s*\d+\s*$/.test(text(value)) ? Number(value) : NaN
@@ -77,10 +73,7 @@ export function count (least, most = Infinity) {
   }
 }
 
-/**
- * @param {number} [most]
- * @returns {Parser<number>}
- */
+/** @param {number} [most] @returns {Parser<number>} */
 export function size (most = Infinity) {
   return (value) => {
     const bytes = parseSize(text(value))
@@ -113,7 +106,7 @@ export function file (value, { folder = '.' }) {
  */
 export function pem (value, origin) {
   const given = Buffer.isBuffer(value) ? String(value) : text(value)
-  // In a variable, line ends are often written out.
+  // In a variable, line ends are often written as `\n`.
   return isPem(given) ? given.replaceAll('\\n', '\n') : file(given, origin)
 }
 

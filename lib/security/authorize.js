@@ -3,15 +3,15 @@ import { causeOf } from '../errors.js'
 import { unmapped } from '../network.js'
 import { withoutToken } from '../secrets.js'
 
-/** @typedef {Parameters<Authorize>[0]} Applicant */
+/** @typedef {Parameters<Authorize>[0]} AuthorizeRequest */
 
 /**
- * Asks the library's hook. Only `true` lets a client in: a `Response`, or an empty list of rows, is truthy too.
+ * Calls the library's `authorize` hook. Only `true` allows a client, since a `Response` or an empty list is truthy too.
  * @param {Authorize} authorize
- * @param {Applicant} applicant
- * @returns {Promise<string | undefined>} why it is refused, if it is
+ * @param {AuthorizeRequest} request
+ * @returns {Promise<string | undefined>} why the client is refused, if it is
  */
-export async function askHook (authorize, { role, address, token }) {
+export async function callAuthorize (authorize, { role, address, token }) {
   try {
     const answer = await authorize({ role, address: address && unmapped(address), token })
     if (answer === true) return

@@ -14,12 +14,12 @@ const HANDSHAKE_RECORD = 0x16
 /** The server's certificate, and its side of TLS handshakes. */
 export class Certificates {
   option = '--tls-cert'
-  /** Also shown to a far end that asks for a client certificate. */
+  /** Also presented to a server that we dial, if it asks for a client certificate. */
   identity = { cert: '', key: '' }
 
   #files
   #server
-  /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void }>} by connection */
+  /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void }>} by `connectionIdOf` */
   #handshakes = new Map()
 
   /**
@@ -34,14 +34,15 @@ export class Certificates {
       key: new KeyFile(key, '--tls-key', true),
       ca: ca ? new KeyFile(ca, '--tls-ca', true) : undefined
     }
-    // It never listens: sockets are handed to it. Clients are judged by `verify`, where the cause can be named,
-    // and the gate keeps the deadline.
+    // This server never listens: `accept` hands it sockets. Its own checks are off, since `verify` can say why a client
+    // certificate is refused, and the gate enforces the handshake timeout.
     this.#server = createServer({ ...READ_AHEAD, requestCert: Boolean(ca), rejectUnauthorized: false, handshakeTimeout: 2 ** 31 - 1 })
       .on('secureConnection', (socket) => this.#onSecure(socket.on('error', () => {})))
-      .on('tlsClientError', (error, socket) => this.#handshakes.get(keyOf(socket))?.reject(explain(error)))
+      .on('tlsClientError', (error, socket) => this.#handshakes.get(connectionIdOf(socket))?.reject(handshakeErrorOf(error)))
     this.reload()
   }
 
+  /** True if none of its files can be read again. */
   get isFixed () {
     return Object.values(this.#files).every((file) => file?.isFixed ?? true)
   }
@@ -63,7 +64,7 @@ export class Certificates {
   }
 
   /**
-   * OpenSSL would wait for more after a short line of plain text, and has many names for a long one.
+   * Throws if the client sends plain text. OpenSSL would wait after a short line, and give obscure errors for a long one.
    * @param {Socket} plain
    */
   async expectHandshake (plain) {
@@ -72,29 +73,26 @@ export class Certificates {
     }
   }
 
-  /**
-   * @param {Socket} plain
-   * @returns {Promise<TLSSocket>}
-   */
+  /** @param {Socket} plain @returns {Promise<TLSSocket>} */
   async accept (plain) {
-    // Until the handshake is done, a client that stops sending has left.
+    // During the handshake, a half-close means that the client has left.
     plain.allowHalfOpen = false
     if (!plain.remoteAddress) throw new ClientDisconnected()
 
-    const key = keyOf(plain)
+    const id = connectionIdOf(plain)
     try {
       return await new Promise((resolve, reject) => {
-        this.#handshakes.set(key, { resolve, reject })
+        this.#handshakes.set(id, { resolve, reject })
         plain.on('close', () => reject(new ClientDisconnected()))
         this.#server.emit('connection', plain)
       })
     } finally {
-      this.#handshakes.delete(key)
+      this.#handshakes.delete(id)
     }
   }
 
   /**
-   * Throws unless the client has shown what `--tls-ca` demands.
+   * Under `--tls-ca`, throws unless the client presented a certificate from that authority.
    * @param {TLSSocket} socket
    */
   verify (socket) {
@@ -106,7 +104,7 @@ export class Certificates {
 
   /** @param {TLSSocket} socket */
   #onSecure (socket) {
-    const handshake = this.#handshakes.get(keyOf(socket))
+    const handshake = this.#handshakes.get(connectionIdOf(socket))
     if (!handshake) return socket.destroy()
     socket.allowHalfOpen = true
     socket.disableRenegotiation()
@@ -114,12 +112,9 @@ export class Certificates {
   }
 }
 
-/**
- * @param {string} path
- * @param {string} option
- */
+/** @param {string} path @param {string} option */
 export function readAuthority (path, option) {
-  // Checked here, since Node would silently trust nobody.
+  // Validated here: given a broken file, Node would trust no server and not say why.
   return readCertificate(new KeyFile(path, option))
 }
 
@@ -128,11 +123,7 @@ function readCertificate (file) {
   return readPem(file, 'certificate', (text) => new X509Certificate(text))
 }
 
-/**
- * @param {KeyFile} file
- * @param {string} kind
- * @param {(text: string) => unknown} check
- */
+/** @param {KeyFile} file @param {string} kind @param {(text: string) => unknown} check */
 function readPem (file, kind, check) {
   const text = file.read()
   try {
@@ -144,15 +135,15 @@ function readPem (file, kind, check) {
 }
 
 /**
- * Node offers no other way from a secure socket back to the plain one.
+ * Is the same for a TLS socket and the TCP socket below it. Node has no public link between the two.
  * @param {Socket} socket
  */
-function keyOf ({ localAddress, localPort, remoteAddress, remotePort }) {
+function connectionIdOf ({ localAddress, localPort, remoteAddress, remotePort }) {
   return `${localAddress} ${localPort} ${remoteAddress} ${remotePort}`
 }
 
 /** @param {NodeJS.ErrnoException} error */
-function explain (error) {
+function handshakeErrorOf (error) {
   if (error.code === 'ECONNRESET') return new ClientDisconnected()
   return new Error(`the TLS handshake failed: ${causeOf(error)}`)
 }

@@ -1,21 +1,19 @@
 import { closeSync, openSync, readFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 
-// Kept for reloads, name lookups and modules that load late. A small limit gives up only an eighth.
-const MOST_KEPT = 32
+// Reserved for reloads, name lookups and modules that load late: this many, or an eighth of the limit if that is fewer.
+const MAX_RESERVED = 32
 
 /**
  * Keeps clients from taking the last file descriptors. With none left, libuv accepts and closes each new connection
- * by itself, and nobody is told.
+ * without reporting it.
  */
 export class Descriptors {
-  /** Those that outgoing connections and files need again after they were lost. */
+  /** How many more to reserve, so that outgoing connections can reconnect and files can be reopened. */
   forLinks = 0
   #limit = readLimit()
 
-  /**
-   * @returns {'plenty' | 'scarce' | 'none'} what is left for clients. The scarce ones are for `/healthz` and `/metrics`.
-   */
+  /** @returns {'plenty' | 'scarce' | 'none'} what is left for clients; if scarce, only `/healthz` and `/metrics` are served */
   get room () {
     if (this.#limit === Infinity) return 'plenty'
     const next = nextDescriptor()
@@ -30,14 +28,14 @@ export class Descriptors {
 
   /** @param {number} next */
   #roomAt (next) {
-    const kept = Math.min(MOST_KEPT, this.#limit / 8)
-    const left = this.#limit - next - kept - this.forLinks
-    if (left > kept / 2) return 'plenty'
+    const reserved = Math.min(MAX_RESERVED, this.#limit / 8)
+    const left = this.#limit - next - reserved - this.forLinks
+    if (left > reserved / 2) return 'plenty'
     return left > 0 ? 'scarce' : 'none'
   }
 }
 
-/** The kernel gives out the lowest free number, so all below it are in use, whichever part of the process has them. */
+/** The kernel gives out the lowest free descriptor, so at least that many are in use. */
 function nextDescriptor () {
   try {
     const descriptor = openSync(devNull, 'r')
@@ -48,7 +46,7 @@ function nextDescriptor () {
   }
 }
 
-/** Only Linux tells it cheaply. */
+/** The limit on open files, which only Linux makes cheap to read. */
 function readLimit (otherwise = Infinity) {
   try {
     return Number(/^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1] ?? otherwise)

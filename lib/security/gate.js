@@ -6,14 +6,14 @@
  * @import { Range } from '../network.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
- * @import { Applicant } from './authorize.js'
+ * @import { AuthorizeRequest } from './authorize.js'
  * @import { Certificates } from './certificates.js'
  * @import { Tokens } from './tokens.js'
  */
 import { Deadline } from '../core/turns.js'
 import { causeOf, ClientDisconnected } from '../errors.js'
 import { matcherOf } from '../network.js'
-import { askHook } from './authorize.js'
+import { callAuthorize } from './authorize.js'
 import { Descriptors } from './descriptors.js'
 import { PendingClient } from './pending-client.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
@@ -21,7 +21,7 @@ import { parseProxyHeader } from './proxy-header.js'
 
 /** @typedef {(ip: string | undefined) => boolean} AllowList */
 
-/** What a client is refused for if a step of its handshake fails, and what was awaited if the time runs out. */
+/** The steps of a handshake: the close reason if one fails, and what the log says was awaited if it times out. */
 const STEPS = /** @type {const} */ ({
   proxy: { reason: 'bad-proxy', awaited: 'PROXY header' },
   tls: { reason: 'tls-failed', awaited: 'TLS handshake' },
@@ -29,10 +29,10 @@ const STEPS = /** @type {const} */ ({
   hook: { reason: 'not-authorized', awaited: 'answer from authorize' }
 })
 
-// A proxy's own connection is a health check, unless it sends something or stays this long.
+// A connection from the proxy itself counts as a health check, unless it sends data or stays this many milliseconds.
 const LONGEST_HEALTH_CHECK = 1000
 
-/** Every lock: the limits on connections, the address ranges, TLS, the tokens and the library's `authorize`. */
+/** Access control: the limits on connections, the allow lists, PROXY headers, TLS, the tokens and the library's `authorize`. */
 export class Gate {
   /** @type {Certificates | undefined} */
   certificates
@@ -45,17 +45,14 @@ export class Gate {
   #allowLists = {}
   #connections = 0
   /** @type {WeakMap<Socket, string | undefined>} */
-  #proxied = new WeakMap()
+  #proxiedAddresses = new WeakMap()
   /** @type {WeakMap<Endpoint, AllowList>} */
-  #proxies = new WeakMap()
+  #proxyLists = new WeakMap()
   #descriptors = new Descriptors()
-  /** @type {WeakSet<Socket>} HTTP connections on the descriptors that are kept for monitoring */
-  #scarce = new WeakSet()
+  /** @type {WeakSet<Socket>} HTTP connections that were accepted while file descriptors were scarce */
+  #monitoringOnly = new WeakSet()
 
-  /**
-   * @param {Config} config
-   * @param {Counters} counters
-   */
+  /** @param {Config} config @param {Counters} counters */
   constructor (config, counters) {
     this.#config = config
     this.#counters = counters
@@ -67,14 +64,14 @@ export class Gate {
     return Boolean(this.certificates ?? this.tokens.publisher ?? this.tokens.subscriber)
   }
 
-  /** Whether `authorize` has a hook to ask. */
+  /** Whether `authorize` has a hook to call. */
   get hasHook () {
     return this.#config.authorize !== undefined
   }
 
   /** @param {Config} config at the start, and after each reload */
   setAllowLists ({ pubAllow, subAllow, endpoints, cluster }) {
-    // The link to NATS has two connections while it moves.
+    // The link to NATS has two connections while it moves to another server.
     this.#descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
     this.#allowLists = { publisher: allowListOf(pubAllow), subscriber: allowListOf(subAllow) }
   }
@@ -91,26 +88,23 @@ export class Gate {
 
   /** @param {Logger} [logger] */
   reload (logger) {
-    const locks = [this.certificates, this.tokens.publisher, this.tokens.subscriber].filter((lock) => lock !== undefined)
-    if (locks.length === 0) logger?.info('there are no certificates or tokens to reload')
-    for (const lock of locks) {
-      if (lock.isFixed) {
-        logger?.info(`${lock.option} stays as it is: it was given through a pipe or as text, and only a file can be read again`)
+    const credentials = [this.certificates, this.tokens.publisher, this.tokens.subscriber].filter((credential) => credential !== undefined)
+    if (credentials.length === 0) logger?.info('there are no certificates or tokens to reload')
+    for (const credential of credentials) {
+      if (credential.isFixed) {
+        logger?.info(`${credential.option} stays as it is: it was given through a pipe or as text, and only a file can be read again`)
         continue
       }
       try {
-        lock.reload()
-        logger?.info(`reloaded ${lock.option}`)
+        credential.reload()
+        logger?.info(`reloaded ${credential.option}`)
       } catch (error) {
-        logger?.error(`${causeOf(error)}; the old ${lock.option} stays in force`)
+        logger?.error(`${causeOf(error)}; the old ${credential.option} stays in force`)
       }
     }
   }
 
-  /**
-   * @param {Role} role
-   * @param {string | undefined} ip
-   */
+  /** @param {Role} role @param {string | undefined} ip */
   allows (role, ip) {
     return this.#allowLists[role]?.(ip) ?? true
   }
@@ -120,7 +114,7 @@ export class Gate {
    * @returns {string | undefined} its client's IP address, also behind a proxy
    */
   addressOf (socket) {
-    return this.#proxied.get(socket) ?? socket.remoteAddress
+    return this.#proxiedAddresses.get(socket) ?? socket.remoteAddress
   }
 
   /**
@@ -128,16 +122,16 @@ export class Gate {
    * @returns {string | undefined} why it may only ask for `/healthz` and `/metrics`, if so
    */
   shortageFor (socket) {
-    return this.#scarce.has(socket) ? this.#descriptors.shortage : undefined
+    return this.#monitoringOnly.has(socket) ? this.#descriptors.shortage : undefined
   }
 
   /**
    * Asks the library's hook about one client or HTTP request, within `handshakeTimeout`. The caller counts a refusal.
-   * @param {Applicant} applicant
+   * @param {AuthorizeRequest} request
    * @param {Socket} [socket] whose close ends the wait
    * @returns {Promise<{ reason: CloseReason, cause: string } | undefined>} nothing if it is allowed
    */
-  async authorize (applicant, socket) {
+  async authorize (request, socket) {
     const { authorize, handshakeTimeout } = this.#config
     if (!authorize) return
     return new Promise((resolve) => {
@@ -150,12 +144,12 @@ export class Gate {
       const onClose = () => settle({ reason: 'reset', cause: 'it left before authorize answered' })
       const deadline = new Deadline(handshakeTimeout, () => settle({ reason: 'handshake-timeout', cause: STEPS.hook.awaited }))
       socket?.on('close', onClose)
-      askHook(authorize, applicant).then((cause) => settle(cause ? { reason: STEPS.hook.reason, cause } : undefined))
+      callAuthorize(authorize, request).then((cause) => settle(cause ? { reason: STEPS.hook.reason, cause } : undefined))
     })
   }
 
   /**
-   * Calls `serve` once the client has passed every lock. Otherwise it resets the connection and counts why.
+   * Calls `serve` once the client has passed every check. Otherwise it resets the connection and counts why.
    * @param {Socket} socket
    * @param {Endpoint} endpoint
    * @param {string} peer
@@ -164,7 +158,7 @@ export class Gate {
   admit (socket, endpoint, peer, serve) {
     const { role, isSecure, proxy } = endpoint
     const client = new PendingClient(socket, endpoint, peer, this.#counters)
-    if (!(proxy ? this.#isProxy(client) : this.#isListed(client))) {
+    if (!(proxy ? this.#isFromProxy(client) : this.#isAllowed(client))) {
       // A health check may have reset its connection before it is accepted.
       if (!client.address) return client.refuse('reset')
       return proxy ? client.refuse('bad-proxy', 'its address is not that of a proxy') : client.refuse('not-allowed')
@@ -174,16 +168,16 @@ export class Gate {
     if (room === 'none' || (room === 'scarce' && role !== 'client')) return client.refuse('no-descriptors', this.#descriptors.shortage)
     socket.on('close', this.takePlace())
 
-    const letIn = () => {
-      if (proxy) this.#proxied.set(client.socket, client.address)
-      if (room === 'scarce') this.#scarce.add(client.socket)
+    const accept = () => {
+      if (proxy) this.#proxiedAddresses.set(client.socket, client.address)
+      if (room === 'scarce') this.#monitoringOnly.add(client.socket)
       serve(client)
     }
-    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#shakeHands(client, letIn)
-    else letIn()
+    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#handshake(client, accept)
+    else accept()
   }
 
-  /** @returns {() => void} frees the place, which counts for `maxConnections` until then */
+  /** @returns {() => void} releases the slot, which until then counts towards `maxConnections` */
   takePlace () {
     this.#connections++
     return this.#release
@@ -197,40 +191,37 @@ export class Gate {
    * An HTTP client is checked at each request. A Unix socket has no address, and is guarded by its file's permissions.
    * @param {PendingClient} client
    */
-  #isListed ({ endpoint: { role, path }, address }) {
+  #isAllowed ({ endpoint: { role, path }, address }) {
     return role === 'client' || path !== undefined || this.allows(role, address)
   }
 
   /** @param {PendingClient} client */
-  #isProxy ({ endpoint, address }) {
-    const isProxy = this.#proxies.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
-    this.#proxies.set(endpoint, isProxy)
+  #isFromProxy ({ endpoint, address }) {
+    const isProxy = this.#proxyLists.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
+    this.#proxyLists.set(endpoint, isProxy)
     return isProxy(address)
   }
 
-  /**
-   * @param {PendingClient} client
-   * @param {() => void} letIn
-   */
-  async #shakeHands (client, letIn) {
+  /** @param {PendingClient} client @param {() => void} accept */
+  async #handshake (client, accept) {
     const { role, proxy, isSecure, readsToken, delimiter } = client.endpoint
     const { handshakeTimeout } = this.#config
     /** @type {typeof STEPS[keyof STEPS]} */
     let step = STEPS.proxy
-    // A deadline, not an idle timeout, which a byte now and then would put off for ever.
+    // Not an idle timeout, which a client could put off for ever by sending a byte now and then.
     const deadline = new Deadline(handshakeTimeout, () => client.refuse('handshake-timeout', step.awaited))
 
     try {
       const mayBeHealthCheck = proxy && !client.useProxiedAddress(await readPreamble(client.plain, parseProxyHeader))
-      if (proxy && !mayBeHealthCheck && !this.#isListed(client)) return client.refuse('not-allowed')
+      if (proxy && !mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
 
       step = STEPS.tls
-      if (isSecure) await client.secure(/** @type {Certificates} */ (this.certificates))
+      if (isSecure) await client.startTls(/** @type {Certificates} */ (this.certificates))
 
       if (role !== 'client') {
         step = STEPS.token
         if (mayBeHealthCheck) await peekByte(client.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
-        if (mayBeHealthCheck && !this.#isListed(client)) return client.refuse('not-allowed')
+        if (mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
         let token = await this.tokens[role]?.expect(client.socket, delimiter)
         if (readsToken) token ??= await readTokenLine(client.socket, delimiter)
 
@@ -244,7 +235,7 @@ export class Gate {
       deadline.clear()
     }
     if (client.isRefused || client.socket.destroyed) return client.refuse('reset')
-    letIn()
+    accept()
     // Node's HTTP server does not resume a socket that was paused after its PROXY header.
     if (proxy && role === 'client') client.socket.resume()
   }

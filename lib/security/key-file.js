@@ -7,7 +7,7 @@ import { describeMissingKeyFile } from '../secrets.js'
 
 /** The tokens, certificate or key that an option gives: in a file, through a pipe, or as PEM text itself. */
 export class KeyFile {
-  /** How messages call it. */
+  /** Its name in messages. */
   name
   #path
   #option
@@ -25,12 +25,13 @@ export class KeyFile {
     this.name = `${option} ${value}`
     if (mayBePem && isPem(value)) {
       this.name = `the text of ${option}`
-      this.#fixed = withPlainLines(value)
+      this.#fixed = normalizePem(value)
     } else if (!isRegularFile(value, option)) {
       this.#fixed = readTextFile(value, option)
     }
   }
 
+  /** True for PEM text or a pipe, which a reload cannot read again. */
   get isFixed () {
     return this.#fixed !== undefined
   }
@@ -43,10 +44,7 @@ export class KeyFile {
   }
 }
 
-/**
- * @param {string} path
- * @param {string} option
- */
+/** @param {string} path @param {string} option */
 function isRegularFile (path, option) {
   try {
     return statSync(path).isFile()
@@ -58,10 +56,10 @@ function isRegularFile (path, option) {
 }
 
 /**
- * OpenSSL takes no PEM that is indented, or whose line ends have become spaces, as YAML and the shell can leave it.
+ * YAML and the shell can indent PEM text, or turn its line ends into spaces. OpenSSL refuses both.
  * @param {string} text
  */
-function withPlainLines (text) {
+function normalizePem (text) {
   const words = text.replaceAll('\\r', '').match(/-----[A-Z\d ]{1,40}-----|[^\s-]+/g) ?? []
   return `${words.join('\n')}\n`
 }

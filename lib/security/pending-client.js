@@ -8,37 +8,34 @@
 import { unmapped } from '../network.js'
 import { formatPeer } from '../options/address.js'
 
-// The client gets this long to read its session tickets. libuv reports a reset that it finds behind data as a clean end.
+// Milliseconds for a refused TLS client to read its session tickets before the reset. If both arrive together, a
+// client on libuv sees a clean close.
 const TLS_RESET_DELAY = 100
 
-/** A client that has connected, and is not yet in. */
+/** A client that has connected, but has not yet passed access control. */
 export class PendingClient {
   isRefused = false
 
   #counters
   #isInHandshake = false
 
-  /**
-   * @param {Socket} socket
-   * @param {Endpoint} endpoint
-   * @param {string} peer
-   * @param {Counters} counters
-   */
+  /** @param {Socket} socket @param {Endpoint} endpoint @param {string} peer @param {Counters} counters */
   constructor (socket, endpoint, peer, counters) {
+    /** The socket as it was accepted, below any TLS. */
     this.plain = socket
-    /** The secure one, once there is one. */
+    /** The TLS socket, once the handshake is done. */
     this.socket = socket
     this.endpoint = endpoint
     this.peer = peer
-    /** None on a Unix socket, or once the client has reset its connection. */
+    /** Its IP address. Undefined on a Unix socket, or once the client has reset its connection. */
     this.address = socket.remoteAddress
     this.#counters = counters
   }
 
   /**
-   * Takes on the identity that a PROXY header gives.
-   * @param {import('./proxy-header.js').Source | undefined} source
-   * @returns {boolean} false if it gives none, or the proxy's own, as that of a health check does
+   * Replaces the proxy's address with the client's, from a PROXY header.
+   * @param {import('./proxy-header.js').ProxiedAddress | undefined} source
+   * @returns {boolean} false if the header names no client, or the proxy itself, as in a health check
    */
   useProxiedAddress (source) {
     const { remoteAddress = '', remotePort } = this.plain
@@ -49,7 +46,7 @@ export class PendingClient {
   }
 
   /** @param {Certificates} certificates */
-  async secure (certificates) {
+  async startTls (certificates) {
     await certificates.expectHandshake(this.plain)
     this.#isInHandshake = true
     const socket = this.socket = await certificates.accept(this.plain)
@@ -58,10 +55,9 @@ export class PendingClient {
   }
 
   /**
-   * Counts the first refusal, and resets the connection. A sender would take a plain close to mean that all it sent
-   * was read.
-   * @param {CloseReason} reason
-   * @param {string} [cause]
+   * Counts the refusal, once, and resets the connection. After a normal close, a publisher would think that its data
+   * was accepted.
+   * @param {CloseReason} reason @param {string} [cause]
    */
   refuse (reason, cause) {
     if (this.isRefused) return
@@ -71,7 +67,7 @@ export class PendingClient {
     // A Unix socket has no reset, and a client whose TLS handshake fails needs none.
     if (reason === 'ended' || path || this.#isInHandshake) socket.destroy()
     else if (socket === plain) this.#reset()
-    // Never at once: this may be a callback of OpenSSL's, and Node would crash by freeing the session under it.
+    // Always deferred: this may be running in an OpenSSL callback, and Node crashes if the session is freed during one.
     else setTimeout(() => setImmediate(() => this.#reset()), reason === 'shutdown' ? 0 : TLS_RESET_DELAY)
   }
 

@@ -8,33 +8,33 @@ const LONGEST_LINE = LONGEST_TOKEN + 16
 
 /**
  * @template T
- * @typedef {(bytes: Buffer, isAll: boolean) => { length: number, value: T } | undefined} Parse
- *   returns nothing while it needs more, and throws if no more would help
+ * @typedef {(bytes: Buffer, isFinal: boolean) => { length: number, value: T } | undefined} Parse
+ *   returns undefined while it needs more bytes, and throws if they are invalid. `isFinal` says that no more will come.
  */
 
 /**
- * Takes what a client sends ahead of its data, and leaves the stream paused at the byte after it.
+ * Reads what a client sends before its data, such as a token, and leaves the stream paused at the byte after it.
  * @template T
  * @param {Socket} socket
  * @param {Parse<T>} parse is given all the bytes so far
- * @param {number} [patience] milliseconds after which what has come is all
+ * @param {number} [timeout] milliseconds after which it parses what has arrived
  * @returns {Promise<T>} rejects with a `ClientDisconnected` if the client leaves first
  */
-export function readPreamble (socket, parse, patience) {
+export function readPreamble (socket, parse, timeout) {
   return new Promise((resolve, reject) => {
     if (!socket.readable) return reject(new ClientDisconnected())
     let bytes = Buffer.alloc(0)
-    const deadline = patience === undefined ? undefined : new Deadline(patience, () => attempt(true))
+    const deadline = timeout === undefined ? undefined : new Deadline(timeout, () => tryParse(true))
     socket.on('data', onData).on('end', onEnd).on('close', onClose).resume()
 
-    /** @param {Buffer} block */
-    function onData (block) {
-      bytes = Buffer.concat([bytes, block])
-      attempt(false)
+    /** @param {Buffer} chunk */
+    function onData (chunk) {
+      bytes = Buffer.concat([bytes, chunk])
+      tryParse(false)
     }
 
     function onEnd () {
-      if (bytes.length > 0) attempt(true)
+      if (bytes.length > 0) tryParse(true)
       else onClose()
     }
 
@@ -43,10 +43,10 @@ export function readPreamble (socket, parse, patience) {
       reject(new ClientDisconnected())
     }
 
-    /** @param {boolean} isAll */
-    function attempt (isAll) {
+    /** @param {boolean} isFinal */
+    function tryParse (isFinal) {
       try {
-        const parsed = parse(bytes, isAll)
+        const parsed = parse(bytes, isFinal)
         if (!parsed) return
         stopReading()
         if (parsed.length < bytes.length) socket.unshift(bytes.subarray(parsed.length))
@@ -66,11 +66,11 @@ export function readPreamble (socket, parse, patience) {
 
 /**
  * @param {Socket} socket
- * @param {number} [patience] milliseconds
- * @returns {Promise<number | undefined>} its next byte, which is left to be read
+ * @param {number} [timeout] milliseconds
+ * @returns {Promise<number | undefined>} its next byte, which stays in the stream
  */
-export function peekByte (socket, patience) {
-  return readPreamble(socket, (bytes) => ({ length: 0, value: bytes.at(0) }), patience)
+export function peekByte (socket, timeout) {
+  return readPreamble(socket, (bytes) => ({ length: 0, value: bytes.at(0) }), timeout)
 }
 
 /**
@@ -78,11 +78,11 @@ export function peekByte (socket, patience) {
  * @param {number} delimiter ends the line, as LF and the end of the stream do
  */
 export function readTokenLine (socket, delimiter) {
-  return readPreamble(socket, (bytes, isAll) => {
-    const room = bytes.subarray(0, LONGEST_LINE + 1)
-    const end = room.findIndex((byte) => byte === 0x0a || byte === delimiter)
-    if (end !== -1) return { length: end + 1, value: room.toString('utf8', 0, end).trim() }
-    if (room.length > LONGEST_LINE) throw new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`)
-    return isAll ? { length: room.length, value: room.toString().trim() } : undefined
+  return readPreamble(socket, (bytes, isFinal) => {
+    const head = bytes.subarray(0, LONGEST_LINE + 1)
+    const end = head.findIndex((byte) => byte === 0x0a || byte === delimiter)
+    if (end !== -1) return { length: end + 1, value: head.toString('utf8', 0, end).trim() }
+    if (head.length > LONGEST_LINE) throw new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`)
+    return isFinal ? { length: head.length, value: head.toString().trim() } : undefined
   })
 }

@@ -31,7 +31,7 @@ export class Tokens {
   }
 
   /**
-   * Digests have one length, and all are compared, so the time taken tells nothing of any token.
+   * Compares digests, which are of equal length, and compares all of them, so that timing reveals nothing about a token.
    * @param {string} token
    */
   accepts (token) {
@@ -42,7 +42,7 @@ export class Tokens {
   /**
    * @param {Socket} socket
    * @param {number} delimiter
-   * @returns {Promise<string>} its first line; rejects unless that is a token
+   * @returns {Promise<string>} the client's first line; rejects unless that is a known token
    */
   async expect (socket, delimiter) {
     const token = await readTokenLine(socket, delimiter)

@@ -27,10 +27,8 @@ export function resolveSplitter (choice, folder = '.') {
 }
 
 /**
- * A splitter as the server runs it.
- * @param {string | CustomSplitter} choice
- * @param {number} [delimiter]
- * @returns {Promise<CreateSplitter>}
+ * Loads a splitter for the server. One that may keep its blocks is given copies.
+ * @param {string | CustomSplitter} choice @param {number} [delimiter] @returns {Promise<CreateSplitter>}
  */
 export async function loadSplitter (choice, delimiter) {
   const createSplitter = await findSplitter(choice, delimiter)
@@ -38,10 +36,8 @@ export async function loadSplitter (choice, delimiter) {
 }
 
 /**
- * A splitter as its author wrote it, with its options filled in.
- * @param {string | CustomSplitter} choice
- * @param {number} [delimiter]
- * @returns {Promise<CustomSplitter>}
+ * Loads a splitter and binds its options, without copying its blocks.
+ * @param {string | CustomSplitter} choice @param {number} [delimiter] @returns {Promise<CustomSplitter>}
  */
 export async function findSplitter (choice, delimiter = 0x0a) {
   const name = typeof choice === 'function' ? choice.name : resolveSplitter(choice)
@@ -73,9 +69,8 @@ function checkShape (split) {
 }
 
 /**
- * The server reads into one buffer again and again, and a splitter may keep a block.
- * @param {CreateSplitter} createSplitter
- * @returns {CreateSplitter}
+ * Copies each block, since the server reuses its read buffer and a splitter may keep a reference to it.
+ * @param {CreateSplitter} createSplitter @returns {CreateSplitter}
  */
 function withOwnBlocks (createSplitter) {
   return (settings) => {
