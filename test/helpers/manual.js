@@ -16,3 +16,15 @@ export function commandsOf (page) {
   return blocksOf(page, 'sh').flatMap((block) => block.replace(/\\\n\s*/g, '').split('\n'))
     .map((line) => line.replace(/(^|\s+)# .*/, '')).filter(Boolean)
 }
+
+/**
+ * The names in the first column of a table, without arguments or values: `reload(options)` gives `reload`.
+ * The table is found by that column's heading and, if several have it, by one of its names.
+ */
+export function namesIn (page, heading, example) {
+  const tables = readPage(page).match(/(?:^\|.*\n)+/gm).filter((table) => table.startsWith(`| ${heading} |`))
+  const columns = tables.map((table) => table.match(/^\|[^|]*/gm).flatMap((cell) => [...cell.matchAll(/`([^`(=]+)[^`]*`/g)].map(([, name]) => name)))
+  const names = columns.find((column) => !example || column.includes(example))
+  if (!names?.length) throw new Error(`${page} has no table of names under "${heading}"`)
+  return names
+}
