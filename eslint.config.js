@@ -4,8 +4,8 @@ import neostandard from 'neostandard'
 const LAYERS = [
   ['cli/**'],
   ['index.js', 'server.js', 'reload.js', 'runtime.js', 'delivery.js'],
-  ['transports/**', 'library/**'],
-  ['security/**', 'log/**', 'framings/**', 'stages/**'],
+  ['transports/**', 'http/**', 'cluster/**', 'library/**'],
+  ['security/**', 'log/**', 'pipeline/**', 'filter/**'],
   ['options/**'],
   ['core/**', 'splitters/**'],
   ['errors.js', 'files.js', 'network.js']

@@ -3,7 +3,7 @@ import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'no
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { portionOf } from '../../lib/core/lines.js'
-import { createFilter } from '../../lib/stages/filter.js'
+import { createFilter } from '../../lib/filter/index.js'
 import { BenchError, messageOf, UsageError } from '../harness/errors.js'
 import { generateFeed } from './feeds.js'
 import { defineCommand, option, OUTPUT_OPTIONS, roundsOption, size } from '../harness/options.js'

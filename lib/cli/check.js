@@ -15,7 +15,7 @@ export async function check (config) {
   await runtime.loadLocks()
   await runtime.loadSplitter()
   const servers = config.cluster.flat()
-  if (servers.length > 0) (await import('../transports/cluster/nats.js')).createNatsDialler(servers, config.handshakeTimeout, runtime.gate)
+  if (servers.length > 0) (await import('../cluster/nats.js')).createNatsDialler(servers, config.handshakeTimeout, runtime.gate)
   for (const endpoint of config.endpoints) await runtime.transports.check(endpoint)
 
   const locks = Object.entries({

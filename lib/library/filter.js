@@ -3,10 +3,10 @@ import { createRequire } from 'node:module'
 
 /**
  * Loaded on first use, and synchronously, since a subscription joins at once.
- * @returns {typeof import('../stages/filter.js')}
+ * @returns {typeof import('../filter/index.js')}
  */
 export function loadFilter () {
-  return createRequire(import.meta.url)('../stages/filter.js')
+  return createRequire(import.meta.url)('../filter/index.js')
 }
 
 /**

@@ -2,7 +2,7 @@
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { Duplex } from 'node:stream'
  * @import { MountOptions } from '../public.js'
- * @import { Mount } from '../transports/http/mount.js'
+ * @import { Mount } from '../http/mount.js'
  */
 import { causeOf } from '../errors.js'
 

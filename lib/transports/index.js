@@ -130,7 +130,7 @@ export class Transports {
 
   /** @param {Config} config */
   async joinCluster (config) {
-    const { openLink } = await import('./cluster/link.js')
+    const { openLink } = await import('../cluster/link.js')
     this.#cluster = await openLink(config, { ...this.#services, hub: this.#hub, localFeed: /** @type {Feed} */ (this.#localFeed) })
   }
 

@@ -18,14 +18,14 @@ const PORTION_SHARE = 1 / 16
 export function createInputSettings ({ log, counters }) {
   /** @type {Promise<(endpoint: Endpoint) => Stage> | undefined} */
   let sharedDedupe
-  const loadDedupe = () => (sharedDedupe ??= import('../stages/dedupe.js').then(({ createDedupe }) => createDedupe({ log, counters })))
+  const loadDedupe = () => (sharedDedupe ??= import('../pipeline/dedupe.js').then(({ createDedupe }) => createDedupe({ log, counters })))
 
   return async (endpoint) => {
     const { name, flag, scheme, unfinishedLine, needsSubscriber, isDatagram, match, exclude } = endpoint
     // On --http, filters are for its subscribers.
-    const filter = (match || exclude) && flag !== 'http' ? (await import('../stages/source-filter.js')).createStage(endpoint, counters) : undefined
+    const filter = (match || exclude) && flag !== 'http' ? (await import('../pipeline/source-filter.js')).createStage(endpoint, counters) : undefined
     const dedupe = endpoint.dedupe ? await loadDedupe() : undefined
-    const template = endpoint.template ? (await import('../stages/template.js')).createTemplate(endpoint, counters) : undefined
+    const template = endpoint.template ? (await import('../pipeline/template.js')).createTemplate(endpoint, counters) : undefined
 
     return {
       name,
@@ -49,21 +49,21 @@ export function createInputSettings ({ log, counters }) {
 async function loadFraming ({ framing, delimiter, sourceDelimiter = delimiter, maxLine, maxLag }, growth, counters) {
   const limits = { delimiter, sourceDelimiter, maxLine, portion: Math.floor(maxLag * PORTION_SHARE / (1 + growth)) }
   if (framing === 'nmea') {
-    const nmea = await import('../framings/nmea.js')
+    const nmea = await import('../pipeline/framings/nmea.js')
     return { createFraming: (output) => nmea.createFraming(output, limits, counters), isFramed: true }
   }
 
   /** @type {InputSettings['createFraming']} */
   let createFraming
   if (framing === 'syslog') {
-    const syslog = await import('../framings/syslog.js')
+    const syslog = await import('../pipeline/framings/syslog.js')
     createFraming = (output) => syslog.createFraming(output, limits, counters)
   } else if (sourceDelimiter !== delimiter) {
-    const other = await import('../framings/delimiter.js')
+    const other = await import('../pipeline/framings/delimiter.js')
     createFraming = (output) => other.createFraming(output, limits)
   }
   if (growth === 0) return { createFraming }
-  const portions = await import('../framings/portions.js')
+  const portions = await import('../pipeline/framings/portions.js')
   return { createFraming: (output) => portions.createFraming(output, limits, createFraming) }
 }
 

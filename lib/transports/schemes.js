@@ -22,8 +22,8 @@ const stdin = () => import('./stdin.js')
 const stdout = () => import('./stdout.js')
 const file = () => import('./file.js')
 const serial = () => import('./serial.js')
-const mounted = () => import('./http/mount.js')
-const http = () => import('./http/index.js')
+const mounted = () => import('../http/mount.js')
+const http = () => import('../http/index.js')
 
 const SOCKET = { pub: listen, sub: listen, from: dial, to: dial }
 

@@ -10,7 +10,7 @@
  */
 export async function viewSettings (endpoint) {
   const { name, slowSubscriber: policy, maxAge, heartbeat, isSink, match, exclude, rate, delimiter } = endpoint
-  const select = match || exclude ? (await import('../stages/filter.js')).createFilter(endpoint, delimiter) : undefined
+  const select = match || exclude ? (await import('../filter/index.js')).createFilter(endpoint, delimiter) : undefined
   const throttle = rate ? (await import('./rate.js')).createThrottle(rate, delimiter) : undefined
   const settings = { name, policy, maxAge, heartbeat, select, throttle }
   // A sink is never cut off, since it could not come back by itself.

@@ -14,7 +14,7 @@ t.test('filters measures each pattern beside grep and a variant, and gives no fi
   const [out, wrong] = [join(folder, 'result.json'), join(folder, 'wrong.mjs')]
   writeFileSync(wrong, 'export const createFilter = () => (batch) => batch')
   t.capture(console, 'log')
-  await run('--out', out, '--variant', `same=${join(ROOT, 'lib/stages/filter.js')}`, '--variant', `wrong=${wrong}`)
+  await run('--out', out, '--variant', `same=${join(ROOT, 'lib/filter/index.js')}`, '--variant', `wrong=${wrong}`)
   t.equal(process.exitCode, 1)
   process.exitCode = 0
 

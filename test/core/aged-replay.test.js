@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
-import { eventsOf, startHttp } from '../transports/http/helpers.js'
+import { eventsOf, startHttp } from '../http/helpers.js'
 
 const MAX_AGE = 50
 const AGING = `0?max-age=${MAX_AGE}ms`

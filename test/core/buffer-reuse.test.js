@@ -5,7 +5,7 @@ import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
-import { startHttp } from '../transports/http/helpers.js'
+import { startHttp } from '../http/helpers.js'
 
 const BATCH = 20_000
 const LINES = numberedLines(8000, 1000)

@@ -4,7 +4,7 @@ import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
-import { startHttp } from '../transports/http/helpers.js'
+import { startHttp } from '../http/helpers.js'
 
 // Several times what the kernel buffers between two sockets.
 const FILE = numberedLines(16_000, 1000)

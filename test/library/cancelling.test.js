@@ -71,7 +71,7 @@ t.test('a filtered subscription gets its lines of the replay, on a quiet feed to
 t.test('a filtered subscription can be made while an address is loading its filter', async (t) => {
   const program = `import { createServer } from 'line-pubsub'
     const server = createServer({ pub: 0, sub: 'tcp://:0?match=a' })
-    const loading = import('./lib/stages/filter.js')
+    const loading = import('./lib/filter/index.js')
     for (let turn = 0; turn < 4; turn++) await new Promise(setImmediate)
     server.subscribe({ match: 'b' })
     await loading`

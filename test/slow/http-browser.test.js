@@ -9,7 +9,7 @@ import { createServer as createPubsub } from '../../lib/index.js'
 import { launchBrowser } from '../helpers/browser.js'
 import { connect, numberedLines, until, write } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
-import { startHttp } from '../transports/http/helpers.js'
+import { startHttp } from '../http/helpers.js'
 
 const TOKEN = 'to:ken/with?odd=characters'
 const browser = await launchBrowser(t)

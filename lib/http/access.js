@@ -1,0 +1,132 @@
+/**
+ * @import { IncomingMessage } from 'node:http'
+ * @import { CloseReason, Role } from '../public.js'
+ * @import { Gate } from '../security/gate.js'
+ * @import { Arrival } from './service.js'
+ */
+import { splitOnce } from '../options/address.js'
+import { isLoopback, isWildcard } from '../network.js'
+import { quote } from '../options/units.js'
+import { Refusal } from './refusal.js'
+
+// Following a link to these joins nothing, and shows the other site nothing.
+const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
+
+/**
+ * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
+ * @param {IncomingMessage} request
+ * @param {Role | undefined} role none for a route that is open
+ * @param {Arrival} arrival
+ * @param {string[]} origins
+ * @param {Gate} gate
+ */
+export function checkAccess (request, role, arrival, origins, gate) {
+  const foreigner = foreignHost(request, arrival, origins) ?? foreignOrigin(request, arrival, origins)
+  if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
+  if (!role) return
+
+  // The last few descriptors are kept for /healthz and /metrics.
+  const shortage = gate.shortageFor(request.socket)
+  if (shortage) throw new Refusal(503, 'the server is full', { reason: 'no-descriptors', role, cause: shortage })
+  if (!gate.allows(role, arrival.address)) {
+    throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
+  }
+  const token = tokenOf(request)
+  if (gate.tokens[role]?.accepts(token ?? '') === false) {
+    throw challenge(request, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role })
+  }
+}
+
+/**
+ * Throws a `Refusal` unless the library's `authorize` lets the client in.
+ * @param {IncomingMessage} request
+ * @param {Role} role
+ * @param {Arrival} arrival
+ * @param {Gate} gate
+ */
+export async function checkHook (request, role, { address }, gate) {
+  const token = tokenOf(request) || undefined
+  const verdict = await gate.authorize({ role, address, token }, request.socket)
+  if (!verdict) return
+  // The cause may be the text of the hook's error, which is not for the client.
+  const { reason, cause } = verdict
+  if (reason !== 'not-authorized') throw new Refusal(503, 'this client could not be authorized in time', { reason, role, cause })
+  if (token) throw new Refusal(403, 'this client is not authorized', { reason, role, cause })
+  throw challenge(request, 'this client is not authorized, and sent no token', { reason, role, cause })
+}
+
+/**
+ * A 401, which makes a browser ask for the token, and then send it with each request to this port.
+ * @param {IncomingMessage} request
+ * @param {string} message
+ * @param {{ reason: CloseReason, role: Role, cause?: string }} details
+ */
+function challenge (request, message, { reason, role, cause }) {
+  // A browser cannot know of the token before it has been asked for it.
+  const isFirstVisit = !tokenOf(request) && (request.headers['sec-fetch-dest'] === 'document' || request.headers.accept?.startsWith('text/html'))
+  return new Refusal(401, message, {
+    reason: isFirstVisit ? undefined : reason,
+    role,
+    cause,
+    remedy: `send a ${role}'s token in the header "Authorization: Bearer TOKEN", or give it as the password at a browser's prompt, with any user name`,
+    headers: { 'www-authenticate': `Basic realm="pubsub ${role}: give the token as the password"` }
+  })
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {string[]} origins
+ * @returns {Record<string, string>} what lets the pages of an `--http-origin` read the answer
+ */
+export function corsHeaders ({ headers: { origin } }, origins) {
+  if (!origin || !origins.includes(origin)) return {}
+  return {
+    'access-control-allow-origin': origin,
+    'access-control-allow-credentials': 'true',
+    'access-control-allow-headers': 'authorization, content-type, last-event-id'
+  }
+}
+
+/**
+ * Another site can point its own name at 127.0.0.1, and would then pass for this one.
+ * @param {IncomingMessage} request
+ * @param {Arrival} arrival
+ * @param {string[]} origins
+ */
+function foreignHost ({ headers: { host } }, arrival, origins) {
+  if (host === undefined || !isLoopback(String(arrival.host))) return
+  const name = URL.parse(`http://${host}`)?.hostname ?? ''
+  const ip = name.replace(/^\[|\]$/g, '')
+  if (/(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)) return
+  if (!origins.some((origin) => new URL(origin).hostname === name)) return `the Host ${quote(host)} is not this machine`
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {Arrival} arrival
+ * @param {string[]} origins
+ */
+function foreignOrigin ({ headers }, { scheme, target }, origins) {
+  if (headers.origin !== undefined) {
+    const isKnown = origins.includes(headers.origin) || headers.origin === URL.parse(`${scheme}://${headers.host}`)?.origin
+    return isKnown ? undefined : `the Origin ${quote(headers.origin)} is another site`
+  }
+  // An <img>, <script> or <iframe> sends no Origin.
+  const isLink = headers['sec-fetch-dest'] === 'document' && LINKABLE.test(target)
+  if (/^(cross|same)-site$/.test(String(headers['sec-fetch-site'])) && !isLink) return 'the request comes from another site'
+}
+
+/**
+ * A page cannot set a WebSocket's headers, so there the token may be a subprotocol.
+ * @param {IncomingMessage} request
+ */
+function tokenOf ({ headers }) {
+  const protocol = /(?:^|[, ])token\.([\w-]+)/.exec(headers['sec-websocket-protocol'] ?? '')?.[1]
+  if (protocol) return Buffer.from(protocol, 'base64url').toString()
+
+  const [scheme, credentials = ''] = (headers.authorization ?? '').split(/ +/)
+  if (scheme.toLowerCase() === 'bearer') return credentials
+  if (scheme.toLowerCase() !== 'basic') return undefined
+  const [user, password] = splitOnce(Buffer.from(credentials, 'base64').toString(), ':')
+  return password || user
+}

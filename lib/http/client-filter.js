@@ -1,0 +1,89 @@
+/**
+ * @import { Counters } from '../core/counters.js'
+ * @import { Subscriber } from '../core/subscriber.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ */
+import { causeOf } from '../errors.js'
+import { Refusal } from './refusal.js'
+
+/**
+ * Keeps some whole lines. One that is too long is counted as a drop, unless the caller counts it itself.
+ * @typedef {(lines: Buffer, onLongLine?: (bytes: number) => void) => Buffer} Filter
+ */
+
+// The match of one line cannot be interrupted, so its length bounds how long a client can hold up the rest.
+const LONGEST_LINE = 16 * 1024
+
+/** How many bytes a filter should be given at a time. */
+export const FILTER_PORTION = 16 * 1024
+
+/** @param {URL} url */
+export function asksForFilter ({ searchParams }) {
+  return searchParams.has('match') || searchParams.has('exclude')
+}
+
+/**
+ * A client's own `?match` and `?exclude`. Throws a `Refusal` for an expression that is bad or costly.
+ * @param {URL} url
+ * @param {number} delimiter
+ * @param {Counters} counters
+ * @param {{ peer: string, endpoint: string }} client
+ * @returns {Promise<Filter>}
+ */
+export async function readFilter ({ searchParams }, delimiter, counters, client) {
+  if (searchParams.getAll('exclude').includes('')) throw new Refusal(400, '?exclude: needs a value; an empty one would exclude every line')
+  const { createClientFilter } = await import('../filter/index.js')
+  /** @type {Filter} */
+  let select
+  try {
+    select = createClientFilter({ match: searchParams.getAll('match'), exclude: searchParams.getAll('exclude') }, delimiter)
+  } catch (error) {
+    throw new Refusal(400, causeOf(error))
+  }
+  const count = (/** @type {number} */ bytes) => counters.drop('too-long-to-filter', { role: 'subscriber', ...client, bytes })
+  return (lines, onLongLine = count) => select(withoutLongLines(lines, delimiter, onLongLine))
+}
+
+/**
+ * The part of an outlet that applies a client's filter.
+ * @param {Filter} filter
+ * @param {Subscriber} subscriber
+ * @param {Endpoint} endpoint
+ */
+export function selecting (filter, subscriber, { heartbeat, delimiter }) {
+  let lastBeat = 0
+  return {
+    portion: FILTER_PORTION,
+    select (/** @type {Buffer} */ lines) {
+      const kept = filter(lines)
+      // The address sends no heartbeat while its feed is busy, though this client may be getting nothing.
+      if (heartbeat && kept.length === 0 && Date.now() - Math.max(lastBeat, subscriber.lastData) >= heartbeat) {
+        lastBeat = Date.now()
+        setImmediate(() => subscriber.beat(Buffer.of(delimiter)))
+      }
+      return kept
+    }
+  }
+}
+
+/**
+ * Looks for one line end in each stretch that could be a long line, and never for each line.
+ * @param {Buffer} lines
+ * @param {number} delimiter
+ * @param {(bytes: number) => void} onSkip
+ */
+function withoutLongLines (lines, delimiter, onSkip) {
+  const kept = []
+  let keptFrom = 0
+  for (let start = 0; lines.length - start > LONGEST_LINE + 1;) {
+    let next = lines.lastIndexOf(delimiter, start + LONGEST_LINE) + 1
+    if (next <= start) {
+      next = lines.indexOf(delimiter, start) + 1 || lines.length
+      kept.push(lines.subarray(keptFrom, start))
+      onSkip(next - start)
+      keptFrom = next
+    }
+    start = next
+  }
+  return keptFrom === 0 ? lines : Buffer.concat([...kept, lines.subarray(keptFrom)])
+}

@@ -1,0 +1,43 @@
+/**
+ * @import { Dependencies } from '../transports/index.js'
+ * @import { Handler } from './routes.js'
+ */
+import { causeOf } from '../errors.js'
+import { formatDuration } from '../options/units.js'
+import { positiveDuration } from '../options/values.js'
+import { Refusal } from './refusal.js'
+
+/**
+ * `GET /healthz`. With `?max-silence=30s` it fails when no line has entered the feed for that long.
+ * @param {Dependencies['report']} report
+ * @returns {Handler}
+ */
+export function serveHealth (report) {
+  return (_request, response, { url }) => {
+    const limit = readLimit(url.searchParams.get('max-silence'))
+    const silence = report.silence()
+    if (silence >= limit) {
+      const duration = formatDuration(silence < 10_000 ? Math.ceil(silence) : Math.ceil(silence / 1000) * 1000)
+      throw new Refusal(503, `no line for ${duration}, over ?max-silence=${formatDuration(limit)}; ${whySilent(report.stats())}`)
+    }
+    response.setHeader('content-type', 'text/plain').end('ok\n')
+  }
+}
+
+/** @param {string | null} text */
+function readLimit (text) {
+  try {
+    return text === null ? Infinity : positiveDuration(text, {})
+  } catch (error) {
+    throw new Refusal(400, `?max-silence: ${causeOf(error)}`)
+  }
+}
+
+/** @param {import('../public.js').Stats} stats */
+function whySilent ({ publishers, pausedPublishers, unfinishedBytes, links }) {
+  const down = links.find(({ role, connected }) => role !== 'to' && !connected)
+  if (pausedPublishers > 0) return 'publishers are paused, waiting for subscribers'
+  if (down) return `${down.role === 'from' ? 'the source' : 'the cluster'} ${down.name ?? down.address} is not connected`
+  if (unfinishedBytes > 0) return 'bytes have come with no line end'
+  return publishers > 0 ? 'publishers are connected, but no line of theirs has entered the feed' : 'no publisher is connected'
+}

@@ -1,0 +1,120 @@
+/**
+ * @import { EndpointStats, Link } from '../../public.js'
+ * @import { Connection, Drop, Report } from './server.js'
+ */
+import { cell, element, fillTable, find, say } from './dom.js'
+import { formatAge, formatCount, formatSize } from './format.js'
+
+// In the order in which lines flow.
+const FLAGS = ['pub', 'from', 'sub', 'to', 'http']
+
+/** @param {Report} report */
+export function showTables ({ publishers, subscribers, sinks, connections, recentDrops, endpoints, links, settings, time }) {
+  const counts = [formatCount(publishers, 'publisher'), formatCount(subscribers - sinks, 'subscriber')]
+  say('#counts', [...counts, ...sinks > 0 ? [formatCount(sinks, 'sink')] : []].join(', '))
+  const names = new Map(endpoints.map((endpoint) => [endpoint.name, nameOf(endpoint)]))
+  fillTable('#connections', connections.map((connection) => connectionRow(connection, names.get(connection.endpoint ?? '') ?? '', settings.maxLag)))
+  find('#half-closed').hidden = !connections.some(({ halfClosed }) => halfClosed)
+  const unlisted = publishers + subscribers - connections.length
+  say('#unlisted', unlisted > 0 ? `And ${unlisted.toLocaleString('en')} more. These are the slowest subscribers and the busiest publishers.` : '')
+
+  fillTable('#drops', recentDrops.map(dropRow))
+  fillTable('#links', [
+    ...endpoints.toSorted((a, b) => FLAGS.indexOf(a.flag) - FLAGS.indexOf(b.flag)).map((endpoint) => endpointRow(endpoint, links.find(({ name }) => name === endpoint.name), time)),
+    ...links.filter(({ role }) => role === 'cluster').map(clusterRow)
+  ])
+}
+
+/**
+ * @param {Connection} connection
+ * @param {string} endpoint its name
+ * @param {number} maxLag
+ */
+function connectionRow (connection, endpoint, maxLag) {
+  const { role, address, ageMs, idleMs, bytes, lag, policy, sink } = connection
+  const unusualPolicy = policy === 'skip' || policy === 'wait' ? ` · ${policy}` : ''
+  const place = address.startsWith(endpoint) ? '' : `(${endpoint})`
+  return [
+    cell('prose address', address),
+    cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection), ' ', element('span', 'detail place', place)),
+    cell('number', formatAge(ageMs)),
+    cell('number', formatAge(idleMs)),
+    cell('number', formatSize(bytes)),
+    role === 'subscriber' ? lagCell(lag, maxLag) : cell('number')
+  ]
+}
+
+/** @param {Connection} connection */
+function marksOf ({ connected, halfClosed, awaited, paused }) {
+  return [
+    connected === false && element('span', 'pill bad', 'down'),
+    halfClosed && element('span', 'pill quiet', 'half-closed'),
+    awaited && element('span', 'pill warning', 'awaited'),
+    paused && element('span', 'pill warning', 'paused')
+  ].flatMap((mark) => mark ? [' ', mark] : [])
+}
+
+/**
+ * @param {number} lag
+ * @param {number} maxLag
+ */
+function lagCell (lag, maxLag) {
+  const bar = element('progress', '')
+  bar.value = lag / maxLag
+  bar.title = `of --max-lag ${formatSize(maxLag)}`
+  return cell(lag > 0 ? 'number warning' : 'number quiet', formatSize(lag), bar)
+}
+
+/** @param {Drop} drop */
+function dropRow ({ reason, message, count, bytes, ageMs }) {
+  const repeats = count > 1 ? [`×${count.toLocaleString('en')}`, ...bytes > 0 ? [`${formatSize(bytes)} in all`] : []] : []
+  const figures = element('span', 'detail', [...repeats, `${formatAge(ageMs)} ago`].join(' · '))
+  // A line must not break inside a flag.
+  const words = message.split(/(?<= )(--[a-z-]{1,20})/).map((part, index) => index % 2 ? element('span', 'whole', part) : part)
+  return [cell('prose', element('span', 'pill bad', reason), ' ', figures, element('p', '', ...words))]
+}
+
+/**
+ * @param {EndpointStats} endpoint
+ * @param {Link | undefined} link if the server dials it
+ * @param {number} now by the server's clock
+ */
+function endpointRow (endpoint, link, now) {
+  const { flag, address, clients, bytesIn, bytesOut, lastData } = endpoint
+  const name = nameOf(endpoint)
+  const identity = name.startsWith(address) ? [element('span', 'address', name)] : [name, ' ', element('span', 'address quiet', address)]
+  return [
+    cell('', `--${flag}`),
+    cell('prose', ...identity, historyOf(link)),
+    stateCell(link),
+    cell('number', clients.toLocaleString('en')),
+    cell('number', flag === 'sub' || flag === 'to' ? '' : formatSize(bytesIn)),
+    cell('number', flag === 'pub' || flag === 'from' ? '' : formatSize(bytesOut)),
+    cell('number', bytesIn + bytesOut > 0 ? `${formatAge(now - lastData)} ago` : 'none')
+  ]
+}
+
+/** @param {Link} link */
+function clusterRow (link) {
+  return [cell('', '--cluster'), cell('prose', element('span', 'address', link.address), historyOf(link)), stateCell(link), cell(''), cell(''), cell(''), cell('')]
+}
+
+/**
+ * One that was given no name is named for its address as it was written, which may have had port 0.
+ * @param {EndpointStats} endpoint
+ */
+function nameOf ({ name, address }) {
+  return /^\w+:\/\/.+:0(#\d+)?$/.test(name) ? address : name
+}
+
+/** @param {Link | undefined} link */
+function historyOf (link) {
+  const reconnects = link && link.connects > 1 ? formatCount(link.connects - 1, 'reconnect') : ''
+  return element('div', 'detail', link?.cause ?? reconnects)
+}
+
+/** @param {Link | undefined} link */
+function stateCell (link) {
+  if (!link) return cell('quiet', 'open')
+  return cell('', link.connected ? element('span', 'pill good', 'connected') : element('span', 'pill bad', 'down'))
+}

@@ -1,0 +1,112 @@
+/**
+ * @import { ServerResponse } from 'node:http'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Dependencies } from '../transports/index.js'
+ * @import { Filter } from './client-filter.js'
+ * @import { Handler } from './routes.js'
+ * @import { Sample } from './sampler.js'
+ */
+import { randomBytes } from 'node:crypto'
+import { FILTER_PORTION } from './client-filter.js'
+import { MOST_BYTES, sampleOf, Sampler } from './sampler.js'
+import { startStream } from './streams.js'
+
+/** @typedef {(sample: Sample) => void} Viewer */
+
+/**
+ * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
+ * subscriber, so it never slows a publisher. `?after` adds positions, so that a viewer can come back where it left.
+ * @param {Endpoint} endpoint
+ * @param {Pick<Dependencies, 'view'>} dependencies
+ * @returns {Handler}
+ */
+export function serveTail ({ delimiter }, { view }) {
+  const run = randomBytes(4).toString('hex')
+  /** @type {Set<Viewer>} those with no filter, who share one sample */
+  const viewers = new Set()
+  const shared = new Sampler(delimiter, (sample) => viewers.forEach((show) => show(sample)))
+  let unwatch = () => {}
+
+  /**
+   * @param {Viewer} viewer
+   * @param {number} start
+   * @returns {() => void} stops it
+   */
+  function watch (viewer, start) {
+    // What has gathered is from before this viewer's time, or else is in its replay.
+    shared.flush()
+    const { end } = view.feed.backlog
+    const replayed = view.replayed(Math.min(end - start, MOST_BYTES))
+    if (end > start) viewer(sampleOf(replayed, delimiter, end - start - replayed.length, end))
+    if (viewers.size === 0) unwatch = view.watch((batch, position) => shared.add(batch, position + batch.length))
+    viewers.add(viewer)
+    return () => {
+      viewers.delete(viewer)
+      if (viewers.size === 0) unwatch()
+    }
+  }
+
+  /**
+   * @param {Viewer} viewer
+   * @param {number} start
+   * @param {Filter} filter
+   * @returns {() => void} stops it
+   */
+  function search (viewer, start, filter) {
+    const sampler = new Sampler(delimiter, viewer)
+    return view.scan(start, {
+      portion: FILTER_PORTION,
+      read (lines, position) {
+        const end = position + lines.length
+        sampler.add(filter(lines, (bytes) => sampler.skip(bytes, end)), end)
+      },
+      skip: (bytes, position) => sampler.skip(bytes, position + bytes)
+    })
+  }
+
+  return (request, response, { url, filter }) => {
+    if (!startStream(request, response, 'application/x-ndjson')) return
+    const after = url.searchParams.get('after')
+    const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(after ?? '') ?? []
+    const resumeAt = lastRun === run ? Number(last) : -1
+    const start = view.entry(resumeAt)
+    if (after !== null) response.write(`${JSON.stringify({ run, start, resumed: start === resumeAt && !view.canMissLines })}\n`)
+
+    const viewer = createViewer(response, { hasFilter: Boolean(filter), wantsPositions: after !== null })
+    // A response that is still queued behind another never reports its close.
+    request.socket.on('close', filter ? search(viewer, start, filter) : watch(viewer, start))
+  }
+}
+
+/**
+ * @param {ServerResponse} response
+ * @param {{ hasFilter: boolean, wantsPositions: boolean }} options
+ * @returns {Viewer} While its last sample is not yet sent it gets no other, and is then told how much it missed.
+ */
+function createViewer (response, { hasFilter, wantsPositions }) {
+  let isBusy = false
+  /** @type {Sample | null} */
+  let missed = null
+
+  /** @type {Viewer} */
+  function show ({ lines, sizes, end, skippedBytes, unsearchedBytes }) {
+    if (isBusy) {
+      missed ??= { lines: [], sizes: [], end, skippedBytes: 0, unsearchedBytes: 0 }
+      missed.skippedBytes += sizes.reduce((sum, size) => sum + size, skippedBytes)
+      missed.unsearchedBytes += unsearchedBytes
+      missed.end = end
+      return
+    }
+    isBusy = true
+    const sample = { skippedBytes, ...hasFilter && { unsearchedBytes }, ...wantsPositions && { end, sizes }, lines }
+    response.write(`${JSON.stringify(sample)}\n`, onSent)
+  }
+
+  function onSent () {
+    const summary = missed
+    isBusy = false
+    missed = null
+    if (summary) show(summary)
+  }
+  return show
+}

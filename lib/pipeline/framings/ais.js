@@ -1,0 +1,131 @@
+import { Deadline } from '../../core/turns.js'
+
+/** The tag blocks that may come before a sentence, as the source of an expression. */
+export const TAG_BLOCKS = String.raw`(?:\\[^\\]*\\){0,4}`
+
+const PART = new RegExp(String.raw`^${TAG_BLOCKS}([!$]..VD[MO],([2-9])),([1-9]),(\d{0,2},\w?),`)
+
+const PATIENCE = 1000
+const MOST_LINES = 256
+const MOST_BYTES = 32 * 1024
+
+/**
+ * @param {string} line
+ * @returns {{ id: string, number: number, isLast: boolean } | null} if it is one of several parts of an AIS message.
+ *   They have the same `id`.
+ */
+export function partOf (line) {
+  // Most lines are `!AIVDM,1,`, and need no expression.
+  if (line[7] === '1' && line[0] === '!') return null
+  const match = PART.exec(line)
+  return match && { id: match[1] + match[4], number: Number(match[3]), isLast: match[3] === match[2] }
+}
+
+/**
+ * @typedef {object} Held
+ * @property {string} line
+ * @property {boolean} isTied a message has parts both up to here and after here
+ * @property {Message} [begins]
+ */
+
+/** @typedef {{ id: string, next: number, first: Held, since: number }} Message */
+
+/** Holds a source's lines back, in their order, while an AIS message among them lacks a part. */
+export class Holder {
+  bytes = 0
+
+  /** @type {Held[]} */
+  #held = []
+  /** @type {Map<string, Message>} those that lack a part, oldest first */
+  #incomplete = new Map()
+  /** @type {Deadline | undefined} */
+  #deadline
+  #pass
+  #onLate
+  #isPaused
+
+  /**
+   * @param {(lines: string) => void} pass takes lines between which no others may come
+   * @param {() => void} onLate some were passed because their time was up
+   * @param {() => boolean} isPaused the missing part may be waiting to be read
+   */
+  constructor (pass, onLate, isPaused) {
+    this.#pass = pass
+    this.#onLate = onLate
+    this.#isPaused = isPaused
+  }
+
+  /** @param {string} line */
+  add (line) {
+    const part = partOf(line)
+    if (!part && this.#held.length === 0) return this.#pass(line)
+
+    const held = { line, isTied: false }
+    if (part) this.#addPart(part, held)
+    this.#held.push(held)
+    this.bytes += line.length
+    this.#release()
+    while (this.#held.length > MOST_LINES || this.bytes > MOST_BYTES) this.#giveUpOldest()
+  }
+
+  /** Starts the clock for what is still held. Most messages are complete within one block, and need no timer. */
+  watch () {
+    const [oldest] = this.#incomplete.values()
+    if (!oldest) return
+    this.#deadline ??= new Deadline(Math.max(1, Math.ceil(oldest.since + PATIENCE - performance.now())), () => {
+      this.#deadline = undefined
+      for (const message of this.#incomplete.values()) {
+        if (this.#isPaused()) message.since = performance.now()
+        else if (performance.now() - message.since >= PATIENCE) this.#giveUpOldest()
+      }
+      this.#onLate()
+    })
+  }
+
+  /** Passes all that is held. */
+  end () {
+    this.#deadline?.clear()
+    this.#incomplete.clear()
+    this.#release()
+  }
+
+  /**
+   * @param {NonNullable<ReturnType<typeof partOf>>} part
+   * @param {Held} held
+   */
+  #addPart ({ id, number, isLast }, held) {
+    const message = this.#incomplete.get(id)
+    if (number === 1) {
+      // An id that is used again ends the wait for the older message.
+      this.#incomplete.delete(id)
+      this.#incomplete.set(id, held.begins = { id, next: 2, first: held, since: performance.now() })
+    } else if (message?.next === number) {
+      for (let at = this.#held.lastIndexOf(message.first); at < this.#held.length; at++) this.#held[at].isTied = true
+      message.next++
+      if (isLast) this.#incomplete.delete(id)
+    }
+  }
+
+  #giveUpOldest () {
+    const [id] = this.#incomplete.keys()
+    this.#incomplete.delete(id)
+    this.#release()
+  }
+
+  /** Passes what comes before the oldest incomplete message, unless it is tied to that. */
+  #release () {
+    let lines = ''
+    let passed = 0
+    for (let at = 0; at < this.#held.length; at++) {
+      const { line, isTied, begins } = this.#held[at]
+      if (begins && this.#incomplete.get(begins.id) === begins) break
+      lines += line
+      if (isTied) continue
+      this.bytes -= lines.length
+      this.#pass(lines)
+      lines = ''
+      passed = at + 1
+    }
+    if (passed > 0) this.#held.splice(0, passed)
+  }
+}

@@ -1,0 +1,70 @@
+import t from 'tap'
+import { cutEvery } from '../../helpers/blocks.js'
+import { until } from '../../helpers/clients.js'
+import { openUdp } from '../../helpers/far-ends.js'
+import { startServer } from '../../helpers/server.js'
+import { counted, openSources, pass } from './helpers.js'
+
+const SYSLOG = 'framing=syslog'
+const LONG = `<13>${'x'.repeat(40)}`
+
+const CASES = [
+  ['both framings share a connection', `${counted('<13>one')}<13>two\n${counted('<13>three')}`, '<13>one\n<13>two\n<13>three\n'],
+  ['an inner LF is escaped', counted('<13>a\n3 b\n\nc'), '<13>a#0123 b#012#012c\n'],
+  ['a last LF and NULs are no part of the line', `${counted('<13>a\n')}${counted('<13>b\n\0')}<13>c\0\0\n`, '<13>a\n<13>b\n<13>c\n'],
+  ['padding between messages, and a BOM, are passed over', `\xef\xbb\xbf${counted('<13>a')}\r\n\0${counted('<13>b')}\n`, '<13>a\n<13>b\n'],
+  ['other bytes are kept', '<13>\xef\xbb\xbf\xff\0\t\r\n', '<13>\xef\xbb\xbf\xff\0\t\r\n'],
+  ['a clean close ends a message that has no count', '<13>a\n<13>b', '<13>a\n<13>b\n'],
+  ['a message shorter than its count is dropped', '<13>a\n9 <13>b', '<13>a\n', { 'bad-frame': [1, 7] }],
+  ['a counted message over the limit costs only itself', `${counted(`${LONG}\n5 <13>`)}${counted('<13>b')}`, '<13>b\n', { 'line-too-long': [1, 54] }],
+  ['an uncounted one too', `${LONG}\n<13>b\n`, '<13>b\n', { 'line-too-long': [1, 45] }],
+  ['and one that only its escapes make too long', `${counted(`<13>${'\n'.repeat(9)}x`)}<13>b\n`, '<13>b\n', { 'line-too-long': [1, 42] }],
+  ['a message of the limit passes, whatever ends it', counted(`${LONG.slice(0, 32)}\n\0`), `${LONG.slice(0, 32)}\n`],
+  ['a broken count costs one line of a sender that ends them in LF', '<13>a\n2024-05-01 b\n<13>c\n', '<13>a\n<13>c\n', { 'bad-frame': [1, 13] }]
+]
+
+for (const [name, input, text, drops = {}] of CASES) {
+  t.test(name, async (t) => {
+    for (const size of [1, 3, 1000]) {
+      const outcome = await pass(SYSLOG, cutEvery(Buffer.from(input, 'latin1'), size), { maxLine: 32 })
+      t.strictSame([outcome.text, outcome.drops], [text, drops], `in blocks of ${size}`)
+    }
+  })
+}
+
+t.test('a broken count closes a sender that counts, after its sound messages', async (t) => {
+  for (const broken of ['12x <13>b', '0 <13>b', '12345678901 <13>b', '5\n<13>b']) {
+    const { text, drops, stats } = await pass(SYSLOG, [`${counted('<13>a')}${broken}${counted('<13>c')}`])
+    t.strictSame([text, drops, stats.closes['bad-frame']], ['<13>a\n', { 'bad-frame': [1, broken.length + 7] }, 1], broken)
+  }
+})
+
+t.test('an unfinished message is within the budget, and is counted if its sender is cut off', async (t) => {
+  const { hub, join, text, drops } = await openSources(SYSLOG)
+  const source = join()
+  source.write('100 <13>', 'half')
+  t.equal(hub.stats().unfinishedBytes, 12)
+  source.close('reset')
+  t.strictSame([text(), drops(), hub.stats().unfinishedBytes], ['', { 'unfinished-line': [1, 12] }, 0])
+})
+
+t.test("the server's own delimiter is escaped too", async (t) => {
+  t.equal((await pass(SYSLOG, [counted('<13>a\0b\nc\0')], { delimiter: 'nul' })).text, '<13>a#000b#012c\0')
+  t.equal((await pass(SYSLOG, ['<13>a\rb\r\n'], { delimiter: 'cr' })).text, '<13>a#015b\r')
+})
+
+t.test('a datagram is one message', async (t) => {
+  const { pub, subscribe } = await startServer(t, { pub: `udp://:0?${SYSLOG}` })
+  const [subscriber, sender] = [await subscribe(), await openUdp(t)]
+  for (const datagram of ['<13>a\n3 b\n', '<13>c\0', counted('<13>d'), '2 <13>e', '\0', '<13>end']) await sender.send(pub[0], datagram)
+  t.equal(await subscriber.upTo('end\n'), '<13>a#0123 b\n<13>c\n<13>d\n2 <13>e\n<13>end\n')
+})
+
+t.test('a broken count is logged with its cause, and other senders go on', async (t) => {
+  const { publish, subscribe, warnings } = await startServer(t, { pub: `tcp://:0?${SYSLOG}` })
+  const subscriber = await subscribe()
+  await publish('12x <13>a')
+  await publish(counted('<13>b'))
+  t.equal(await subscriber.upTo('\n'), '<13>b\n')
+  t.match(await until(() => warnings()[0]), { reason: 'bad-frame', msg: /not with an octet count/ })
+})
