@@ -3,8 +3,9 @@ import neostandard from 'neostandard'
 // From the top down. A file may import from its own layer and from those below, never from above.
 const LAYERS = [
   ['cli/**'],
-  ['index.js', 'server.js', 'reload.js', 'runtime.js', 'delivery.js'],
-  ['transports/**', 'http/**', 'cluster/**', 'library/**'],
+  ['index.js', 'server.js', 'reload.js', 'runtime.js', 'endpoints.js', 'open-endpoint.js'],
+  ['http/**', 'cluster/**', 'library/**'],
+  ['transports/**'],
   ['security/**', 'log/**', 'pipeline/**', 'filter/**'],
   ['options/**'],
   ['core/**', 'splitters/**'],
@@ -13,8 +14,7 @@ const LAYERS = [
 
 const layering = LAYERS.flatMap((layer, index) => {
   const above = LAYERS.slice(0, index).flat().map((path) => path.replace('**', '')).filter((path) => path !== 'index.js')
-  // The options are checked against the table of schemes, which loads no transport by itself.
-  const regex = `^(\\.\\./)+(?!transports/schemes)(${[...above, 'bench/', 'test/'].join('|')})`
+  const regex = `^(\\.\\./)+(${[...above, 'bench/', 'test/'].join('|')})`
   const patterns = [{ regex, message: 'Imports point one way: see LAYERS in eslint.config.js.' }]
   if (layer.includes('core/**')) {
     patterns.push({ regex: '^(node:(net|tls|dgram|https?)|pino|yargs)$', message: 'The core knows nothing of sockets, flags or logs.' })

@@ -20,10 +20,7 @@ export function readTextFile (path, option, fail = startError) {
   return new TextDecoder().decode(bytes)
 }
 
-/**
- * @param {any} error
- * @returns {string} without the code, the call and the path, as in "permission denied"
- */
+/** @param {any} error @returns {string} without the code, the call and the path, as in "permission denied" */
 export function systemCauseOf (error) {
   return getSystemErrorMap().get(error.errno)?.[1] ?? causeOf(error)
 }

@@ -103,7 +103,7 @@ export type CloseReason =
   | 'handshake-timeout' | 'tls-failed' | 'foreign-site' | 'bad-request' | 'message-too-long'
   | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-frame' | 'bad-proxy' | 'not-authorized'
 
-export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT'
+export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT' | 'ERR_PUBSUB_FULL'
 
 /** The state of a `from`, a `to` or the cluster. */
 export interface Link {
@@ -194,6 +194,8 @@ export interface DisconnectEvent extends Omit<ConnectionEvent, 'role'> {
   bytes?: number | undefined
   policy?: Policy | undefined
   cause?: string | undefined
+  /** What a splitter threw. */
+  error?: unknown
 }
 
 export interface DropEvent extends Omit<DisconnectEvent, 'reason'> {

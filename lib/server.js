@@ -6,9 +6,11 @@
  * @import { Config } from './options/table.js'
  */
 import { addAbortListener, EventEmitter } from 'node:events'
-import { PubsubError } from './errors.js'
+import { PubsubError, usageError } from './errors.js'
+import { readObject } from './library/arguments.js'
 import { relayEvents } from './library/events.js'
 import { preloadFilter } from './library/filter.js'
+import { Loops } from './library/loops.js'
 import { Mounting } from './library/mounting.js'
 import { Publishing } from './library/publish.js'
 import { Subscriptions } from './library/subscribe.js'
@@ -28,18 +30,15 @@ export class Server extends EventEmitter {
   #subscriptions
   #mounting
 
-  /**
-   * @param {Config} config
-   * @param {Logger} [logger]
-   * @param {AbortSignal} [signal]
-   */
+  /** @param {Config} config @param {Logger} [logger] @param {AbortSignal} [signal] */
   constructor (config, logger, signal) {
     super()
     const runtime = this.#runtime = new Runtime(preloadFilter(config), logger)
     this.#reloader = new Reloader(runtime)
-    this.#publishing = new Publishing(() => runtime.openInput(), config.delimiter)
-    this.#subscriptions = new Subscriptions(runtime.hub, config)
-    runtime.dependants.push({ settle: () => this.#publishing.settled(), stop: () => this.#subscriptions.stop() })
+    const loops = new Loops()
+    this.#publishing = new Publishing(() => runtime.openInput(), config, loops)
+    this.#subscriptions = new Subscriptions(runtime.hub, config, loops)
+    runtime.dependants.push({ settle: () => this.#publishing.settle(), stop: () => this.#subscriptions.stop() })
     this.closed = runtime.closed
 
     // For faults of the program that have no call to fail, which even a silent server must not hide.
@@ -49,7 +48,9 @@ export class Server extends EventEmitter {
     if (signal) this.#closeOnAbort(signal)
   }
 
-  async listen () {
+  /** @param {never[]} unexpected */
+  async listen (...unexpected) {
+    if (unexpected.length > 0) throw usageError('listen takes no arguments; give the ports to createServer, as in createServer({ pub: 7000, sub: 7001 })')
     this.#refuseIfClosed()
     return this.#runtime.listen()
   }
@@ -61,7 +62,7 @@ export class Server extends EventEmitter {
   }
 
   /** @param {SubscribeOptions} [options] */
-  subscribe (options = {}) {
+  subscribe (options) {
     this.#refuseIfClosed()
     return this.#subscriptions.subscribe(options)
   }
@@ -72,16 +73,12 @@ export class Server extends EventEmitter {
   }
 
   /** @param {SubscribeOptions} [options] */
-  readable (options = {}) {
+  readable (options) {
     this.#refuseIfClosed()
     return this.#subscriptions.readable(options)
   }
 
-  /**
-   * @param {IncomingMessage} request
-   * @param {ServerResponse} response
-   * @param {MountOptions} [options]
-   */
+  /** @param {IncomingMessage} request @param {ServerResponse} response @param {MountOptions} [options] */
   handleRequest (request, response, options = {}) {
     return this.#mounting.handleRequest(request, response, options)
   }
@@ -97,16 +94,13 @@ export class Server extends EventEmitter {
   }
 
   stats () {
-    return this.#runtime.transports.stats()
+    return this.#runtime.endpoints.stats()
   }
 
-  /**
-   * @param {Options} [options] a signal handler passes the signal's name instead
-   * @returns {any}
-   */
+  /** @param {Options} [options] @returns {any} */
   reload (options) {
-    if (typeof options !== 'object' || options === null) return this.#reloader.reloadFiles()
-    const { logger, signal, ...values } = options
+    if (options === undefined) return this.#reloader.reloadFiles()
+    const { logger, signal, ...values } = readObject(options, (kind) => `reload takes the whole new set of options, or nothing, and got ${kind}`)
     return this.#reloader.reload(() => preloadFilter(resolveOptions(values)))
   }
 

@@ -32,7 +32,7 @@ export default defineCommand({
   describe: 'how fast one filter reads a feed, beside grep',
   options: {
     bytes: option('bytes', size, 'the size of each feed', '32MiB'),
-    variant: { type: 'string', array: true, requiresArg: true, describe: 'the filter of another checkout, as "NAME=path/to/filter.js"; repeatable' },
+    variant: { type: 'string', array: true, requiresArg: true, describe: 'the filter of another checkout, as "NAME=path/to/lib/filter/index.js"; repeatable' },
     rounds: roundsOption('7'),
     ...OUTPUT_OPTIONS
   },
@@ -81,7 +81,7 @@ export default defineCommand({
  */
 async function loadVariant (text) {
   const [, series, path] = /^([^=]+)=(.+)$/.exec(text) ?? []
-  if (!path || !existsSync(path)) throw new UsageError(`--variant: "${text}" is not NAME=PATH, with the path of a checkout's filter.js`)
+  if (!path || !existsSync(path)) throw new UsageError(`--variant: "${text}" is not NAME=PATH, with the path of a checkout's filter module`)
   const { createFilter: create } = await import(pathToFileURL(resolve(path)).href).catch(error => {
     throw new UsageError(`--variant: cannot load ${path}: ${messageOf(error)}`)
   })

@@ -45,7 +45,7 @@ async function measure ({ name, duration }) {
   const config = resolveConfig([{ values: { pub: `0?${query}`, sub: 0, ...dedupe && { dedupe } }, label: String }])
   const runtime = new Runtime(config)
   const endpoint = config.endpoints.filter(({ publishes }) => publishes)[0]
-  const input = await runtime.transports.openInput(endpoint, await runtime.loadSplitter())
+  const input = await runtime.endpoints.openInput(endpoint)
   const publishers = Array.from({ length: sources }, (_, index) => input.join(`192.0.2.${index + 1}:5000`, {}))
 
   const linesInText = Math.max(1, text.split('\n').length - 1)

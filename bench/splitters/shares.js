@@ -8,9 +8,9 @@ const HOTTEST = 5
 /** @type {[string, RegExp][]} a sample belongs to the first part that any of its frames matches */
 const PARTS = [
   ['start-up', /node:internal\/(modules|main|bootstrap|process\/pre_execution)/],
-  ['splitter', /^#collect |\/lib\/splitters\//],
+  ['splitter', /^#call .*line-splitter\.js|\/lib\/splitters\//],
   ['joining the pieces', /core\/backlog\.js/],
-  ['writes', /core\/subscriber\.js|stream-outlet\.js|^_*(libc_)?writev?\b/],
+  ['writes', /core\/(cursor|subscriber)\.js|stream-outlet\.js|^_*(libc_)?writev?\b/],
   ['reads', /^(onRead|onStreamRead) |^_*(libc_)?(read|recvmsg)\b/]
 ]
 

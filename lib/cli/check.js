@@ -1,7 +1,7 @@
 /** @import { Config } from '../options/table.js' */
 import { nameOf } from '../options/endpoint.js'
 import { Runtime } from '../runtime.js'
-import { withoutQuery } from '../splitters/index.js'
+import { withoutQuery } from '../secrets.js'
 import { refuseLoops } from '../transports/loops.js'
 
 /**
@@ -16,7 +16,7 @@ export async function check (config) {
   await runtime.loadSplitter()
   const servers = config.cluster.flat()
   if (servers.length > 0) (await import('../cluster/nats.js')).createNatsDialler(servers, config.handshakeTimeout, runtime.gate)
-  for (const endpoint of config.endpoints) await runtime.transports.check(endpoint)
+  for (const endpoint of config.endpoints) await runtime.endpoints.plan(endpoint)
 
   const locks = Object.entries({
     'a certificate': config.tlsCert,

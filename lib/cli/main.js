@@ -17,21 +17,31 @@ const V8_FLAGS = '--heap-growing-percent=500'
 /**
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} env
+ * @param {() => boolean} releaseHangUps stops holding SIGHUP back, and says whether one has come since the start
  */
-export async function main (args, env) {
+export async function main (args, env, releaseHangUps) {
+  // If the event loop should ever run dry before the work is done, that must not look like success.
+  process.exitCode = 1
   try {
     const { flags, configFile = env.PUBSUB_CONFIG, isCheck, output } = await parseArguments(args)
-    if (output) return console.log(output)
+    if (output) return print(output)
     const readConfig = () => resolveConfig([flags, readEnvironment(env), ...(configFile ? [readConfigFile(configFile)] : [])])
     const config = readConfig()
-    if (isCheck) return console.log(await (await import('./check.js')).check(config))
-    await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? unlessPipe(configFile, readConfig) : undefined)
+    if (isCheck) return print(await (await import('./check.js')).check(config))
+    await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? unlessPipe(configFile, readConfig) : undefined, releaseHangUps)
+    process.exitCode = 0
   } catch (error) {
     if (!(error instanceof PubsubError)) throw error
     console.error(`pubsub: ${causeOf(error)}`)
     process.exitCode = error.code === 'ERR_PUBSUB_USAGE' ? 2 : 1
   }
   exitSoon()
+}
+
+/** @param {string} text all that was asked for */
+function print (text) {
+  console.log(text)
+  process.exitCode = 0
 }
 
 /**
@@ -48,9 +58,10 @@ function unlessPipe (configFile, readConfig) {
 
 /**
  * @param {Runtime} server
- * @param {() => Config} [readConfig] if there is a file to read again
+ * @param {(() => Config) | undefined} readConfig if there is a file to read again
+ * @param {() => boolean} releaseHangUps
  */
-async function run (server, readConfig) {
+async function run (server, readConfig, releaseHangUps) {
   const { config } = server
   const reloader = new Reloader(server)
   forgetLostTerminals()
@@ -62,16 +73,19 @@ async function run (server, readConfig) {
       server.close()
     })
   }
-  // On a terminal, with nothing to reload, it keeps its old meaning: the window was closed.
+  const isOnTerminal = isatty(2)
+  await server.listen()
+
+  // On a terminal, with nothing to reload, it keeps its usual meaning: the window was closed.
   const hasFiles = config.tlsCert || config.pubTokenFile || config.subTokenFile || config.to.some(({ scheme }) => scheme === 'file')
-  if (readConfig || hasFiles || !isatty(2)) {
+  if (readConfig || hasFiles || !isOnTerminal) {
     // A reload that fails has logged why.
     process.on('SIGHUP', () => readConfig ? reloader.reload(readConfig).catch(() => {}) : reloader.reloadFiles())
   }
+  if (releaseHangUps()) process.kill(process.pid, 'SIGHUP')
 
-  await server.listen()
   const { setFlagsFromString } = await import('node:v8')
   setFlagsFromString(V8_FLAGS)
-  const failure = await server.closed
+  const failure = await server.closed ?? server.losses()
   if (failure) throw failure
 }

@@ -2,11 +2,12 @@
  * @import { Feed } from '../core/feed.js'
  * @import { Hub } from '../core/hub.js'
  * @import { Config } from '../options/table.js'
- * @import { Dependencies, Handle } from '../transports/index.js'
+ * @import { Dependencies, Handle } from '../transports/transport.js'
  */
 import { randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../errors.js'
+import { sinkPolicy } from '../options/policies.js'
 import { Reconnector } from '../transports/reconnect.js'
 import { createNatsDialler } from './nats.js'
 import { Receiver } from './receiver.js'
@@ -28,8 +29,8 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   const address = servers.map(({ scheme, server }) => `${scheme}://${server}`).join(',')
   const origin = randomBytes(8).toString('hex')
   const dial = createNatsDialler(servers, config.handshakeTimeout, gate)
-  const receiver = new Receiver(hub, counters, origin, config.delimiter)
-  const view = hub.view({ feed: localFeed, policy: 'wait', stallTimeout: 0, isAudience: false })
+  const receiver = new Receiver(hub, counters, origin, config)
+  const view = hub.view({ policy: sinkPolicy('wait') }, localFeed)
   let position = 0
   let isUp = false
 
@@ -67,7 +68,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   let onFirstOutcome = () => {}
   const firstOutcome = new Promise((resolve) => { onFirstOutcome = () => resolve(undefined) })
 
-  const reconnector = new Reconnector({ role: 'cluster', address }, log, async (connected, signal) => {
+  const reconnector = new Reconnector('cluster', () => address, { log, counters }, async (connected, signal) => {
     try {
       const session = new Session(await dial(signal), origin, receiver, config)
       await session.open(position, signal)
@@ -83,7 +84,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
       const error = await session.ended
       over.abort()
       // Its write in flight is among the unconfirmed bytes, and `close` counts that with its lag.
-      countLost(session.unconfirmed - subscriber.inFlight)
+      countLost(session.unanswered - subscriber.inFlight)
       subscriber.close('reset')
       isUp = false
       return error && causeOf(error)
@@ -95,7 +96,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   reconnector.start()
   await Promise.race([firstOutcome, delay(FIRST_DIAL_PATIENCE, undefined, { ref: false })])
   return {
-    link: reconnector.link,
+    get link () { return reconnector.link },
     stop () {
       receiver.stop()
       // A link that is down keeps nothing, so there is no reason to dial during the shutdown.

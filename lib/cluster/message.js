@@ -11,19 +11,13 @@ const FIELDS = /^([\w-]{1,40}) (\d{1,16}) (\d{1,3}) (start|continue)$/
 
 export const LONGEST_HEADER = 96
 
-/**
- * @param {Header} header
- * @param {Buffer} bytes
- */
+/** @param {Header} header @param {Buffer} bytes */
 export function encodeMessage ({ origin, sequence, delimiter, continuesLine }, bytes) {
   const header = `pubsub/${VERSION} ${origin} ${sequence} ${delimiter} ${continuesLine ? 'continue' : 'start'}\n`
   return Buffer.concat([Buffer.from(header), bytes])
 }
 
-/**
- * @param {Buffer} message
- * @returns {Header & { bytes: Buffer } | { fault: string }}
- */
+/** @param {Buffer} message @returns {Header & { bytes: Buffer } | { fault: string }} */
 export function decodeMessage (message) {
   const [header, version, rest] = /^pubsub\/(\d{1,4}) (.*)\n/.exec(message.toString('latin1', 0, LONGEST_HEADER)) ?? []
   if (!header) return { fault: 'it is not from pubsub' }

@@ -5,8 +5,8 @@
  */
 import { credsAuthenticator, errors } from '@nats-io/transport-node'
 import { causeOf, startError } from '../errors.js'
-import { readTextFile } from '../files.js'
 import { readAuthority } from '../security/certificates.js'
+import { KeyFile } from '../security/key-file.js'
 import { Rejection } from '../transports/reconnect.js'
 import { connectToNats } from './client.js'
 
@@ -54,11 +54,7 @@ export function createNatsDialler (servers, timeout, gate) {
   }
 }
 
-/**
- * @param {any} error
- * @param {ConnectionOptions} [dial] if that is what failed
- * @returns {Error}
- */
+/** @param {any} error @param {ConnectionOptions} [dial] if that is what failed @returns {Error} */
 export function explain (error, dial) {
   const isTlsFirst = dial?.tls?.handshakeFirst
   // Such a server says nothing until it has had a TLS handshake.
@@ -87,7 +83,7 @@ export function explain (error, dial) {
 /** @param {string} path */
 function readCredentials (path) {
   // The client reads only lines that end in LF.
-  const text = `${readTextFile(path, '?creds').replaceAll('\r\n', '\n')}\n`
+  const text = `${new KeyFile(path, '?creds').read().replaceAll('\r\n', '\n')}\n`
   const authenticator = credsAuthenticator(Buffer.from(text))
   try {
     authenticator('nonce')

@@ -3,6 +3,8 @@
  * @import { Hub } from '../core/hub.js'
  * @import { Publisher } from '../core/publisher.js'
  */
+import { inputPolicy } from '../options/policies.js'
+import { Pipeline } from '../pipeline/pipeline.js'
 import createSplitter from '../splitters/optimized.js'
 import { decodeMessage } from './message.js'
 
@@ -23,11 +25,15 @@ export class Receiver {
    * @param {Hub} hub
    * @param {Counters} counters
    * @param {string} ownOrigin
-   * @param {number} delimiter
+   * @param {{ delimiter: number, maxLine: number, minSubscribers: number }} settings
    */
-  constructor (hub, counters, ownOrigin, delimiter) {
+  constructor (hub, counters, ownOrigin, { delimiter, maxLine, minSubscribers }) {
     // The other server has run its own splitter. This one only puts long lines together again.
-    this.#input = hub.input({ createSplitter, cannotWait: true, isCounted: false })
+    const steps = { createSplitter, maxLine, stages: [] }
+    this.#input = hub.input({
+      policy: inputPolicy({ whenFull: 'drop', minSubscribers }),
+      createPipeline: (publisher, feed) => new Pipeline(publisher, feed, () => steps, counters)
+    })
     this.#counters = counters
     this.#ownOrigin = ownOrigin
     this.#delimiter = delimiter
@@ -67,10 +73,7 @@ export class Receiver {
     return this.#input.join(`server ${origin}`, {})
   }
 
-  /**
-   * @param {Buffer} data
-   * @param {string} cause
-   */
+  /** @param {Buffer} data @param {string} cause */
   #ignore (data, cause) {
     this.#counters.drop('cluster-foreign', { role: 'publisher', peer: 'NATS', bytes: data.length, cause })
   }

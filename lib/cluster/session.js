@@ -1,6 +1,7 @@
 /**
  * @import { NatsConnection } from '@nats-io/transport-node'
- * @import { Outlet, Subscriber } from '../core/subscriber.js'
+ * @import { Outlet } from '../core/outlet.js'
+ * @import { Subscriber } from '../core/subscriber.js'
  * @import { Config } from '../options/table.js'
  * @import { Receiver } from './receiver.js'
  */
@@ -24,7 +25,7 @@ const SETTLING_TIME = 500
 export class Session {
   copies = true
   /** Bytes written that NATS has not yet confirmed. */
-  unconfirmed = 0
+  unanswered = 0
 
   /** @type {Subscriber | undefined} */
   #subscriber
@@ -79,7 +80,7 @@ export class Session {
     const announcer = setInterval(() => this.#announce(this.#channel), ANNOUNCE_INTERVAL)
     this.ended.then(() => clearInterval(announcer))
     this.#subscriber = subscriber
-    this.#sequence = subscriber.position
+    this.#sequence = subscriber.cursor.position
     subscriber.attach(this)
   }
 
@@ -121,15 +122,12 @@ export class Session {
     }
   }
 
-  /**
-   * @param {Buffer} lines
-   * @param {number} [position]
-   */
+  /** @param {Buffer} lines @param {number} [position] */
   write (lines, position = 0) {
-    this.unconfirmed += lines.length
+    this.unanswered += lines.length
     if (this.#isMoving) this.#waiting = () => this.#send(lines, position)
     else this.#send(lines, position)
-    return !this.#isMoving && this.unconfirmed < WINDOW
+    return !this.#isMoving && this.unanswered < WINDOW
   }
 
   end () {
@@ -140,10 +138,7 @@ export class Session {
     this.#end()
   }
 
-  /**
-   * @param {NatsConnection} connection
-   * @param {(message: Buffer) => void} onMessage
-   */
+  /** @param {NatsConnection} connection @param {(message: Buffer) => void} onMessage */
   #openChannel (connection, onMessage) {
     const channel = new Channel(connection, this.#config.clusterSubject, onMessage)
     channel.ended.then((error) => channel === this.#channel && this.#end(error))
@@ -151,10 +146,7 @@ export class Session {
     return channel
   }
 
-  /**
-   * @param {Buffer} lines
-   * @param {number} position
-   */
+  /** @param {Buffer} lines @param {number} position */
   #send (lines, position) {
     const channel = this.#channel
     const { length } = lines
@@ -163,8 +155,8 @@ export class Session {
     }
     this.#sequence = position + length
     channel.ping().then(() => {
-      this.unconfirmed -= length
-      if (this.unconfirmed < WINDOW && !this.#waiting) this.#subscriber?.written()
+      this.unanswered -= length
+      if (this.unanswered < WINDOW && !this.#waiting) this.#subscriber?.written()
     })
   }
 
@@ -176,11 +168,7 @@ export class Session {
     channel.publish(this.#encode(this.#sequence, false, Buffer.alloc(0)))
   }
 
-  /**
-   * @param {number} sequence
-   * @param {boolean} continuesLine
-   * @param {Buffer} bytes
-   */
+  /** @param {number} sequence @param {boolean} continuesLine @param {Buffer} bytes */
   #encode (sequence, continuesLine, bytes) {
     return encodeMessage({ origin: this.#origin, sequence, delimiter: this.#config.delimiter, continuesLine }, bytes)
   }

@@ -5,10 +5,10 @@ const EMPTY = Buffer.alloc(0)
 // What is larger than this gets a page of its own size, so that little of a page stays unused.
 const LARGE = 128 * 1024
 
-// Memory that was in use a moment ago is faster than fresh memory, which the kernel must map and the CPU must fetch.
+// Pages are reused, since fresh memory must first be mapped by the kernel and fetched by the CPU.
 const MOST_SPARES = 6
 
-/** @typedef {{ bytes: Buffer, users: number }} Page is written over only when it has no users */
+/** @typedef {{ bytes: Buffer, users: number }} Page is overwritten only when it has no users */
 
 /**
  * The bytes of the feed that someone may still need. A position counts bytes from the start of the feed.
@@ -16,12 +16,12 @@ const MOST_SPARES = 6
  * number of batches. Batches are whole lines, so every read ends at a line end.
  */
 export class Backlog {
-  /** The position after the newest batch. */
+  /** The position of the oldest byte, and the one after the newest batch. */
+  start = 0
   end = 0
   /** Bytes of the batch that is being gathered. */
   gathered = 0
 
-  #start = 0
   /** @type {{ start: number, bytes: Buffer, page: Page }[]} one for each page, of which it is a user */
   #segments = []
   #pageSize
@@ -31,7 +31,9 @@ export class Backlog {
   /** @type {Page[]} */
   #spares = []
   /** Subscribers at one position get the very same buffer. */
-  #lastRead = { start: 0, bytes: /** @type {Buffer} */ (EMPTY) }
+  #lastReadAt = -1
+  /** @type {Buffer} */
+  #lastRead = EMPTY
 
   /** @param {number} pageSize */
   constructor (pageSize) {
@@ -39,7 +41,7 @@ export class Backlog {
   }
 
   get size () {
-    return this.end - this.#start
+    return this.end - this.start
   }
 
   /** @param {number} length to be added to the batch, which lies on one page */
@@ -47,18 +49,21 @@ export class Backlog {
     return this.#used + length <= this.#page.bytes.length
   }
 
-  /**
-   * Makes the one copy.
-   * @param {Buffer[]} pieces
-   * @param {number} length their sum
-   */
-  add (pieces, length) {
-    if (!this.fits(length)) this.#turnPage(length > LARGE ? length : this.#pageSize)
-    for (const piece of pieces) {
-      this.#page.bytes.set(piece, this.#used)
-      this.#used += piece.length
-    }
-    this.gathered += length
+  /** Starts a page with room for this many bytes. @param {number} length */
+  turnPage (length) {
+    assert(this.gathered === 0, 'a batch lies on one page')
+    const size = length > LARGE || length === 0 ? length : this.#pageSize
+    this.unpin(this.#page)
+    this.#page = (size === this.#pageSize && this.#spares.pop()) || { bytes: Buffer.allocUnsafeSlow(size), users: 0 }
+    this.#page.users++
+    this.#used = 0
+  }
+
+  /** Makes the one copy. @param {Buffer} bytes that fit */
+  add (bytes) {
+    this.#page.bytes.set(bytes, this.#used)
+    this.#used += bytes.length
+    this.gathered += bytes.length
   }
 
   /** @returns {Buffer} what has gathered, which can now be read */
@@ -71,63 +76,77 @@ export class Backlog {
       this.#segments.push({ start: this.end, bytes: batch, page: this.#page })
       this.#page.users++
     }
-    this.#lastRead = { start: this.end, bytes: batch }
+    this.#lastReadAt = this.end
+    this.#lastRead = batch
     this.end += this.gathered
     this.gathered = 0
     return batch
   }
 
-  /**
-   * @param {number} position
-   * @returns {Buffer} as much from there on as lies on one page
-   */
+  /** @param {number} position @returns {Buffer} as much from there on as lies on one page */
   read (position) {
-    if (position !== this.#lastRead.start) {
-      assert(position >= this.#start && position < this.end, 'only what is in the backlog is read')
-      const { start, bytes } = this.#segments[this.#indexOf(position)]
-      this.#lastRead = { start: position, bytes: bytes.subarray(position - start) }
+    if (position !== this.#lastReadAt) {
+      const { start, bytes } = this.#segmentAt(position)
+      this.#lastReadAt = position
+      this.#lastRead = bytes.subarray(position - start)
     }
-    return this.#lastRead.bytes
+    return this.#lastRead
   }
 
-  /**
-   * @param {number} position that was read
-   * @returns {Page} is not written over until it is given back, if it ever is
-   */
-  keep (position) {
-    const { page } = this.#segments[this.#indexOf(position)]
+  /** @param {number} start @param {number} end */
+  copy (start, end) {
+    const bytes = Buffer.allocUnsafe(end - start)
+    for (let at = 0; at < bytes.length;) at += this.read(start + at).copy(bytes, at)
+    return bytes
+  }
+
+  /** @param {number} position @param {number} delimiter @returns {number} the start of the line that holds it */
+  startOfLine (position, delimiter) {
+    if (position === this.end) return position
+    const { start, bytes } = this.#segmentAt(position)
+    return start + bytes.subarray(0, position - start).lastIndexOf(delimiter) + 1
+  }
+
+  /** @param {number} position that was read @returns {Page} is not overwritten until it is unpinned, if it ever is */
+  pin (position) {
+    const { page } = this.#segmentAt(position)
     page.users++
     return page
   }
 
   /** @param {Page} page */
-  giveBack (page) {
+  unpin (page) {
     if (--page.users === 0 && page.bytes.length === this.#pageSize && this.#spares.length < MOST_SPARES) this.#spares.push(page)
   }
 
-  /**
-   * Forgets what lies before a position.
-   * @param {number} position
-   */
+  /** Forgets what lies before a position. @param {number} position */
   release (position) {
-    assert(position >= this.#start && position <= this.end, 'nobody is outside the backlog')
-    this.#start = position
+    assert(position >= this.start && position <= this.end, 'nobody is outside the backlog')
+    this.start = position
     const count = position < this.end ? this.#indexOf(position) : this.#segments.length
-    for (const { page } of this.#segments.splice(0, count)) this.giveBack(page)
+    for (const { page } of this.#segments.splice(0, count)) this.unpin(page)
     if (position < this.end) return
-    this.#lastRead.start = -1
-    this.#lastRead.bytes = EMPTY
-    if (this.#page.bytes.length > 0 && this.#page.bytes.length !== this.#pageSize) this.#turnPage(0)
+    this.#lastReadAt = -1
+    this.#lastRead = EMPTY
+    if (this.#page.bytes.length > 0 && this.#page.bytes.length !== this.#pageSize) this.turnPage(0)
     else if (this.#page.users === 1) this.#used = 0
   }
 
-  /** @param {number} size */
-  #turnPage (size) {
-    assert(this.gathered === 0, 'a batch lies on one page')
-    this.giveBack(this.#page)
-    this.#page = (size === this.#pageSize && this.#spares.pop()) || { bytes: Buffer.allocUnsafeSlow(size), users: 0 }
-    this.#page.users++
-    this.#used = 0
+  /** @param {number} end @returns {Backlog} shares what this one holds before that position, and goes its own way there */
+  fork (end) {
+    const fork = new Backlog(this.#pageSize)
+    fork.start = this.start
+    fork.end = end
+    fork.#segments = this.#segments.filter(({ start }) => start < end)
+      .map(({ start, bytes, page }) => ({ start, bytes: bytes.subarray(0, end - start), page }))
+    for (const { page } of fork.#segments) page.users++
+    return fork
+  }
+
+  /** @param {number} position */
+  #segmentAt (position) {
+    assert(position >= this.start && position < this.end, 'only what is in the backlog is read')
+    return this.#segments[this.#indexOf(position)]
   }
 
   /** @param {number} position */

@@ -1,82 +1,75 @@
 /**
  * @import { Feed } from './feed.js'
- * @import { Shared } from './hub.js'
+ * @import { Shares } from './turns.js'
  */
-import { portionOf } from './lines.js'
+import { Cursor } from './cursor.js'
+import { Timeline } from './timeline.js'
 
 // Filtered at a time, so that even a costly filter can stop when the turn's time is up.
 const LARGEST_PORTION = 16 * 1024
 
+/** @typedef {(lines: Buffer) => Buffer} Select keeps some whole lines */
+
 /**
- * A feed of the lines that a filter keeps. It reads its parent as a subscriber does, so a costly filter falls
- * behind instead of holding the parent up.
+ * A feed of the lines that a filter keeps. It reads its source with a cursor, so a costly filter falls behind instead
+ * of holding the source up.
  */
 export class Branch {
-  /** Where it stops reading its parent. */
-  limit = Infinity
+  isReady = true
 
-  #shared
-  #parent
-  #select
   #owner
-  #portion
-  #lastKept = -Infinity
-  #wasBehind = false
 
   /**
-   * @param {Shared} shared
-   * @param {Feed} parent
-   * @param {number} position where it starts in the parent
-   * @param {(lines: Buffer) => Buffer} select
+   * @param {Feed} source
+   * @param {number} position from which the source is filtered. Before it, the two feeds are the same.
+   * @param {Select} select
+   * @param {Shares} shares
    * @param {{ wantsLines: () => boolean, afterReading: () => void }} owner
    */
-  constructor (shared, parent, position, select, owner) {
-    this.feed = new shared.Feed(shared.limits)
-    this.position = position
-    this.#shared = shared
-    this.#parent = parent
-    this.#select = select
-    this.#owner = owner
+  constructor (source, position, select, shares, owner) {
+    this.feed = source.fork(position)
+    this.select = select
+    this.cursor = new Cursor(source, position, shares, this)
     // Less than publishers may send in a turn, or they would be going at the filter's pace.
-    this.#portion = Math.min(LARGEST_PORTION, Math.ceil(shared.limits.behindAt / 8))
-    parent.readers.add(this)
-    if (this.unread > 0) parent.flushSoon()
-  }
-
-  /** Bytes of the parent that it has yet to filter. */
-  get unread () {
-    return Math.min(this.#parent.backlog.end, this.limit) - this.position
-  }
-
-  /** Whether it has lately kept nothing, so that its subscribers keep up by doing nothing. */
-  get isIdle () {
-    return this.position - this.#lastKept > this.#shared.limits.behindAt
-  }
-
-  close () {
-    this.limit = this.position
-    this.#parent.readers.delete(this)
+    this.cursor.portion = Math.min(LARGEST_PORTION, Math.ceil(source.limits.behindAt / 8))
+    this.cursor.work = 'server'
+    this.#owner = owner
+    source.flushSoon()
   }
 
   catchUp () {
-    const { turns, limits } = this.#shared
-    if (!this.#owner.wantsLines()) this.position += this.unread
-    while (this.unread > 0 && turns.allows(this)) {
-      const since = performance.now()
-      const lines = portionOf(this.#parent.backlog.read(this.position).subarray(0, this.unread), this.#portion, limits.delimiter)
-      const kept = this.#select(lines)
-      turns.charge(since, lines.length > 2 * LARGEST_PORTION)
-      if (kept.length > 0) {
-        this.#lastKept = this.position
-        this.feed.push([kept], kept.length)
-      }
-      // After the push, which may flush: subscribers must not take these lines for sent.
-      this.position += lines.length
-    }
+    if (!this.#owner.wantsLines()) this.cursor.moveTo(this.cursor.end)
+    this.cursor.read()
     this.#owner.afterReading()
-    // A flush releases the backlog that was kept for it, even if no more lines come.
-    if (this.#wasBehind && this.unread === 0) this.#parent.flushSoon()
-    this.#wasBehind = this.unread > 0
-    if (this.position >= this.limit) this.close()
+  }
+
+  /** @param {Buffer} lines @param {number} position */
+  take (lines, position) {
+    return this.#filter(lines, position, (kept) => this.feed.push(kept))
+  }
+
+  /** Fills its replay with what the filter keeps of the source's. Nobody may be reading the lines before. */
+  refillReplay () {
+    const source = this.cursor.feed
+    const end = this.cursor.position
+    this.feed.timeline = new Timeline()
+    for (let at = source.entry; at < end;) {
+      at += this.#filter(source.backlog.read(at).subarray(0, end - at), at, (kept) => this.feed.addToReplay(kept))
+    }
+  }
+
+  /**
+   * Takes only lines of one age, which they keep.
+   * @param {Buffer} lines @param {number} position @param {(kept: Buffer) => void} add
+   */
+  #filter (lines, position, add) {
+    const { time, end } = this.cursor.feed.timeline.spanAt(position)
+    if (end - position < lines.length) lines = lines.subarray(0, end - position)
+    const kept = this.select(lines)
+    if (kept.length > 0) {
+      this.feed.timeline.note(this.feed.head, time)
+      add(kept)
+    }
+    return lines.length
   }
 }

@@ -1,34 +1,133 @@
-/** @typedef {{ bytes: number, shed: () => void }} Holding `shed` gives the bytes up */
+import { Deadline } from './deadline.js'
 
-/** One limit on the bytes of all unfinished lines and messages together. */
+/**
+ * @typedef {object} Holder a publisher, as the budget knows it
+ * @property {number} unfinished bytes that it holds, as last given to `set`
+ * @property {number} silence milliseconds since it sent anything, which is 0 while it is paused
+ * @property {() => void} shed gives its bytes up
+ * @property {() => void} proceed tries again to take what it was refused room for
+ */
+
+// A fragment is given up only after this many milliseconds of silence, and that is checked this often.
+const PATIENCE = 1000
+const CHECK_INTERVAL = 100
+
+// This share of the limit is only for fragments up to this size, so that long lines cannot hold short ones up.
+const SHARE_FOR_SHORT = 1 / 16
+const SHORT = 4096
+
+/**
+ * One limit on the bytes of all unfinished lines and messages together. When it is nearly used up, publishers wait
+ * their turn. Room for one longest line is set aside, and one of them at a time may use that, so one can always finish.
+ */
 export class Budget {
   total = 0
+  /** @type {Set<Holder>} in the order in which they were refused room */
+  waiting = new Set()
 
   #limit
-  /** @type {Set<Holding>} */
-  #holdings = new Set()
+  #shared
+  #forShort
+  /** @type {Set<Holder>} */
+  #holders = new Set()
+  /** @type {{ holder: Holder, doneAt: number } | undefined} who may use the room that is set aside, until it holds no more than it did */
+  #finisher
+  /** @type {Deadline | undefined} */
+  #check
+  #isServingDue = false
 
-  /** @param {number} limit */
-  constructor (limit) {
+  /** @param {number} limit @param {number} maxLine */
+  constructor (limit, maxLine) {
     this.#limit = limit
+    this.#shared = limit - maxLine
+    this.#forShort = Math.floor(limit * SHARE_FOR_SHORT)
   }
 
-  /**
-   * Notes how much someone holds, and makes those who hold the most shed it until all fits.
-   * @param {Holding} holding
-   * @param {number} bytes
-   */
-  set (holding, bytes) {
-    if (bytes === holding.bytes) return
-    const hasGrown = bytes > holding.bytes
-    this.total += bytes - holding.bytes
-    holding.bytes = bytes
-    if (bytes > 0) this.#holdings.add(holding)
-    else this.#holdings.delete(holding)
+  /** Whether those who cannot wait for room have taken more than there is. */
+  get isOverdrawn () {
+    return this.total > this.#limit
+  }
 
-    if (!hasGrown) return
-    while (this.total > this.#limit) {
-      [...this.#holdings].reduce((largest, other) => other.bytes > largest.bytes ? other : largest).shed()
+  /** @param {Holder} holder @returns {number} how many more bytes it may hold */
+  roomFor (holder) {
+    if (holder === this.#finisher?.holder) return Infinity
+    const setAside = this.#finisher ? Math.max(0, this.#finisher.holder.unfinished - this.#finisher.doneAt) : 0
+    const free = this.#shared - this.total + setAside
+    return Math.max(0, free - this.#forShort, Math.min(free, SHORT - holder.unfinished))
+  }
+
+  /** @param {Holder} holder whose `unfinished` has changed @param {number} before */
+  set (holder, before) {
+    const bytes = holder.unfinished
+    this.total += bytes - before
+    if (bytes > 0) this.#holders.add(holder)
+    else this.#holders.delete(holder)
+
+    if (bytes > before) return
+    if (bytes <= Math.max(this.#finisher?.doneAt ?? 0, SHORT)) this.#endTurnOf(holder)
+    if (this.waiting.size > 0) this.#serveSoon()
+  }
+
+  /** @param {Holder} holder proceeds when there may be room */
+  wait (holder) {
+    this.waiting.add(holder)
+    this.#checkSoon()
+    if (!this.#finisher) this.#serveSoon()
+  }
+
+  /** @param {Holder} holder holds nothing, and has closed */
+  leave (holder) {
+    this.waiting.delete(holder)
+    this.#endTurnOf(holder)
+  }
+
+  /** At the end of a shutdown, lets in all that was read. */
+  close () {
+    this.#limit = this.#shared = Infinity
+    this.#check?.clear()
+    this.#serve()
+  }
+
+  /** @param {Holder} holder */
+  #endTurnOf (holder) {
+    if (holder !== this.#finisher?.holder) return
+    this.#finisher = undefined
+    if (this.waiting.size > 0) this.#serveSoon()
+  }
+
+  #serveSoon () {
+    if (this.#isServingDue) return
+    this.#isServingDue = true
+    setImmediate(() => this.#serve())
+  }
+
+  #serve () {
+    this.#isServingDue = false
+    for (const holder of [...this.waiting]) {
+      if (!this.waiting.delete(holder)) continue
+      this.#finisher ??= { holder, doneAt: holder.unfinished }
+      holder.proceed()
+      // It may have needed no room after all, or have been paused for another reason before it took any.
+      if (holder.unfinished === 0) this.#endTurnOf(holder)
+    }
+  }
+
+  #checkSoon () {
+    this.#check ??= new Deadline(CHECK_INTERVAL, () => {
+      this.#check = undefined
+      if (this.waiting.size === 0) return
+      this.#shedSilent()
+      this.#serve()
+    })
+  }
+
+  /** Makes room for a longest line, at the cost of the fragments that have been silent longest. */
+  #shedSilent () {
+    const silent = [...this.#holders].map((holder) => ({ holder, silence: holder.silence })).filter(({ silence }) => silence >= PATIENCE)
+    const target = this.#shared - this.#forShort - (this.#limit - this.#shared)
+    for (const { holder } of silent.sort((a, b) => b.silence - a.silence)) {
+      if (this.total <= target) return
+      holder.shed()
     }
   }
 }

@@ -23,14 +23,17 @@ export const CLOSE_REASONS = [
  * @property {string} [endpoint] the name of its address
  * @property {number} [bytes] how much was lost
  * @property {string} [cause]
+ * @property {unknown} [error] what was thrown, if anything
  * @property {import('../public.js').Policy} [policy]
  */
+
+/** @typedef {'no-delimiter' | 'backpressure'} Notice nothing is lost yet, but the operator should know */
 
 /**
  * Every counter. Whatever is counted by reason is also announced, for others to log or show. That happens on the
  * next tick, so that no listener runs in the middle of a flush.
  * @extends {EventEmitter<{
- *   open: [Incident], drop: [DropReason, Incident], close: [CloseReason, Incident], undelimited: [Incident],
+ *   open: [Incident], drop: [DropReason, Incident], close: [CloseReason, Incident], notice: [Notice, Incident],
  *   link: [Link]
  * }>}
  */
@@ -54,10 +57,7 @@ export class Counters extends EventEmitter {
     this.#later(() => this.emit('open', incident))
   }
 
-  /**
-   * @param {DropReason} reason
-   * @param {Incident & { bytes: number }} incident
-   */
+  /** @param {DropReason} reason @param {Incident & { bytes: number }} incident */
   drop (reason, incident) {
     this.add(reason, 1, incident.bytes)
     this.#later(() => this.emit('drop', reason, incident))
@@ -74,16 +74,23 @@ export class Counters extends EventEmitter {
     this.drops[reason].bytes += bytes
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {Incident} incident
-   */
+  /** @param {CloseReason} reason @param {Incident} incident */
   close (reason, incident) {
     this.closes[reason]++
     this.#later(() => this.emit('close', reason, incident))
   }
 
-  /** @param {Link} link */
+  /** @param {number} bytes that a sink is being sent a second time */
+  countResent (bytes) {
+    this.bytesResent += bytes
+  }
+
+  /** @param {Notice} notice @param {Incident} incident */
+  notice (notice, incident) {
+    this.#later(() => this.emit('notice', notice, incident))
+  }
+
+  /** @param {Link} link has connected, or lost its connection */
   link (link) {
     this.#later(() => this.emit('link', link))
   }

@@ -1,10 +1,12 @@
 /**
- * @import { Limits } from './hub.js'
- * @import { Outlet } from './subscriber.js'
+ * @import { Outlet } from './outlet.js'
+ * @import { Limits } from './policy.js'
  */
 import assert from 'node:assert'
 import { Backlog } from './backlog.js'
+import { clock } from './clock.js'
 import { Replay } from './replay.js'
+import { Timeline } from './timeline.js'
 
 // One turn can bring hundreds of megabytes, so a batch is sent early when its page is full. Fewer, larger writes
 // are faster, but a write is also the step in which a subscriber's lag goes down. A full MiB
@@ -12,35 +14,26 @@ import { Replay } from './replay.js'
 const SMALLEST_PAGE = 128 * 1024
 const LARGEST_PAGE = 896 * 1024
 
-/**
- * @typedef {object} Reader
- * @property {number} position the backlog is kept from here on
- * @property {() => void} catchUp called at each flush
- */
-
 /** @typedef {(batch: Buffer, position: number) => void} Watcher sees each batch before it is sent, and copies what it keeps */
 
-/** Gathers the lines of one turn of the event loop into one buffer, and hands it to every reader. */
+/** A log of lines. It gathers those of one turn of the event loop into one batch, and then wakes every cursor. */
 export class Feed {
-  /** @type {Set<Reader>} */
-  readers = new Set()
+  /** @type {Set<{ catchUp: () => void, oldest: () => number }>} */
+  cursors = new Set()
+  timeline = new Timeline()
 
   /** @type {Set<Watcher>} */
   #watchers = new Set()
-  #fullBatch
   #onTurnEnd
   #isFlushDue = false
   #isFlushing = false
 
-  /**
-   * @param {Limits} limits
-   * @param {() => void} [onTurnEnd]
-   */
-  constructor (limits, onTurnEnd) {
+  /** @param {Limits} limits @param {() => void} [onTurnEnd] @param {Backlog} [backlog] */
+  constructor (limits, onTurnEnd, backlog) {
+    this.limits = limits
     this.#onTurnEnd = onTurnEnd
-    this.#fullBatch = limits.behindAt
-    this.backlog = new Backlog(Math.min(Math.max(limits.behindAt, SMALLEST_PAGE), LARGEST_PAGE))
-    this.replay = limits.replay > 0 ? new Replay(this, limits) : null
+    this.backlog = backlog ?? new Backlog(Math.min(Math.max(limits.behindAt, SMALLEST_PAGE), LARGEST_PAGE))
+    this.replay = limits.replay > 0 ? new Replay(this.backlog, limits) : null
   }
 
   /** Where a new subscriber starts. */
@@ -48,33 +41,44 @@ export class Feed {
     return this.replay?.start ?? this.backlog.end
   }
 
-  /**
-   * @param {Buffer[]} pieces that join to whole lines. They are copied at once.
-   * @param {number} length their sum
-   */
-  push (pieces, length) {
-    if (!this.backlog.fits(length)) this.flush()
-    this.backlog.add(pieces, length)
-    if (this.backlog.gathered >= this.#fullBatch) this.flush()
-    else this.flushSoon()
+  /** The position after the last line that was pushed, flushed or not. */
+  get head () {
+    return this.backlog.end + this.backlog.gathered
   }
 
-  /** Sends what has gathered. */
+  /** @param {Buffer} lines are whole, and are copied at once */
+  push (lines) {
+    this.#makeRoom(lines.length)
+    this.backlog.add(lines)
+    this.#flushInTime()
+  }
+
+  /** @param {Buffer[]} pieces that join to whole lines @param {number} length their sum */
+  pushPieces (pieces, length) {
+    this.#makeRoom(length)
+    for (const piece of pieces) this.backlog.add(piece)
+    this.#flushInTime()
+  }
+
+  /** Sends what has gathered, and releases what no cursor needs any more. */
   flush () {
     assert(!this.#isFlushing, 'nothing calls back into a flush')
     this.#isFlushing = true
+    clock.read()
     if (this.backlog.gathered > 0) {
       const position = this.backlog.end
       const batch = this.backlog.seal()
+      this.replay?.add(batch, position)
       for (const watch of this.#watchers) watch(batch, position)
     }
 
     let oldest = this.entry
-    for (const reader of this.readers) {
-      reader.catchUp()
-      if (reader.position < oldest) oldest = reader.position
+    for (const cursor of this.cursors) {
+      cursor.catchUp()
+      oldest = Math.min(oldest, cursor.oldest())
     }
     this.backlog.release(oldest)
+    this.timeline.release(oldest)
     this.#isFlushing = false
   }
 
@@ -85,64 +89,61 @@ export class Feed {
     setImmediate(this.#endTurn)
   }
 
-  /**
-   * @param {Watcher} watcher
-   * @returns {() => void} stops it
-   */
+  /** @param {Watcher} watcher @returns {() => void} stops it */
   watch (watcher) {
     this.#watchers.add(watcher)
     return () => { this.#watchers.delete(watcher) }
   }
 
-  /** @param {Outlet} outlet as its subscriber is to use it */
-  adapt (outlet) {
+  /** @param {number} maxAge milliseconds @returns {number} where the lines that are no older begin */
+  freshFrom (maxAge) {
+    return Math.min(this.timeline.firstSince(performance.now() - maxAge), this.backlog.end)
+  }
+
+  /** @param {number} size less than the backlog holds @returns {number} where the newest lines that fit in it begin */
+  startOfNewest (size) {
+    if (size <= 0) return this.backlog.end
+    const before = this.backlog.end - size - 1
+    const lines = this.backlog.read(before)
+    return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
+  }
+
+  /** @param {number} end @returns {Feed} has the same lines before that position, and its replay starts there */
+  fork (end) {
+    const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
+    fork.timeline = this.timeline.upTo(end)
+    return fork
+  }
+
+  /** Adds lines for later subscribers only: the caller moves the present cursors past them. @param {Buffer} lines */
+  addToReplay (lines) {
+    const position = this.backlog.end
+    this.#makeRoom(lines.length)
+    this.backlog.add(lines)
+    const batch = this.backlog.seal()
+    this.replay?.add(batch, position)
+  }
+
+  /** @param {Outlet} outlet @returns {Pick<Outlet, 'write'>} what a subscriber writes with */
+  writerFor (outlet) {
     return outlet
+  }
+
+  /** @param {number} length */
+  #makeRoom (length) {
+    if (this.backlog.fits(length)) return
+    if (this.backlog.gathered > 0) this.flush()
+    if (!this.backlog.fits(length)) this.backlog.turnPage(length)
+  }
+
+  #flushInTime () {
+    if (this.backlog.gathered >= this.limits.behindAt) this.flush()
+    else this.flushSoon()
   }
 
   #endTurn = () => {
     this.#isFlushDue = false
     this.flush()
     this.#onTurnEnd?.()
-  }
-}
-
-/** The classic design, kept for comparison: each piece that a splitter delivers is written at once, by itself. */
-export class UnbatchedFeed extends Feed {
-  /** @type {Buffer[]} of the push in progress */
-  #pieces = []
-  #position = -1
-
-  /**
-   * @param {Buffer[]} pieces
-   * @param {number} length
-   */
-  push (pieces, length) {
-    this.#pieces = pieces
-    this.#position = this.backlog.end
-    super.push(pieces, length)
-    this.flush()
-    this.#pieces = []
-    this.#position = -1
-  }
-
-  /** @param {Outlet} outlet */
-  adapt (outlet) {
-    if (!outlet.isByteStream) return outlet
-    return {
-      copies: outlet.copies,
-      end: () => outlet.end(),
-      close: (/** @type {import('../public.js').CloseReason} */ reason) => outlet.close(reason),
-      write: (/** @type {Buffer} */ lines, /** @type {number | undefined} */ position) => {
-        if (position !== this.#position) return outlet.write(lines, position)
-        // Cut from the batch, since the pieces are the splitter's again when the push returns.
-        let offset = 0
-        for (const { length } of this.#pieces) {
-          if (outlet.write(lines.subarray(offset, offset += length))) continue
-          if (offset < lines.length) outlet.write(lines.subarray(offset))
-          return false
-        }
-        return true
-      }
-    }
   }
 }

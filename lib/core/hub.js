@@ -4,97 +4,78 @@
  * @import { ViewSettings } from './view.js'
  */
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
+import { Audience } from './audience.js'
 import { Budget } from './budget.js'
-import { Feed, UnbatchedFeed } from './feed.js'
+import { clock } from './clock.js'
+import { Feed } from './feed.js'
 import { Input } from './input.js'
 import { Pacer } from './pacer.js'
 import { Turns } from './turns.js'
+import { UnbatchedFeed } from './unbatched-feed.js'
 import { View } from './view.js'
 
-/**
- * @typedef {object} HubSettings sizes in bytes, times in milliseconds
- * @property {number} delimiter
- * @property {'turn' | 'each'} flush
- * @property {number} maxLine
- * @property {number} maxLag
- * @property {number} stallTimeout
- * @property {number} replay
- * @property {number} minSubscribers
- */
-
-/** @typedef {Omit<HubSettings, 'flush'> & { behindAt: number }} Limits */
-
-/**
- * What the parts of one hub have in common. It never leaves the core.
- * @typedef {object} Shared
- * @property {Limits} limits
- * @property {typeof Feed} Feed
- * @property {Counters} counters
- * @property {Pacer} pacer
- * @property {Budget} budget
- * @property {Turns} turns
- * @property {Set<Input>} inputs
- * @property {Set<View>} views
- * @property {(start: number) => void} onAudience someone is about to join, and wants nothing before that position
- */
+/** @typedef {{ delimiter: number, flush: 'turn' | 'each', maxLine: number, maxLag: number, replay: number }} HubSettings */
 
 // Past this share of the limit a subscriber is behind. One more batch and one more line still fit below half.
 const BEHIND_SHARE = 1 / 16
 const DRAIN_CHECK_INTERVAL = 20
 
-/** The one door to the core. Lines come in through its inputs, and go out through its views. */
+/** Puts the core together. Lines come in through its inputs, and go out through its views. */
 export class Hub {
-  /** @type {Shared} */
-  #shared
+  shares = { server: new Turns(), client: new Turns() }
+
+  #Feed
   #feed
   /** @type {Feed[]} */
   #upstreams = []
-  /** The position up to which lines have been either heard or counted as unheard. */
-  #accountedFor = 0
-  #lastLine = performance.now()
+  /** @type {Set<Input>} */
+  #inputs = new Set()
+  /** @type {Map<View, Feed>} each with the feed that it reads */
+  #views = new Map()
+  #pacer
+  #budget
+  #audience
+  #counters
+  #lastLine = clock.read()
 
-  /**
-   * @param {HubSettings} settings
-   * @param {Counters} counters
-   */
-  constructor ({ delimiter, flush, maxLine, maxLag, stallTimeout, replay, minSubscribers }, counters) {
-    const limits = { delimiter, maxLine, maxLag, stallTimeout, replay, minSubscribers, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
-    this.#shared = {
-      limits,
-      Feed: flush === 'each' ? UnbatchedFeed : Feed,
-      counters,
-      pacer: new Pacer(limits),
-      budget: new Budget(maxLag),
-      turns: new Turns(),
-      inputs: new Set(),
-      views: new Set(),
-      onAudience: (start) => {
-        this.#countUnheard(start)
-        this.#accountedFor = this.#feed.backlog.end
-      }
-    }
-    this.#feed = new this.#shared.Feed(limits, () => this.#shared.pacer.endTurn())
-    this.#feed.watch(() => {
-      this.#lastLine = performance.now()
-      this.#countUnheard(this.#feed.entry)
+  /** @param {HubSettings} settings @param {Counters} counters */
+  constructor ({ delimiter, flush, maxLine, maxLag, replay }, counters) {
+    const limits = { delimiter, maxLag, replay, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
+    this.#counters = counters
+    this.#pacer = new Pacer(limits)
+    this.#budget = new Budget(maxLag, maxLine)
+    this.#Feed = flush === 'each' ? UnbatchedFeed : Feed
+    this.#feed = new this.#Feed(limits, () => this.#pacer.endTurn())
+    this.#audience = new Audience(this.#feed, this.#pacer, counters)
+    this.#feed.watch((_batch, position) => {
+      this.#feed.timeline.note(position, this.#lastLine = clock.now)
+      this.#audience.countUnheard(this.#feed.entry)
     })
   }
 
-  /** @param {InputSettings} settings */
-  input (settings) {
-    return new Input(this.#shared, { ...settings, feed: settings.feed ?? this.#feed })
+  /** @param {InputSettings} settings @param {Feed} [feed] from `upstream`, if not the main one */
+  input (settings, feed = this.#feed) {
+    const parts = { pacer: this.#pacer, budget: this.#budget, counters: this.#counters }
+    /** @type {Input} */
+    const input = new Input(feed, settings, parts, () => this.#inputs.delete(input))
+    this.#inputs.add(input)
+    return input
   }
 
-  /** @param {ViewSettings} settings */
-  view (settings) {
-    return new View(this.#shared, { ...settings, feed: settings.feed ?? this.#feed })
+  /** @param {ViewSettings} settings @param {Feed} [feed] from `upstream`, whose readers do not count as subscribers */
+  view (settings, feed = this.#feed) {
+    const parts = { pacer: this.#pacer, counters: this.#counters, shares: this.shares, audience: feed === this.#feed ? this.#audience : undefined }
+    /** @type {View} */
+    const view = new View(feed, settings, parts, () => this.#views.delete(view))
+    this.#views.set(view, feed)
+    return view
   }
 
   /** A feed whose lines flow on into the main one. A view of it sees only the inputs that were given it. */
   upstream () {
-    const feed = new this.#shared.Feed({ ...this.#shared.limits, replay: 0 })
+    const feed = new this.#Feed({ ...this.#feed.limits, replay: 0 })
     feed.watch((batch) => {
-      this.#feed.push([batch], batch.length)
+      this.#feed.push(batch)
       this.#feed.flush()
     })
     this.#upstreams.push(feed)
@@ -106,33 +87,33 @@ export class Hub {
     for (const feed of [...this.#upstreams, this.#feed]) feed.flush()
   }
 
-  /** Ends the sinks, however long they take. Waits for other subscribers for as long as they make progress. */
+  /** Waits for subscribers to take their backlog, for as long as their stall timeouts allow. */
   async drain () {
     this.flush()
-    const sinks = [...this.#shared.views].filter(({ isSink }) => isSink).map((view) => view.finish())
-    for (const { subscribers } of this.#shared.views) {
+    for (const { subscribers } of this.#views.keys()) {
       for (const subscriber of subscribers) {
-        while (subscribers.has(subscriber) && subscriber.lag > 0) {
+        while (!subscriber.isClosed && subscriber.lag > 0) {
           // A turn more, so that it is judged after its socket has been polled.
           await delay(DRAIN_CHECK_INTERVAL).then(() => nextTurn())
           subscriber.cutIfStalled()
         }
       }
     }
-    await Promise.all(sinks)
   }
 
-  /**
-   * Delivers every whole line that was read, and ends the subscribers.
-   * @param {number} timeout milliseconds, after which the rest are cut off
-   */
+  /** A shutdown has begun, and publishers are being read to their ends. */
+  windDown () {
+    this.#pacer.windDown()
+  }
+
+  /** Delivers every whole line that was read, and ends the subscribers. @param {number} timeout for their backlog */
   async close (timeout) {
-    const { inputs, views, pacer } = this.#shared
-    for (const input of inputs) input.close()
-    pacer.close()
+    for (const input of this.#inputs) input.close()
+    this.#budget.close()
+    this.#pacer.close()
     this.flush()
-    this.#countUnheard(this.#feed.backlog.end)
-    await Promise.all([...views].map((view) => view.close(timeout)))
+    this.#audience.countUnheard(this.#feed.backlog.end)
+    await Promise.all([...this.#views.keys()].map((view) => view.close(timeout)))
   }
 
   /** Milliseconds since a line last entered the feed, or else since the start. */
@@ -142,41 +123,39 @@ export class Hub {
 
   /** Who is connected now, for reports. */
   connections () {
-    const { inputs, views } = this.#shared
     return {
-      publishers: [...inputs].flatMap(({ publishers }) => [...publishers]).filter(({ isCounted }) => isCounted),
-      subscribers: [...views].flatMap(({ subscribers, isAudience }) => isAudience ? [...subscribers] : [])
+      publishers: [...this.#inputs].flatMap(({ connections }) => [...connections]),
+      subscribers: this.#mainViews().flatMap(({ subscribers }) => [...subscribers])
     }
   }
 
   /** A copy of the figures, which later traffic does not change. */
   stats () {
-    const { counters, pacer, budget, views } = this.#shared
-    const feeds = new Set([this.#feed, ...this.#upstreams, ...[...views].map(({ feed }) => feed)])
+    const counters = this.#counters
+    const feeds = new Set([this.#feed, ...this.#upstreams, ...[...this.#views.keys()].map(({ feed }) => feed)])
     return structuredClone({
-      publishers: this.connections().publishers.length,
-      subscribers: pacer.audience,
-      pausedPublishers: pacer.paused.size,
+      publishers: sum(this.#inputs, ({ connections }) => connections.size),
+      subscribers: sum(this.#mainViews(), ({ subscribers }) => subscribers.size),
+      pausedPublishers: this.#pacer.paused.size + this.#budget.waiting.size,
       opened: counters.opened,
       bytesIn: counters.bytesIn,
       bytesPublished: this.#feed.backlog.end,
       bytesOut: counters.bytesOut,
       bytesResent: counters.bytesResent,
-      backlogBytes: [...feeds].reduce((sum, { backlog }) => sum + backlog.size, 0),
-      unfinishedBytes: budget.total,
+      backlogBytes: sum(feeds, ({ backlog }) => backlog.size),
+      unfinishedBytes: this.#budget.total,
       delimitersAdded: counters.delimitersAdded,
       drops: counters.drops,
       closes: counters.closes
     })
   }
 
-  /** @param {number} position before which no newcomer will get a line */
-  #countUnheard (position) {
-    if (this.#shared.pacer.audience > 0) {
-      this.#accountedFor = this.#feed.backlog.end
-    } else if (position > this.#accountedFor) {
-      this.#shared.counters.drop('no-subscriber', { role: 'subscriber', peer: 'none', bytes: position - this.#accountedFor })
-      this.#accountedFor = position
-    }
+  #mainViews () {
+    return [...this.#views].filter(([, feed]) => feed === this.#feed).map(([view]) => view)
   }
+}
+
+/** @template T @param {Iterable<T>} items @param {(item: T) => number} sizeOf */
+function sum (items, sizeOf) {
+  return [...items].reduce((total, item) => total + sizeOf(item), 0)
 }

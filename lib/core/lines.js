@@ -12,10 +12,7 @@ export function * linesOf (batch, delimiter) {
   }
 }
 
-/**
- * @param {Buffer} line
- * @param {number} delimiter
- */
+/** @param {Buffer} line @param {number} delimiter */
 export function withoutDelimiter (line, delimiter) {
   return line[line.length - 1] === delimiter ? line.subarray(0, -1) : line
 }
@@ -57,10 +54,7 @@ export function portionOf (lines, size, delimiter) {
   return lines.length <= size ? lines : lines.subarray(0, lines.indexOf(delimiter, size) + 1 || lines.length)
 }
 
-/**
- * @param {Buffer} line
- * @param {number} delimiter
- */
+/** @param {Buffer} line @param {number} delimiter */
 function lengthOfText (line, delimiter) {
   const end = line[line.length - 1] === delimiter ? line.length - 1 : line.length
   return line[end - 1] === 0x0d ? end - 1 : end

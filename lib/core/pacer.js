@@ -1,85 +1,85 @@
-/**
- * @import { Limits } from './hub.js'
- * @import { Subscriber } from './subscriber.js'
- */
-import { Deadline } from './turns.js'
-
-/** @typedef {{ needsSubscriber: boolean, waitsForSinks: boolean, resume: () => void }} Waiter a publisher, as the pacer knows it */
+/** @import { InputPolicy, Limits, ReaderPolicy } from './policy.js' */
+import { Deadline } from './deadline.js'
+import { TURN } from './turns.js'
 
 /**
- * One that is `keeping-up` is a reason not to wait for those that are `behind`. Publishers always wait for one
- * that is `awaited`. One that is `neutral` has no say: it skips, or it is being sent nothing.
- * @typedef {'keeping-up' | 'behind' | 'awaited' | 'neutral'} Standing
+ * @typedef {object} PacedReader a subscriber, as the pacer knows it
+ * @property {ReaderPolicy} policy
+ * @property {number} lag
+ * @property {() => void} cutIfStalled
+ * @property {() => void} reportBackpressure
  */
+
+/** @typedef {{ policy: InputPolicy, proceed: () => void }} PacedPublisher */
 
 // A burst may be this many times as long while every subscriber takes its writes at once.
 const EASY_BURST = 4
 
-/** Backpressure: decides when publishers wait, and cuts off a subscriber that makes them wait in vain. */
+// Readers that pause publishers are looked at this often, and reported once they have done so for this long.
+const CHECK_INTERVAL = 1000
+const REPORT_AFTER = 3000
+
+/**
+ * Backpressure. The feed runs at the pace of its fastest reader: publishers are paused only while a reader that they
+ * always wait for is behind, or while every reader is.
+ */
 export class Pacer {
   /** Subscribers that `minSubscribers` counts. */
   audience = 0
-  /** Set at shutdown, when all that was read goes into the feed and no limit cuts anyone off. */
-  isClosing = false
-  /** @type {Set<Waiter>} in the order in which they were paused */
+  /** Set at the end of a shutdown, when all that was read goes into the feed and no limit cuts anyone off. */
+  isClosed = false
+  /** @type {Set<PacedPublisher>} in the order in which they were paused */
   paused = new Set()
 
   #limits
-  #subscribers = 0
-  /** @type {Set<Subscriber>} */
-  #keepingUp = new Set()
-  /** @type {Set<Subscriber>} with the awaited */
+  /** @type {Map<PacedReader, number>} with the milliseconds for which each has paused publishers */
+  #readers = new Map()
+  /** @type {Set<PacedReader>} A reader that never applies backpressure is never behind. */
   #behind = new Set()
-  /** @type {Set<Subscriber>} */
+  /** @type {Set<PacedReader>} those of them that publishers always wait for */
   #awaited = new Set()
-  /** @type {Set<Subscriber>} those that are behind, and would be made to skip at the limit */
+  /** @type {Set<PacedReader>} those of them that would lose their oldest lines */
   #sinksBehind = new Set()
-  #hasRoom
-  /** Bytes let in since subscribers last had a turn for certain. */
+  /** Bytes accepted since the event loop last polled subscribers' sockets. */
   #burst = 0
-  #burstLimit
+  #burstLimit = 0
   #isResumeDue = false
+  #isWindingDown = false
   /** @type {Deadline | undefined} */
-  #stallCheck
+  #check
 
   /** @param {Limits} limits */
   constructor (limits) {
     this.#limits = limits
-    this.#burstLimit = EASY_BURST * limits.behindAt
-    this.#hasRoom = limits.minSubscribers === 0
+    this.#startBurst()
   }
 
-  /** @param {Waiter} waiter */
-  admits (waiter) {
-    if (this.isClosing) return true
-    return this.#isOpen() && !(waiter.needsSubscriber && this.#subscribers === 0) && !(waiter.waitsForSinks && this.#sinksBehind.size > 0)
-  }
-
-  /**
-   * Whether to let in lines from a source that cannot wait. Turning them away loses them for everyone, so
-   * it is done only to keep an awaited subscriber from its limit, or while too few are connected.
-   */
-  admitsUnpaced () {
-    if (this.#hasRoom) return true
-    for (const subscriber of this.#awaited) {
-      if (subscriber.lag <= this.#limits.maxLag / 2) continue
-      this.#watchForStalls()
-      return false
-    }
-    return this.audience >= this.#limits.minSubscribers
+  /** @param {InputPolicy} policy @returns {boolean} whether a chunk may enter the feed now */
+  admits ({ whenFull, minSubscribers, minReaders }) {
+    if (this.isClosed) return true
+    if ((this.audience < minSubscribers || this.#readers.size < minReaders) && !this.#isWindingDown) return false
+    if (this.#burst > this.#burstLimit && whenFull !== 'drop') return false
+    if (this.#behind.size === 0 || !this.#isHeldUp(whenFull)) return true
+    this.#checkSoon()
+    return false
   }
 
   /**
    * A busy subscriber is served once in a turn of the event loop, and one turn can read more than `maxLag`.
    * So after a burst, publishers wait for the next turn.
-   * @param {number} bytes that were let in
+   * @param {number} bytes that were accepted
    */
   spend (bytes) {
     this.#burst += bytes
-    if (this.#burst > this.#limits.behindAt) this.#resumeSoon()
+    // Already at the lower limit, since `noteLag` may bring the limit down to that later in this turn.
+    if (this.#burst > this.#limits.behindAt) this.resumeSoon()
   }
 
-  /** The next reads come with a turn for the subscribers. A publisher that waits costs a copy, so few should. */
+  /** A turn's worth of work on publishers' lines counts as a burst too. @param {number} milliseconds */
+  spendTime (milliseconds) {
+    this.spend(milliseconds / TURN * this.#limits.behindAt)
+  }
+
   endTurn () {
     if (!this.#isResumeDue) this.#startBurst()
   }
@@ -89,60 +89,86 @@ export class Pacer {
     this.#burstLimit = this.#limits.behindAt
   }
 
-  /** @param {Waiter} waiter is resumed when there is room */
-  hold (waiter) {
-    this.paused.add(waiter)
-    this.#watchForStalls()
-  }
-
-  /**
-   * @param {number} change how many subscribers join, or leave
-   * @param {boolean} isAudience
-   */
-  count (change, isAudience) {
-    this.#subscribers += change
-    if (isAudience) this.audience += change
+  /** @param {PacedReader} reader */
+  add (reader) {
+    this.#readers.set(reader, 0)
     this.#reconsider()
   }
 
-  /**
-   * @param {Subscriber} subscriber
-   * @param {Standing} standing
-   */
-  update (subscriber, standing) {
-    this.#keepingUp[standing === 'keeping-up' ? 'add' : 'delete'](subscriber)
-    this.#behind[standing === 'behind' || standing === 'awaited' ? 'add' : 'delete'](subscriber)
-    this.#awaited[standing === 'awaited' ? 'add' : 'delete'](subscriber)
-    this.#sinksBehind[standing === 'behind' && subscriber.view.atLimit === 'skip' ? 'add' : 'delete'](subscriber)
+  /** @param {PacedReader} reader */
+  remove (reader) {
+    this.setBehind(reader, false)
+    this.#readers.delete(reader)
+  }
+
+  /** @param {PacedReader} reader @param {boolean} isBehind */
+  setBehind (reader, isBehind) {
+    const { backpressure, onOverflow } = reader.policy
+    isBehind &&= backpressure !== 'never' && this.#readers.has(reader)
+    this.#behind[isBehind ? 'add' : 'delete'](reader)
+    this.#awaited[isBehind && backpressure === 'always' ? 'add' : 'delete'](reader)
+    this.#sinksBehind[isBehind && onOverflow === 'drop-oldest' ? 'add' : 'delete'](reader)
     this.#reconsider()
   }
 
-  /** @param {Subscriber} subscriber */
-  isWaitingFor (subscriber) {
-    if (this.#sinksBehind.has(subscriber) && [...this.paused].some(({ waitsForSinks }) => waitsForSinks)) return true
-    return this.paused.size > 0 && this.#holdingUp().has(subscriber)
+  /** @param {number} change how many subscribers have joined the audience, or left it */
+  changeAudience (change) {
+    this.audience += change
+    this.#reconsider()
+  }
+
+  /** @param {PacedReader} reader */
+  isWaitingFor (reader) {
+    if (this.paused.size > 0 && this.#holdingUp().has(reader)) return true
+    return this.#sinksBehind.has(reader) && this.#isAnyPaused((whenFull) => whenFull === 'wait-for-all')
+  }
+
+  /** Never at once, since this may be the middle of a flush. */
+  resumeSoon () {
+    if (this.#isResumeDue) return
+    this.#isResumeDue = true
+    setImmediate(() => this.#resume())
+  }
+
+  /** A shutdown has begun. No more subscribers can come, and publishers should finish as soon as memory allows. */
+  windDown () {
+    this.#isWindingDown = true
+    this.#reconsider()
   }
 
   close () {
-    this.isClosing = true
-    this.#stopWatching()
+    this.isClosed = true
+    this.#check?.clear()
     this.#resume()
   }
 
-  #reconsider () {
-    this.#hasRoom = this.#holdingUp().size === 0 && this.audience >= this.#limits.minSubscribers
-    if (this.#hasRoom) this.#stopWatching()
-    // Not at once: this may be the middle of a flush.
-    if (this.paused.size > 0 && this.#hasRoom) this.#resumeSoon()
-    else if (this.paused.size > 0) this.#watchForStalls()
-  }
-
+  /** The readers that apply backpressure now. */
   #holdingUp () {
-    return this.#keepingUp.size === 0 ? this.#behind : this.#awaited
+    return this.#behind.size === this.#readers.size ? this.#behind : this.#awaited
   }
 
-  #isOpen () {
-    return this.#hasRoom && this.#burst <= this.#burstLimit
+  /** @param {InputPolicy['whenFull']} whenFull */
+  #isHeldUp (whenFull) {
+    if (whenFull === 'drop') return this.#isAnyFarBehind(this.#awaited)
+    if (whenFull === 'wait-for-all') return this.#holdingUp().size + this.#sinksBehind.size > 0
+    if (whenFull === 'pause-late' || this.#isWindingDown) return this.#isAnyFarBehind(this.#holdingUp())
+    return this.#holdingUp().size > 0
+  }
+
+  /** @param {Set<PacedReader>} readers */
+  #isAnyFarBehind (readers) {
+    for (const { lag } of readers) if (lag > this.#limits.maxLag / 2) return true
+    return false
+  }
+
+  /** @param {(whenFull: InputPolicy['whenFull']) => boolean} test */
+  #isAnyPaused (test) {
+    for (const { policy } of this.paused) if (test(policy.whenFull)) return true
+    return false
+  }
+
+  #reconsider () {
+    if (this.paused.size > 0) this.resumeSoon()
   }
 
   #startBurst () {
@@ -150,34 +176,33 @@ export class Pacer {
     this.#burstLimit = EASY_BURST * this.#limits.behindAt
   }
 
-  #resumeSoon () {
-    if (this.#isResumeDue) return
-    this.#isResumeDue = true
-    setImmediate(() => this.#resume())
-  }
-
   #resume () {
     this.#isResumeDue = false
     this.#startBurst()
-    for (const waiter of this.paused) {
-      if (!this.#isOpen() && !this.isClosing) return this.#watchForStalls()
-      if (!this.admits(waiter)) continue
-      this.paused.delete(waiter)
-      waiter.resume()
+    for (const publisher of this.paused) {
+      if (!this.admits(publisher.policy)) continue
+      this.paused.delete(publisher)
+      publisher.proceed()
     }
   }
 
-  #watchForStalls (delay = this.#limits.stallTimeout) {
-    if (this.#limits.stallTimeout === 0 || this.#hasRoom || this.isClosing) return
-    this.#stallCheck ??= new Deadline(delay, () => {
-      const waits = [...this.#holdingUp()].map((subscriber) => subscriber.cutIfStalled())
-      this.#stopWatching()
-      this.#watchForStalls(waits.reduce((soonest, wait) => Math.min(soonest, wait), this.#limits.stallTimeout))
-    })
-  }
+  /** Cuts off readers that pause publishers and make no progress, and reports those that make too little. */
+  #checkSoon () {
+    if (this.#check || this.isClosed) return
+    let delay = CHECK_INTERVAL
+    for (const { policy } of this.#holdingUp()) delay = Math.min(delay, policy.stallTimeout || delay)
 
-  #stopWatching () {
-    this.#stallCheck?.clear()
-    this.#stallCheck = undefined
+    this.#check = new Deadline(delay, () => {
+      this.#check = undefined
+      for (const reader of this.paused.size > 0 ? this.#holdingUp() : this.#awaited) {
+        const before = Number(this.#readers.get(reader))
+        // A file is meant to be read at its readers' pace.
+        const now = before + (this.#isAnyPaused((whenFull) => whenFull !== 'wait-for-all') ? delay : 0)
+        this.#readers.set(reader, now)
+        if (before < REPORT_AFTER && now >= REPORT_AFTER) reader.reportBackpressure()
+        reader.cutIfStalled()
+      }
+      if (this.paused.size > 0 && this.#holdingUp().size > 0) this.#checkSoon()
+    })
   }
 }

@@ -1,246 +1,324 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
+ * @import { Budget } from './budget.js'
+ * @import { Counters } from './counters.js'
  * @import { Feed } from './feed.js'
- * @import { Shared } from './hub.js'
- * @import { Input, InputSettings } from './input.js'
+ * @import { Pacer } from './pacer.js'
+ * @import { InputPolicy } from './policy.js'
  */
-import { Framer } from './framer.js'
+import { clock } from './clock.js'
+import { Deadline } from './deadline.js'
 import { withDelimiter } from './lines.js'
 
 /**
- * What a transport gives a publisher to control its source with.
+ * What a transport gives a publisher to control its connection with.
  * @typedef {object} Inlet
  * @property {() => void} [pause]
- * @property {() => void} [resume] all that was written is now in the feed
+ * @property {() => void} [resume] it may write more
  * @property {() => void} [stop] writes what the transport has already read, and reads no more
- * @property {(reason: CloseReason, cause?: string) => void} [close] lets go of the connection
+ * @property {(reason: CloseReason, cause?: string, error?: unknown) => void} [close] lets go of the connection
  */
 
 /**
- * Turns one source's own record format into lines, before the line limit. It copies what it keeps.
- * @typedef {object} Framing
- * @property {(block: Buffer, endsMessage: boolean) => void} write
- * @property {(keepsFragment: boolean) => void} end emits or drops all that it holds. It may come during `write`.
+ * Turns one publisher's chunks into whole lines, and pushes those into the feed. `pipeline/pipeline.js` is the one.
+ * @typedef {object} Pipeline
+ * @property {(chunk: Buffer, endsMessage: boolean, room: number) => number} write takes the start of a chunk, so that
+ *   `unfinished` grows by no more than `room`, and says how many bytes it took
+ * @property {(chunk: Buffer, endsMessage: boolean) => void} discard takes a chunk whose lines find no room
+ * @property {(reason: DropReason, bytes: number, resumesMidLine: boolean) => void} lose
+ * @property {(keepsFragment: boolean, reason: DropReason, lost: number) => void} end
+ * @property {(chunk: Buffer) => void} inspect sees the first chunk
+ * @property {() => void} reconfigure its address has new settings
+ * @property {number} unfinished bytes that it holds
+ * @property {boolean} hasFraming
+ * @property {boolean} isCostly it works on each line
  */
 
 /**
- * @typedef {object} FramingOutput
- * @property {(lines: Buffer) => void} emit at any time until `end` has returned
- * @property {(reason: DropReason, bytes: number, cause?: string) => void} drop counts a loss
- * @property {(bytes: number) => void} hold says how much it is keeping, which counts as an unfinished line
- * @property {() => boolean} isPaused the source is silent by our own doing
- * @property {(reason: CloseReason, cause: string) => void} fail closes the source. What was emitted is delivered.
+ * What a publisher needs of the input that it has joined.
+ * @typedef {object} Membership
+ * @property {string | undefined} name
+ * @property {InputPolicy} policy
+ * @property {Feed} feed
+ * @property {(publisher: Publisher, feed: Feed) => Pipeline} createPipeline
+ * @property {(bytes: number) => void} countReceived
+ * @property {(publisher: Publisher, reason: CloseReason, cause?: string, error?: unknown) => void} leave
  */
 
-/** @typedef {InputSettings & { peer: string, feed: Feed }} Source */
-
-/** Takes a source's blocks into the feed at the pace that the subscribers allow. */
+/** Passes a connection's chunks to its pipeline as fast as the pacer and the budget allow, and pauses it meanwhile. */
 export class Publisher {
-  since = Date.now()
-  /** Bytes read, and when the last were. */
-  bytes = 0
+  /** When it joined, and when it last sent anything, by the clock. */
+  since = clock.read()
   lastData = this.since
+  bytes = 0
+  /** Bytes of unfinished lines and messages that the budget counts for it. */
+  unfinished = 0
+  isPaused = false
+  isAborted = false
 
   /** @type {'open' | 'closing' | 'closed'} */
   #state = 'open'
-  /** @type {Buffer[]} copies of the blocks that must wait */
-  #waiting = []
-  /** @type {{ reason: CloseReason, cause?: string } | null} set once no more blocks can come */
-  #ending = null
-  /** What the transport and the framing are keeping of unfinished messages. */
-  #reserved = { bytes: 0, shed: () => this.abort('unfinished-budget') }
-  #framed = { ...this.#reserved }
-  #shared
-  #source
+  /** @type {{ chunk: Buffer, endsMessage: boolean }[]} copies of what must wait for room */
+  #queue = []
+  #readAhead = 0
+  /** @type {{ reason: CloseReason, cause?: string } | undefined} set once no more chunks can come */
+  #ending
+  /** Bytes of a message that the transport is assembling, and how many of those the budget has had room for. */
+  #assembling = 0
+  #reserved = 0
+  /** When it was last paused or resumed, and how long its earlier pauses took. */
+  #pauseChangedAt = 0
+  #pausedFor = 0
+  /** @type {Partial<InputPolicy> | undefined} */
+  #ownPolicy
+  /** @type {Deadline | undefined} */
+  #idleCheck
   #inlet
-  #waiter
-  #framer
-  /** @type {Framing | undefined} */
-  #framing
+  #pipeline
+  #pacer
+  #budget
+  #counters
 
   /**
-   * @param {Shared} shared
-   * @param {Input} input
-   * @param {Source} source
+   * @param {Membership} input
+   * @param {string} peer
    * @param {Inlet} inlet
+   * @param {{ pacer: Pacer, budget: Budget, counters: Counters }} parts
    */
-  constructor (shared, input, source, inlet) {
-    const { peer, isCounted = true, needsSubscriber = false, waitsForSinks = false, name: endpoint } = source
+  constructor (input, peer, inlet, { pacer, budget, counters }) {
     this.input = input
     this.peer = peer
-    this.isCounted = isCounted
-    this.#shared = shared
-    this.#source = source
+    this.policy = input.policy
     this.#inlet = inlet
-    this.#waiter = { needsSubscriber, waitsForSinks, resume: () => this.#proceed() }
-    this.#framer = new Framer(shared, source, (cause, bytes) => this.abort('splitter-error', cause, bytes))
-    this.#framing = source.createFraming?.({
-      emit: (lines) => { this.#accept(lines) },
-      drop: (reason, bytes, cause) => shared.counters.drop(reason, { role: 'publisher', peer, endpoint, bytes, cause }),
-      hold: (bytes) => { if (this.#state !== 'closed') shared.budget.set(this.#framed, bytes) },
-      isPaused: () => this.isPaused,
-      fail: (reason, cause) => this.close(reason, cause)
-    })
-    if (isCounted) shared.counters.open({ role: 'publisher', peer, endpoint })
+    this.#pacer = pacer
+    this.#budget = budget
+    this.#counters = counters
+    this.#pipeline = input.createPipeline(this, input.feed)
+    this.#watchSilence()
   }
 
-  get isPaused () {
-    return this.#shared.pacer.paused.has(this.#waiter)
+  /** Milliseconds since it last sent anything. Time for which it was paused does not count. */
+  get silence () {
+    return this.isPaused ? 0 : performance.now() - Math.max(this.lastData, this.#pauseChangedAt)
+  }
+
+  /** Milliseconds since it joined, without those for which it was paused. */
+  get activeTime () {
+    return (this.isPaused ? this.#pauseChangedAt : performance.now()) - this.since - this.#pausedFor
   }
 
   /**
-   * If some of the block must wait, the inlet is paused until it is in the feed.
-   * @param {Buffer} block is the caller's again when this returns
-   * @param {boolean} [endsMessage] and so ends a line
+   * If some of the chunk must wait, the inlet is paused until that is in the feed.
+   * @param {Buffer} chunk the caller may reuse it when this returns
    */
-  write (block, endsMessage = false) {
+  write (chunk, endsMessage = false) {
     if (this.#state !== 'open') return
-    if (this.bytes === 0) this.#source.inspect?.(block, this.peer)
-    if (endsMessage && !this.#framing) block = withDelimiter(block, this.#shared.limits.delimiter)
-    this.#count(block.length)
-    if (this.#framing) this.#framing.write(block, endsMessage)
-    else this.#accept(block)
+    if (this.bytes === 0) this.#pipeline.inspect(chunk)
+    this.#countReceived(chunk.length)
+    const rest = this.#queue.length === 0 ? this.#admit(chunk, endsMessage) : chunk
+    if (rest === null) return
+    if (this.policy.whenFull === 'drop') return this.#pipeline.discard(rest, endsMessage)
+    if (this.#queue.push({ chunk: Buffer.from(rest), endsMessage }) === 1) this.#pause()
+    else if (this.#readAhead > 0 && (this.#readAhead -= rest.length) <= 0) this.#inlet.pause?.()
+  }
+
+  /** @param {Buffer} message such as a datagram, whose end ends a line */
+  writeMessage (message) {
+    this.#assembling = this.#reserved = 0
+    this.updateBudget()
+    if (this.#pipeline.hasFraming) this.write(message, true)
+    else this.write(withDelimiter(message, this.input.feed.limits.delimiter))
   }
 
   /**
-   * Some of the source's bytes are missing, so the lines on both sides of the hole cannot be completed.
-   * @param {DropReason} reason
+   * The transport holds part of a message, which counts as an unfinished line. The inlet is paused unless there is
+   * room for it, in the feed too, since a whole message would wait outside the budget.
    * @param {number} bytes
-   * @param {boolean} resumesMidLine
+   */
+  assemble (bytes) {
+    if (this.#state !== 'open') return
+    this.lastData = clock.read()
+    this.#assembling = bytes
+    if (!this.#reserve() && !this.isPaused) this.#pause()
+  }
+
+  /**
+   * Some of its bytes are missing, so the lines on both sides of the hole cannot be completed.
+   * @param {DropReason} reason @param {number} bytes @param {boolean} resumesMidLine
    */
   lose (reason, bytes, resumesMidLine) {
-    if (resumesMidLine) this.#framer.dropLine(reason, bytes)
-    else this.#framer.dropFragment(reason, bytes)
+    this.#pipeline.lose(reason, bytes, resumesMidLine)
+    this.updateBudget()
   }
 
-  /** @param {number} bytes of a message that the transport is still assembling, which count as an unfinished line */
-  reserve (bytes) {
-    if (this.#state !== 'closed') this.#shared.budget.set(this.#reserved, bytes)
+  /** Reads on though it is paused. @param {number} bytes that may then wait for room */
+  readAhead (bytes) {
+    this.#readAhead = bytes
+    this.#inlet.resume?.()
   }
 
-  /** Pauses the inlet now if a write would have to wait. */
-  awaitRoom () {
-    if (this.#state === 'open' && !this.#shared.pacer.admits(this.#waiter)) this.#pause()
+  /** @param {Partial<InputPolicy> | undefined} ownPolicy where it differs from its address's */
+  overridePolicy (ownPolicy) {
+    this.#ownPolicy = ownPolicy
+    this.policy = { ...this.input.policy, ...ownPolicy }
+    if (this.isPaused) this.#pacer.resumeSoon()
   }
 
-  /**
-   * Closes once all the whole lines that were read are in the feed.
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
+  /** Closes once all the whole lines that were read are in the feed. @param {CloseReason} reason @param {string} [cause] */
   close (reason, cause) {
     if (this.#state === 'open') this.#inlet.stop?.()
     if (this.#state !== 'open') return
     this.#state = 'closing'
-    const keepsFragment = reason === 'ended' && this.#source.unfinishedLine === 'keep'
-    this.#endFraming(keepsFragment)
-    if (keepsFragment) this.#completeLastLine()
     this.#ending = { reason, cause }
-    if (this.#waiting.length === 0) this.#finish(reason, cause)
+    if (this.#queue.length === 0) this.#finish(this.#ending)
   }
 
   /**
    * Closes at once, and drops what is not yet in the feed.
    * @param {CloseReason} reason
-   * @param {string} [cause]
-   * @param {number | Buffer} [lost] more bytes that go with it: their number, or a block that was never written
+   * @param {{ cause?: string, error?: unknown, lost?: number, unread?: number }} [details] more bytes that are lost with
+   *   it: those that had been written, and those that had not
    */
-  abort (reason, cause, lost = 0) {
+  abort (reason, { cause, error, lost = 0, unread = 0 } = {}) {
     if (this.#state === 'closed') return
     this.#state = 'closed'
-    if (typeof lost !== 'number') this.#count(lost = lost.length)
-    this.#endFraming(false)
-    const waiting = this.#waiting.splice(0).reduce((sum, block) => sum + block.length, 0)
-    this.#framer.endSplitter()
-    this.#framer.dropFragment('refused', waiting + this.#reserved.bytes + lost)
-    this.#leave(reason, cause)
+    this.isAborted = true
+    if (unread > 0) this.#countReceived(unread)
+    const queued = this.#queue.splice(0).reduce((sum, { chunk }) => sum + chunk.length, 0)
+    this.#pipeline.end(false, 'refused', queued + this.#assembling + lost + unread)
+    this.#leave(reason, cause, error)
+  }
+
+  // The rest is called only by the core and the pipeline.
+
+  /** Its address has new settings. */
+  reconfigure () {
+    this.overridePolicy(this.#ownPolicy)
+    this.#pipeline.reconfigure()
+    this.#watchSilence()
+  }
+
+  /** Tries again what had to wait. */
+  proceed () {
+    for (let next; (next = this.#queue.shift());) {
+      // A reload may have taken away the framing that would have ended the message's line.
+      const needsDelimiter = next.endsMessage && !this.#pipeline.hasFraming
+      const rest = this.#admit(needsDelimiter ? withDelimiter(next.chunk, this.input.feed.limits.delimiter) : next.chunk, next.endsMessage)
+      if (rest === null) continue
+      this.#queue.unshift({ chunk: rest, endsMessage: next.endsMessage })
+      return this.#pause()
+    }
+    if (this.#state === 'closed') return
+    if (this.#ending) return this.#finish(this.#ending)
+    if (!this.#reserve()) return this.#pause()
+    this.#setPaused(false)
+    this.#inlet.resume?.()
+  }
+
+  /** Gives up its unfinished line for the budget's sake. Only a plain line can be dropped without its connection. */
+  shed () {
+    if (this.#reserved > 0 || this.#pipeline.hasFraming) this.abort('unfinished-budget')
+    else this.lose('unfinished-budget', 0, true)
+  }
+
+  updateBudget () {
+    const before = this.unfinished
+    this.unfinished = this.#state === 'closed' ? 0 : this.#pipeline.unfinished + this.#reserved
+    if (this.unfinished !== before) this.#budget.set(this, before)
   }
 
   /** @param {number} bytes */
-  #count (bytes) {
+  #countReceived (bytes) {
     this.bytes += bytes
-    this.input.bytes += bytes
-    this.#shared.counters.bytesIn += bytes
-    this.lastData = this.input.lastData = Date.now()
+    this.lastData = clock.read()
+    this.input.countReceived(bytes)
   }
 
-  /**
-   * @param {Buffer} block
-   * @param {boolean} [isOurs] so that it can wait without being copied
-   */
-  #accept (block, isOurs = false) {
-    if (this.#state === 'closed') return this.#shared.counters.add('refused', 0, block.length)
-    if (this.#waiting.length === 0) block = this.#admit(block)
-    if (block.length === 0) return
-    if (this.#source.cannotWait) return this.lose('overrun', block.length, block.at(-1) !== this.#shared.limits.delimiter)
-    if (this.#waiting.push(isOurs ? block : Buffer.from(block)) === 1) this.#pause()
-  }
-
-  /**
-   * @param {Buffer} block
-   * @returns {Buffer} the part that finds no room
-   */
-  #admit (block) {
-    const { pacer } = this.#shared
-    while (block.length > 0 && (this.#source.cannotWait ? pacer.admitsUnpaced() : pacer.admits(this.#waiter))) {
-      block = this.#framer.take(block)
+  /** @param {Buffer} chunk @param {boolean} endsMessage @returns {Buffer | null} the part that finds no room, if any */
+  #admit (chunk, endsMessage) {
+    while (this.#pacer.admits(this.policy)) {
+      const taken = this.#pass(chunk, endsMessage)
+      if (taken === chunk.length) return null
+      if (this.#state === 'closed') return this.#counters.add('refused', 0, chunk.length - taken) ?? null
+      if (taken === 0) break
+      chunk = chunk.subarray(taken)
     }
-    return block
+    return chunk
   }
 
+  /** One step of the pipeline, and what it costs. @param {Buffer} chunk @param {boolean} endsMessage */
+  #pass (chunk, endsMessage) {
+    const { feed } = this.input
+    const { head } = feed
+    const canWait = this.policy.whenFull !== 'drop'
+    const since = this.#pipeline.isCostly ? performance.now() : 0
+    const taken = this.#pipeline.write(chunk, endsMessage, canWait ? this.#budget.roomFor(this) : Infinity)
+
+    if (since > 0) this.#pacer.spendTime(performance.now() - since)
+    this.#pacer.spend(Math.max(taken, feed.head - head))
+    this.updateBudget()
+    if (!canWait && this.unfinished > 0 && this.#budget.isOverdrawn) this.shed()
+    return taken
+  }
+
+  /** @returns {boolean} whether there is room for the message that the transport is assembling */
+  #reserve () {
+    const more = this.#assembling - this.#reserved
+    if (more > this.#budget.roomFor(this)) return false
+    this.#reserved += more
+    this.updateBudget()
+    return this.#assembling === 0 || this.#pacer.admits(this.policy)
+  }
+
+  /** Waits for whichever has no room. */
   #pause () {
-    this.#inlet.pause?.()
-    this.#shared.pacer.hold(this.#waiter)
+    if (this.#pacer.admits(this.policy)) this.#budget.wait(this)
+    else this.#pacer.paused.add(this)
+    this.#setPaused(true)
+    if (this.#readAhead <= 0) this.#inlet.pause?.()
   }
 
-  #proceed () {
-    const waiting = this.#waiting
-    this.#waiting = []
-    for (const block of waiting) this.#accept(block, true)
-    if (this.#waiting.length > 0) return
-    if (this.#ending) this.#finish(this.#ending.reason, this.#ending.cause)
-    else if (this.#state === 'open') this.#inlet.resume?.()
+  /** @param {boolean} isPaused */
+  #setPaused (isPaused) {
+    if (isPaused === this.isPaused) return
+    const now = performance.now()
+    if (this.isPaused) this.#pausedFor += now - this.#pauseChangedAt
+    this.#pauseChangedAt = now
+    this.isPaused = isPaused
   }
 
-  /** @param {boolean} keepsFragment */
-  #endFraming (keepsFragment) {
-    const framing = this.#framing
-    this.#framing = undefined
-    framing?.end(keepsFragment)
-    this.#shared.budget.set(this.#framed, 0)
+  #watchSilence () {
+    this.#idleCheck?.clear()
+    const { idleTimeout } = this.policy
+    if (!idleTimeout) return
+    this.#idleCheck = new Deadline(Math.max(1, idleTimeout - this.silence), () => {
+      if (this.silence < idleTimeout) this.#watchSilence()
+      else this.close('idle-timeout', `silent for ${idleTimeout % 1000 ? `${idleTimeout}ms` : `${idleTimeout / 1000}s`}`)
+    })
   }
 
-  /** The missing delimiter waits its turn like any block, since the line that it lets in may be long. */
-  #completeLastLine () {
-    const { limits: { delimiter }, counters } = this.#shared
-    const last = this.#waiting.at(-1)
-    if (last ? last.at(-1) === delimiter : !this.#framer.isInMidLine) return
-    counters.delimitersAdded++
-    this.#accept(Buffer.of(delimiter))
-  }
+  /** @param {{ reason: CloseReason, cause?: string }} ending */
+  #finish ({ reason, cause }) {
+    const keepsFragment = reason === 'ended' && this.policy.unfinishedLine === 'keep'
+    // A last line can be long, so it waits for room as a chunk does.
+    const mustWait = keepsFragment && this.unfinished > 0 && this.policy.whenFull !== 'drop' && !this.#pacer.admits(this.policy)
+    if (mustWait) return this.#pause()
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  #finish (reason, cause) {
-    this.#framer.endSplitter()
+    this.#pacer.spend(this.unfinished)
+    this.#pipeline.end(keepsFragment, 'unfinished-line', this.#assembling)
     if (this.#state === 'closed') return
     this.#state = 'closed'
-    this.#framer.dropFragment('unfinished-line', this.#reserved.bytes)
     this.#leave(reason, cause)
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  #leave (reason, cause) {
-    const { budget, pacer, counters } = this.#shared
-    budget.set(this.#reserved, 0)
-    pacer.paused.delete(this.#waiter)
-    this.input.leave(this)
-    if (this.isCounted || reason === 'splitter-error') counters.close(reason, { role: 'publisher', peer: this.peer, endpoint: this.input.name, cause })
-    this.#inlet.close?.(reason, cause)
+  /** @param {CloseReason} reason @param {string} [cause] @param {unknown} [error] */
+  #leave (reason, cause, error) {
+    this.#idleCheck?.clear()
+    this.#setPaused(false)
+    this.#pacer.paused.delete(this)
+    this.updateBudget()
+    this.#budget.leave(this)
+    this.input.leave(this, reason, cause, error)
+    this.#inlet.close?.(reason, cause, error)
   }
 }

@@ -1,6 +1,6 @@
 /**
- * @import { Feed } from './feed.js'
- * @import { Limits } from './hub.js'
+ * @import { Backlog } from './backlog.js'
+ * @import { Limits } from './policy.js'
  */
 
 // A call to the native search costs as much as looking at this many bytes, and a batch can hold a million lines.
@@ -8,36 +8,30 @@ const NEAR = 16
 
 /** Follows where the last so many lines of a feed begin. */
 export class Replay {
-  start = 0
-
   #lines = 0
   #backlog
   #limits
 
-  /**
-   * @param {Feed} feed
-   * @param {Limits} limits
-   */
-  constructor (feed, limits) {
-    this.#backlog = feed.backlog
+  /** @param {Backlog} backlog @param {Limits} limits */
+  constructor (backlog, limits) {
+    this.start = backlog.end
+    this.#backlog = backlog
     this.#limits = limits
-    feed.watch((batch, position) => this.#advance(batch, position))
   }
 
-  /**
-   * Whether a subscriber could start there: inside the replay, and at the start of a line.
-   * @param {number} position
-   */
+  /** Whether a subscriber could start there: inside the replay, and at the start of a line. @param {number} position */
   includes (position) {
     if (position <= this.start || position > this.#backlog.end) return position === this.start
     return this.#backlog.read(position - 1)[0] === this.#limits.delimiter
   }
 
-  /**
-   * @param {Buffer} batch
-   * @param {number} position
-   */
-  #advance (batch, position) {
+  clear () {
+    this.start = this.#backlog.end
+    this.#lines = 0
+  }
+
+  /** @param {Buffer} batch the newest @param {number} position */
+  add (batch, position) {
     const { delimiter, replay: wanted, maxLag } = this.#limits
 
     // Counting from the back stops early on a fast feed, where one batch holds more than is wanted.
@@ -60,21 +54,13 @@ export class Replay {
   }
 }
 
-/**
- * @param {Buffer} lines
- * @param {number} at a byte of the line
- * @param {number} delimiter
- */
+/** @param {Buffer} lines @param {number} at a byte of the line @param {number} delimiter */
 function startOfLine (lines, at, delimiter) {
   for (const far = Math.max(0, at - NEAR); at > far; at--) if (lines[at - 1] === delimiter) return at
   return at === 0 ? 0 : lines.lastIndexOf(delimiter, at - 1) + 1
 }
 
-/**
- * @param {Buffer} lines
- * @param {number} at a byte of the line
- * @param {number} delimiter
- */
+/** @param {Buffer} lines @param {number} at a byte of the line @param {number} delimiter */
 function endOfLine (lines, at, delimiter) {
   for (const far = Math.min(lines.length, at + NEAR); at < far; at++) if (lines[at] === delimiter) return at + 1
   return lines.indexOf(delimiter, at) + 1 || lines.length

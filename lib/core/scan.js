@@ -1,8 +1,8 @@
 /**
  * @import { Feed } from './feed.js'
- * @import { Shared } from './hub.js'
+ * @import { Shares } from './turns.js'
  */
-import { portionOf } from './lines.js'
+import { Cursor } from './cursor.js'
 
 /**
  * @typedef {object} Scanner
@@ -11,53 +11,36 @@ import { portionOf } from './lines.js'
  * @property {(bytes: number, position: number) => void} skip it was too far behind to be given these
  */
 
-/**
- * Reads every line of a feed as turns allow, and is no subscriber: nobody counts it or waits for it. It shares the
- * backlog, and at the limit it skips to the end.
- */
+/** A client's search of a feed. It is no subscriber: nobody counts it or waits for it, and at `maxLag` it skips. */
 export class Scan {
-  #shared
-  #feed
-  #scanner
-  #isBehind = false
+  isReady = true
 
-  /**
-   * @param {Shared} shared
-   * @param {Feed} feed
-   * @param {number} position
-   * @param {Scanner} scanner
-   */
-  constructor (shared, feed, position, scanner) {
-    this.position = position
-    this.#shared = shared
-    this.#feed = feed
+  #scanner
+
+  /** @param {Feed} feed @param {number} position @param {Shares} shares @param {Scanner} scanner */
+  constructor (feed, position, shares, scanner) {
+    this.cursor = new Cursor(feed, position, shares, this)
+    this.cursor.portion = scanner.portion
+    this.cursor.work = 'client'
     this.#scanner = scanner
-    feed.readers.add(this)
     feed.flushSoon()
   }
 
-  close () {
-    this.#feed.readers.delete(this)
-    this.#feed.flushSoon()
+  catchUp () {
+    const { cursor } = this
+    cursor.read()
+    if (cursor.unread <= cursor.feed.limits.maxLag) return
+    this.#scanner.skip(cursor.unread, cursor.position)
+    cursor.moveTo(cursor.end)
   }
 
-  catchUp () {
-    const { turns, limits } = this.#shared
-    const { backlog, readers } = this.#feed
-    if (!readers.has(this)) return
-    while (this.position < backlog.end && turns.allows(this)) {
-      const since = performance.now()
-      const lines = portionOf(backlog.read(this.position), this.#scanner.portion, limits.delimiter)
-      this.#scanner.read(lines, this.position)
-      this.position += lines.length
-      turns.charge(since, true)
-    }
-    if (backlog.end - this.position > limits.maxLag) {
-      this.#scanner.skip(backlog.end - this.position, this.position)
-      this.position = backlog.end
-    }
-    // A flush releases the backlog that was kept for it, even if no more lines come.
-    if (this.#isBehind && this.position === backlog.end) this.#feed.flushSoon()
-    this.#isBehind = this.position < backlog.end
+  /** @param {Buffer} lines @param {number} position */
+  take (lines, position) {
+    this.#scanner.read(lines, position)
+    return lines.length
+  }
+
+  close () {
+    this.cursor.close()
   }
 }

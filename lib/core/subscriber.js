@@ -1,303 +1,317 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
  * @import { Page } from './backlog.js'
- * @import { Shared } from './hub.js'
- * @import { Standing } from './pacer.js'
- * @import { View } from './view.js'
+ * @import { Counters } from './counters.js'
+ * @import { Reader } from './cursor.js'
+ * @import { Feed } from './feed.js'
+ * @import { Outlet, Progress } from './outlet.js'
+ * @import { Pacer } from './pacer.js'
+ * @import { ReaderPolicy } from './policy.js'
+ * @import { Shares } from './turns.js'
  */
 import { causeOf } from '../errors.js'
-import { portionOf } from './lines.js'
+import { clock } from './clock.js'
+import { Cursor } from './cursor.js'
 
 /**
- * What a transport gives a subscriber to write to. A heartbeat comes with no position.
- * @typedef {object} Outlet
- * @property {(lines: any, position?: number) => boolean} write takes whole lines, or what `encode` made of them.
- *   True if they are on their way; otherwise the transport calls the subscriber's `written` when they are.
- * @property {() => void} end says that there is no more. The transport calls `close` when the far end is done.
- * @property {(reason: CloseReason) => void} close lets go of the connection
- * @property {boolean} [copies] declares that it holds no part of a buffer once its write is done. A buffer is used
- *   again only if all outlets that had it do.
- * @property {boolean} [isByteStream] takes writes that end in mid-line, and one more while one is in flight
- * @property {number} [portion] a write ends at the first line end past this many bytes
- * @property {(lines: Buffer, position: number) => Buffer} [select] keeps some lines, for this subscriber alone
- * @property {(lines: Buffer, position?: number) => unknown} [encode] for a protocol that does not carry bare lines
+ * What a subscriber needs of the view that it has joined.
+ * @typedef {object} Membership
+ * @property {string | undefined} name
+ * @property {Feed} feed
+ * @property {ReaderPolicy} policy
+ * @property {number} unfiltered bytes that its filter has yet to look at
+ * @property {boolean} isComplete it has its last line
+ * @property {(bytes: number) => void} countSent
+ * @property {(subscriber: Subscriber) => void} leave
  */
 
-/** A position in the feed, and the policy for when that falls behind. At most one write is in flight. */
-export class Subscriber {
-  since = Date.now()
-  /** Bytes handed over, and when the last were. */
-  bytes = 0
-  lastData = this.since
-  /** Bytes of the write that is not yet done. */
-  inFlight = 0
-  /** Set by its transport when the far end has closed its sending side, and so may be gone. */
-  isHalfClosed = false
-  /**
-   * Set by a transport that can tell how many of the bytes that were handed over may not have arrived. They are
-   * lost at a close, and are a reason to wait for the next connection.
-   * @type {(() => number) | undefined}
-   */
-  unconfirmed
+/** @typedef {(reason: DropReason, bytes: number, cause?: string) => void} OnDrop */
 
-  /** @type {'detached' | 'ready' | 'writing' | 'ended' | 'closed'} */
-  #state = 'detached'
+/** Writes what a cursor reads to an outlet, one write at a time, and applies its policy when it falls behind. */
+export class Subscriber {
+  /** When it joined, and when it was last sent lines, by the clock. */
+  since = clock.read()
+  lastData = this.since
+  /** Bytes that were sent, and those of the write that is not yet done. */
+  bytes = 0
+  inFlight = 0
+  /** Its outlet can take a write now. */
+  isReady = false
+  isClosed = false
+  /** The far end has closed its sending side, and so may be gone. */
+  isHalfClosed = false
+
   /** @type {Outlet | null} */
   #outlet = null
-  /** @type {Standing} */
-  #standing = 'neutral'
+  /** @type {Pick<Outlet, 'write'> | null} */
+  #writer = null
+  #isWriting = false
+  #isEnded = false
   #isBehind = false
+  /** Lines before this position have arrived once, and are only being repeated. They are no lag, and no loss. */
+  #repeatsEnd = 0
   #lastProgress = 0
-  /** @type {Page | null} of the write in flight, to be given back when that is done */
+  #lastHeartbeat = 0
+  /** @type {Page | null} of the write in flight */
   #page = null
-  #shared
-  #backlog
+  #pacer
+  #counters
+  #onDrop
 
   /**
-   * @param {Shared} shared
-   * @param {View} view
-   * @param {string} peer
-   * @param {number} position of the next byte to write
-   * @param {boolean} isBystander publishers never wait for it, nor go on because of it
+   * @param {Membership} view
+   * @param {{ peer: string, position: number, onDrop?: OnDrop }} joining
+   * @param {{ pacer: Pacer, counters: Counters, shares: Shares }} parts
    */
-  constructor (shared, view, peer, position, isBystander) {
-    this.isBystander = isBystander
+  constructor (view, { peer, position, onDrop }, { pacer, counters, shares }) {
     this.view = view
     this.peer = peer
-    this.position = position
-    this.#shared = shared
-    this.#backlog = view.feed.backlog
+    /** @type {Reader['take']} */
+    this.take = this.#takeAll
+    /** @type {Cursor} */
+    this.cursor = new Cursor(view.feed, position, shares, this)
+    this.#pacer = pacer
+    this.#counters = counters
+    this.#onDrop = onDrop
+    pacer.add(this)
+  }
+
+  get policy () {
+    return this.view.policy
   }
 
   /** Bytes that it is owed. */
   get lag () {
-    return this.view.end - this.position + this.inFlight + this.view.unfiltered
+    return this.#unsent(this.cursor.end) + this.view.unfiltered
   }
 
   get isConnected () {
     return this.#outlet !== null
   }
 
-  get isClosed () {
-    return this.#state === 'closed'
-  }
-
   /** Whether publishers are paused for its sake. */
   get holdsUpPublishers () {
-    return this.#shared.pacer.isWaitingFor(this)
+    return this.#pacer.isWaitingFor(this)
   }
 
-  /** @param {Outlet} outlet */
-  attach (outlet) {
-    if (this.#state === 'closed') return outlet.close('shutdown')
-    this.#shared.counters.open({ role: 'subscriber', peer: this.peer, endpoint: this.view.name })
-    this.#outlet = this.view.feed.adapt(outlet)
+  /** When it was last sent anything, by the clock. */
+  get lastWrite () {
+    return Math.max(this.lastData, this.#lastHeartbeat)
+  }
+
+  /**
+   * @param {Outlet} outlet
+   * @param {Reader['take']} [take] chooses which of the lines to `send`, if not all
+   */
+  attach (outlet, take = this.#takeAll) {
+    if (this.isClosed) return outlet.close('shutdown')
+    this.#counters.open({ role: 'subscriber', peer: this.peer, endpoint: this.view.name })
+    this.#outlet = outlet
+    this.#writer = this.view.feed.writerFor(outlet)
+    this.take = take
+    this.cursor.portion = outlet.portion ?? Infinity
+    this.cursor.work = outlet.work
+    this.#lastHeartbeat = clock.read()
     this.#resume()
   }
 
   /**
-   * It has lost its connection, and keeps its place. Nobody knows how much of the write in flight arrived, so
-   * that is not repeated.
+   * It has lost its connection, and waits for the next. The caller accounts for the write in flight.
    * @param {CloseReason} reason
-   * @param {string} [cause]
+   * @param {{ cause?: string, resumeAt: number, repeatsEnd: number }} next where the next connection starts
    */
-  detach (reason, cause) {
-    if (this.#state === 'ended' && !this.unconfirmed?.()) return this.close('shutdown')
-    if (this.#state === 'closed') return
-    this.#drop('undelivered', this.inFlight, cause)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, cause })
+  detach (reason, { cause, resumeAt, repeatsEnd }) {
+    if (this.isClosed) return
+    const wasEnded = this.#isEnded
+    this.cursor.moveTo(resumeAt)
+    this.#repeatsEnd = repeatsEnd
+    this.#outlet = this.#writer = this.#page = null
+    this.isReady = this.#isWriting = this.#isEnded = false
     this.inFlight = 0
-    this.#outlet = this.#page = null
-    this.#state = 'detached'
+    if (wasEnded && this.cursor.unread === 0) return this.close('shutdown')
+    this.#counters.close(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, cause })
     this.applyPolicy()
+  }
+
+  catchUp () {
+    try {
+      this.cursor.read()
+    } catch (error) {
+      this.close('write-error', causeOf(error))
+    }
+    const isUpToDate = this.isReady && !this.#isBehind && this.cursor.unread + this.view.unfiltered === 0
+    if (!isUpToDate || this.view.isComplete) this.applyPolicy()
+  }
+
+  /** @param {Buffer} lines @param {number} position of the read that they came from @param {Progress} [progress] */
+  send (lines, position, progress = this) {
+    const { backlog } = this.cursor.feed
+    if (!this.#outlet?.copies) backlog.pin(position)
+    if (this.#writer?.write(lines, position, progress)) return this.#countSent(lines.length)
+    this.#page = backlog.pin(position)
+    this.#awaitWrite(lines.length)
   }
 
   /** The write in flight is done. */
   written () {
-    if (this.#state !== 'writing') return
-    this.count(this.inFlight)
-    this.inFlight = 0
-    if (this.#page) this.#backlog.giveBack(this.#page)
+    if (!this.#isWriting) return
+    this.progressed(this.inFlight)
+    if (this.#page) this.cursor.feed.backlog.unpin(this.#page)
     this.#page = null
     this.#resume()
   }
 
-  /** Like `written`, but its outlet is given nothing more. */
-  pause () {
-    if (this.#state !== 'ready' && this.#state !== 'writing') return
-    this.#state = 'writing'
-    this.progressed(this.inFlight)
-  }
-
-  /**
-   * Part of the write in flight is done.
-   * @param {number} [bytes] of it that are known to have arrived
-   */
+  /** Part of the write in flight is done. @param {number} [bytes] of it that are known to have arrived */
   progressed (bytes = 0) {
-    this.#lastProgress = performance.now()
-    bytes = this.#state === 'writing' ? Math.min(bytes, this.inFlight) : 0
-    if (bytes === 0) return
-    this.count(bytes)
+    this.#lastProgress = clock.read()
+    bytes = Math.min(bytes, this.inFlight)
     this.inFlight -= bytes
+    if (bytes > 0) this.#countSent(bytes)
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  close (reason, cause) {
-    if (this.#state === 'closed') return
-    const { peer, view } = this
-    const bytes = this.lag + (this.unconfirmed?.() ?? 0)
+  /** Part of the write in flight cannot be sent. @type {OnDrop} */
+  dropInFlight (reason, bytes, cause) {
+    this.inFlight -= bytes
+    this.drop(reason, bytes, cause)
+  }
+
+  /** Counts a loss. @type {OnDrop} */
+  drop (reason, bytes, cause) {
+    this.#counters.drop(reason, { ...this.#identity(), bytes, cause })
+    this.#onDrop?.(reason, bytes, cause)
+  }
+
+  /** @param {string} peer */
+  rename (peer) {
+    this.peer = peer
+  }
+
+  noteHalfClose () {
+    this.isHalfClosed = true
+  }
+
+  /** @param {CloseReason} reason @param {string} [cause] @param {number} [unconfirmed] bytes that were sent and lost */
+  close (reason, cause, unconfirmed) {
+    if (this.isClosed) return
+    const bytes = this.cursor.unread + this.inFlight + this.view.unfiltered + (unconfirmed ?? this.#outlet?.unconfirmed?.() ?? 0)
     // One that has had everything has lost nothing, however its connection then ends.
-    if (this.#state === 'ended' && bytes === 0) reason = 'shutdown'
-    this.#state = 'closed'
-    this.#drop('undelivered', bytes, cause)
-    this.#shared.counters.close(reason, { role: 'subscriber', peer, endpoint: view.name, bytes, policy: view.policy, cause })
-    this.#stand('neutral')
-    view.leave(this)
+    if (this.#isEnded && bytes === 0) reason = 'shutdown'
+    this.isClosed = true
+    this.isReady = this.#isWriting = false
+    if (bytes > 0) this.drop('undelivered', bytes, cause)
+    this.#counters.close(reason, { ...this.#identity(), bytes, cause })
+    this.inFlight = 0
+    this.cursor.close()
+    this.#pacer.remove(this)
+    this.view.leave(this)
     this.#outlet?.close(reason)
   }
 
-  /** @param {number} bytes that were handed over */
-  count (bytes) {
-    this.bytes += bytes
-    this.view.bytes += bytes
-    this.#shared.counters.bytesOut += bytes
-    this.lastData = this.view.lastData = Date.now()
-  }
+  // The rest is called only by the core.
 
-  // The rest is for the core.
-
-  /** Writes until there is nothing left, the outlet is busy, or this turn's time is up. */
-  catchUp () {
-    try {
-      while (this.#state === 'ready' && this.position < this.view.end && this.#writeNext());
-    } catch (error) {
-      this.close('write-error', causeOf(error))
-    }
-    if (this.#state !== 'ready' || this.#isBehind || this.lag > 0 || this.view.isComplete) this.applyPolicy()
-  }
-
-  /** @param {Buffer} emptyLine is no part of the feed, and so is not counted */
-  beat (emptyLine) {
-    const outlet = this.#outlet
-    if (this.#state === 'ready' && !outlet?.write(outlet.encode?.(emptyLine) ?? emptyLine)) this.#awaitWrite(0)
-  }
-
-  /**
-   * @param {number} position the start of a line
-   * @param {DropReason} reason
-   */
-  jumpTo (position, reason) {
-    if (position <= this.position) return
-    this.#drop(reason, position - this.position)
-    this.position = position
-  }
-
-  /** @returns {number} milliseconds until it is worth asking again */
-  cutIfStalled () {
-    const { stallTimeout } = this.view
-    if (this.#state !== 'writing' || stallTimeout === 0) return Infinity
-    const left = this.#lastProgress + stallTimeout - performance.now()
-    if (left > 0) return left
-    this.close('stalled')
-    return Infinity
-  }
-
-  /** Ends it if it has had everything, cuts it or moves it on at the limit, and tells the pacer how it stands. */
+  /** Ends it if it has had everything, enforces `maxLag`, and tells the pacer whether it is behind. */
   applyPolicy () {
-    if (this.#state === 'closed' || this.#state === 'ended') return
-    const { view } = this
-    const { limits, pacer } = this.#shared
-    if (view.isComplete && this.position === view.end) return this.#end()
-    if (pacer.isClosing) return
-    pacer.noteLag()
+    if (this.isClosed || this.#isEnded) return
+    if (this.view.isComplete && this.cursor.unread === 0) return this.#end()
+    if (this.#pacer.isClosed) return
+    this.#pacer.noteLag()
 
-    if (this.#held > limits.maxLag) {
-      if (view.atLimit === 'skip') this.jumpTo(view.isSink ? view.startOfNewest(limits.maxLag - this.inFlight) : view.end, 'skipped')
-      else if (view.atLimit === 'disconnect' || this.isBystander) return this.close('max-lag')
-    }
-
+    const { backlog, limits } = this.cursor.feed
+    if (backlog.end - this.cursor.position + this.inFlight > limits.maxLag && this.policy.backpressure !== 'always') this.#overflow()
+    if (this.isClosed) return
     const wasBehind = this.#isBehind
-    this.#isBehind = this.#held + view.unfiltered > limits.behindAt
-    this.#stand(this.isBystander ? 'neutral' : view.standing(this.#isBehind))
-    // A flush releases the backlog that was kept for it, even if no more lines come.
-    if (wasBehind && !this.#isBehind) view.feed.flushSoon()
+    this.#isBehind = this.#unsent(backlog.end) + this.view.unfiltered > limits.behindAt
+    if (this.#isBehind !== wasBehind) this.#pacer.setBehind(this, this.#isBehind)
   }
 
-  /** The memory that is kept for its sake. */
-  get #held () {
-    return this.#backlog.end - this.position + this.inFlight
+  /** Its view has a new policy. */
+  changePolicy () {
+    this.#pacer.setBehind(this, this.#isBehind)
+    this.skipStale()
   }
 
-  #resume () {
-    this.#state = 'ready'
-    this.view.expire(this)
+  /** Moves past the lines that are older than its policy allows. */
+  skipStale () {
+    const { maxAge } = this.policy
+    if (maxAge) this.#skipTo(this.cursor.feed.freshFrom(maxAge), 'too-old')
     this.catchUp()
   }
 
-  /** @returns {boolean} false if it must wait for a later turn */
-  #writeNext () {
-    const { turns, limits } = this.#shared
-    const outlet = /** @type {Outlet} */ (this.#outlet)
-    const { position, view: { end } } = this
-    let lines = this.#backlog.read(position)
-    if (position + lines.length > end) lines = lines.subarray(0, end - position)
-    if (outlet.portion) lines = portionOf(lines, outlet.portion, limits.delimiter)
-    if (this.view.throttle && !turns.allows(this)) return false
-    if (this.view.throttle && (lines = this.view.throttle(lines, this)).length === 0) return false
+  /** @param {Buffer} emptyLine is no part of the feed, and so is not counted */
+  sendHeartbeat (emptyLine) {
+    this.#lastHeartbeat = clock.now
+    if (this.isReady && !this.#outlet?.isEnding && !this.#outlet?.write(emptyLine, undefined, this)) this.#awaitWrite(0)
+  }
 
-    // The write that brings a subscriber up to date is never put off. Only the work that it takes beyond that is.
-    const isCatchingUp = position + lines.length < end
-    const isCostly = isCatchingUp || outlet.select !== undefined || outlet.encode !== undefined
-    if (isCostly && !turns.allows(this)) return false
-    const since = isCostly ? performance.now() : 0
+  cutIfStalled () {
+    const { stallTimeout } = this.policy
+    if (this.#isWriting && stallTimeout > 0 && clock.read() - this.#lastProgress >= stallTimeout) this.close('stalled')
+  }
 
-    const kept = outlet.select?.(lines, position) ?? lines
-    const payload = kept.length > 0 && (outlet.encode?.(kept, position) ?? kept)
-    if (isCostly && !isCatchingUp) turns.charge(since, outlet.select !== undefined)
-    if (!outlet.copies) this.#backlog.keep(position)
-    const isDone = !payload || outlet.write(payload, position)
-    if (isCatchingUp) turns.charge(since, outlet.select !== undefined)
-    if (!isDone) this.#page = this.#backlog.keep(position)
+  /** It has paused publishers for some time. One that is not connected has a warning of its own. */
+  reportBackpressure () {
+    if (this.isConnected) this.#counters.notice('backpressure', { ...this.#identity(), bytes: this.lag })
+  }
 
-    this.position += lines.length
-    if (!isDone) this.#awaitWrite(kept.length)
-    else if (payload) this.count(kept.length)
-    return true
+  /** @param {Buffer} lines @param {number} position */
+  #takeAll (lines, position) {
+    this.send(lines, position)
+    return lines.length
+  }
+
+  /** @param {number} bytes */
+  #countSent (bytes) {
+    this.bytes += bytes
+    this.lastData = clock.now
+    this.view.countSent(bytes)
   }
 
   /** @param {number} bytes */
   #awaitWrite (bytes) {
-    if (this.#state !== 'ready') return
-    this.#state = 'writing'
+    if (!this.isReady) return
+    this.isReady = false
+    this.#isWriting = true
     this.inFlight = bytes
-    this.progressed()
+    this.#lastProgress = clock.read()
+  }
+
+  #resume () {
+    this.isReady = true
+    this.#isWriting = false
+    this.skipStale()
+  }
+
+  /** @param {number} end @returns {number} bytes before that position that have never been sent */
+  #unsent (end) {
+    return Math.max(0, end - Math.max(this.cursor.position - this.inFlight, this.#repeatsEnd))
+  }
+
+  #overflow () {
+    const { feed } = this.cursor
+    const { onOverflow } = this.policy
+    if (onOverflow === 'close') this.close('max-lag')
+    else this.#skipTo(feed.startOfNewest(onOverflow === 'drop-oldest' ? feed.limits.maxLag - this.inFlight : 0), 'skipped')
+  }
+
+  /** @param {number} position the start of a line @param {DropReason} reason */
+  #skipTo (position, reason) {
+    position = Math.min(position, this.cursor.end)
+    if (position <= this.cursor.position) return
+    const lost = position - Math.max(this.cursor.position, this.#repeatsEnd)
+    if (lost > 0) this.drop(reason, lost)
+    this.cursor.moveTo(position)
   }
 
   #end () {
-    this.view.feed.readers.delete(this)
-    this.#stand('neutral')
-    if (this.#state === 'writing' || (!this.#outlet && this.unconfirmed?.())) return
-    this.#state = 'ended'
+    this.#pacer.remove(this)
+    if (this.#isWriting) return
+    this.isReady = false
+    this.#isEnded = true
     if (this.#outlet) this.#outlet.end()
     else this.close('shutdown')
   }
 
-  /** @param {Standing} standing */
-  #stand (standing) {
-    if (standing === this.#standing) return
-    this.#standing = standing
-    this.#shared.pacer.update(this, standing)
-  }
-
-  /**
-   * @param {DropReason} reason
-   * @param {number} bytes
-   * @param {string} [cause]
-   */
-  #drop (reason, bytes, cause) {
-    if (bytes > 0) this.#shared.counters.drop(reason, { role: 'subscriber', peer: this.peer, endpoint: this.view.name, bytes, policy: this.view.policy, cause })
+  #identity () {
+    return { role: /** @type {const} */ ('subscriber'), peer: this.peer, endpoint: this.view.name, policy: this.policy.name }
   }
 }

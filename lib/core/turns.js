@@ -1,82 +1,96 @@
+import { clock } from './clock.js'
+
 /** Milliseconds of costly work in one turn of the event loop. */
 export const TURN = 4
 
-// One line's match cannot be interrupted. After work that long, others get this long to themselves, since a
-// request needs several turns.
-const REST = 25
+// One overrun can be the compiler's doing, or the operating system's. It takes a second, or one this long, to cause a rest.
+const LONG_STEP = 25
+const LONGEST_REST = 100
 
 /**
- * Keeps catching up, encoding and filtering from holding everyone else up. When they have had their time in this
- * turn of the event loop, whoever has more to do queues for the next.
+ * @typedef {object} Worker
+ * @property {() => void} catchUp does as many steps of its work as `allows` lets it
+ * @property {unknown} work set if its steps are costly. One that only copies bytes is never slow.
+ * @property {boolean | undefined} isSlow whether its last step overran the turn, if it has made one
+ */
+
+/**
+ * The work that the operator set up and the work that clients ask for each get their own time, so that no number of
+ * clients can crowd out the first.
+ * @typedef {{ server: Turns, client: Turns }} Shares
+ */
+
+/**
+ * Time slicing for catching up, encoding and filtering. Once they have used this turn's time, workers queue for the
+ * next. A step cannot be interrupted, so when they overrun, all slow workers rest for as long as it took.
  */
 export class Turns {
   #spent = 0
-  #needsRest = false
-  /** @type {Set<{ catchUp: () => void }>} */
+  /** @type {NodeJS.Timeout | undefined} */
+  #rest
+  /** @type {Set<Worker>} */
   #queue = new Set()
 
-  /**
-   * @param {{ catchUp: () => void }} worker
-   * @returns {boolean} whether it may work now. If not, it is called in a later turn.
-   */
+  /** @param {Worker} worker @returns {boolean} whether it may make a step now. If not, it is called in a later turn. */
   allows (worker) {
-    if (this.#spent < TURN) return true
+    if (this.#spent < TURN && !this.#isResting(worker)) return true
     this.#queue.add(worker)
     return false
   }
 
-  /**
-   * @param {number} since when some work began, by `performance.now()`
-   * @param {boolean} [canBeLong] otherwise a long time means that the process was not running, and calls for no rest
-   */
-  charge (since, canBeLong = false) {
-    if (this.#spent === 0) setImmediate(this.#endTurn)
+  /** @param {Worker} worker has made a step @param {number} since by `performance.now()` */
+  charge (worker, since) {
+    if (this.#spent === 0) setImmediate(this.#nextTurn)
     const time = performance.now() - since
     this.#spent += time || Number.EPSILON
-    if (canBeLong && time > REST) this.#needsRest = true
+    const wasSlow = worker.isSlow
+    worker.isSlow = Boolean(worker.work) && time > TURN
+    if (!worker.isSlow || (!wasSlow && time < LONG_STEP)) return
+    clearTimeout(this.#rest)
+    this.#rest = setTimeout(() => {
+      this.#rest = undefined
+      this.#nextTurn()
+    }, Math.min(time, LONGEST_REST))
   }
 
-  #endTurn = () => {
-    if (this.#needsRest) setTimeout(this.#nextTurn, REST)
-    else this.#nextTurn()
+  /**
+   * @template T
+   * @param {() => T} step of work that reads no feed
+   * @returns {Promise<T>} its result, once it has had its turn
+   */
+  run (step) {
+    return new Promise((resolve, reject) => {
+      const worker = {
+        work: step,
+        isSlow: true,
+        catchUp: () => {
+          if (!this.allows(worker)) return
+          const since = performance.now()
+          try {
+            resolve(step())
+          } catch (error) {
+            reject(error)
+          }
+          this.charge(worker, since)
+        }
+      }
+      worker.catchUp()
+    })
+  }
+
+  /** @param {Worker} worker */
+  #isResting (worker) {
+    return this.#rest !== undefined && (worker.isSlow ?? Boolean(worker.work))
   }
 
   #nextTurn = () => {
     this.#spent = 0
-    this.#needsRest = false
+    clock.read()
     for (const worker of this.#queue) {
       if (this.#spent >= TURN) return
+      if (this.#isResting(worker)) continue
       this.#queue.delete(worker)
       worker.catchUp()
     }
-  }
-}
-
-/**
- * A timer that judges a peer. After the process was stopped or busy, timers run before pending input is read, and
- * would blame a peer whose bytes are waiting. This one lets the event loop read first.
- */
-export class Deadline {
-  #timer
-  /** @type {NodeJS.Immediate | undefined} */
-  #verdict
-
-  /**
-   * @param {number} delay milliseconds
-   * @param {() => void} onLate
-   */
-  constructor (delay, onLate) {
-    this.#timer = setTimeout(() => { this.#verdict = setImmediate(onLate) }, delay)
-  }
-
-  /** Starts it again. */
-  refresh () {
-    clearImmediate(this.#verdict)
-    this.#timer.refresh()
-  }
-
-  clear () {
-    clearImmediate(this.#verdict)
-    clearTimeout(this.#timer)
   }
 }

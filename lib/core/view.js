@@ -1,111 +1,75 @@
 /**
- * @import { Policy } from '../public.js'
+ * @import { Audience } from './audience.js'
+ * @import { Select } from './branch.js'
+ * @import { Counters } from './counters.js'
  * @import { Feed, Watcher } from './feed.js'
- * @import { Shared } from './hub.js'
- * @import { Standing } from './pacer.js'
+ * @import { Pacer } from './pacer.js'
+ * @import { ReaderPolicy } from './policy.js'
  * @import { Scanner } from './scan.js'
+ * @import { OnDrop } from './subscriber.js'
+ * @import { Shares } from './turns.js'
  */
-import { Ages } from './ages.js'
 import { Branch } from './branch.js'
+import { clock } from './clock.js'
+import { Deadline } from './deadline.js'
 import { Scan } from './scan.js'
 import { Subscriber } from './subscriber.js'
-import { Deadline } from './turns.js'
+import { startTimers } from './view-timers.js'
 
-/**
- * @typedef {object} ViewSettings times in milliseconds
- * @property {Policy} policy whether publishers wait for a subscriber that is behind
- * @property {Policy} [atLimit] what happens to one at `maxLag`, if not what the policy says
- * @property {number} [stallTimeout] if not the hub's; 0 is never
- * @property {boolean} [isAudience] false if its subscribers are not those that the lines are published for
- * @property {boolean} [isSink] its subscriber skips no more than it must, and is waited for at the end of the input
- * @property {Feed} [feed] if not the main one
- * @property {(lines: Buffer) => Buffer} [select] picks its lines, once for all its subscribers
- * @property {(lines: Buffer, subscriber: { catchUp: () => void }) => Buffer} [throttle] gives the first lines that
- *   may be sent now. If none may, it calls `catchUp` later.
- * @property {number} [maxAge] keeps older lines out of the replay, and out of a sink's backlog
- * @property {number} [heartbeat] an empty line is sent after this long a silence
- * @property {string} [name]
- */
+/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select }} ViewSettings `select` runs once for all subscribers */
 
-/** What the subscribers of one address see of the feed. It owns its filter, timers and watchers, and can be closed. */
+/** What the subscribers of one address see of the feed: all of it, or what their filter keeps. */
 export class View {
   /** @type {Set<Subscriber>} */
   subscribers = new Set()
-  /** Bytes handed over to them all, and when the last were. */
+  /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
-  lastData = Date.now()
+  lastData = clock.read()
 
-  #shared
-  #parent
+  #source
+  /** @type {Branch | undefined} */
   #branch
-  /** @type {{ own: Ages, parent: Ages } | undefined} */
-  #ages
-  #watchers = 0
-  #wasIdle = true
-  #isClosing = false
-  /** Whether new lines reach its subscribers, so that the pacer counts them. */
-  #isCounted = true
+  #parts
+  #audience
+  #onGone
+  #stopTimers
+  /** @type {Map<Watcher, () => void>} each with the function that stops it */
+  #watchers = new Map()
+  /** @type {Set<Scan>} */
+  #scans = new Set()
+  #isFinishing = false
   /** @type {Promise<void> | undefined} */
-  #closing
+  #finished
   /** @type {Promise<void> | undefined} */
-  #finishing
-  /** Where it stops reading a feed that is not its own. */
-  #limit = Infinity
-  /** @type {(() => void)[]} */
-  #cleanUps = []
+  #closed
   #onEmpty = () => {}
 
   /**
-   * @param {Shared} shared
-   * @param {ViewSettings & { feed: Feed }} settings
+   * @param {Feed} source
+   * @param {ViewSettings} settings
+   * @param {{ pacer: Pacer, counters: Counters, shares: Shares, audience?: Audience }} parts
+   * @param {() => void} onGone it is closed, and its last subscriber has left
    */
-  constructor (shared, settings) {
-    const { feed, select, maxAge, heartbeat } = settings
-    this.name = settings.name
-    this.throttle = settings.throttle
-    this.policy = settings.policy
-    this.atLimit = settings.atLimit ?? settings.policy
-    this.stallTimeout = settings.stallTimeout ?? shared.limits.stallTimeout
-    this.isAudience = settings.isAudience ?? true
-    this.isSink = settings.isSink ?? false
-    this.#shared = shared
-    this.#parent = feed
-    // Nothing says how old the lines are that the replay already holds.
-    this.#branch = select && new Branch(shared, feed, maxAge ? feed.backlog.end : feed.entry, select, {
-      wantsLines: () => this.subscribers.size + this.#watchers > 0 || feed.replay !== null,
-      afterReading: () => this.#afterFiltering()
-    })
-    /** @type {Feed} */
-    this.feed = this.#branch?.feed ?? feed
-    if (maxAge) this.#followAges(maxAge)
-    if (heartbeat) this.#beatWhenSilent(heartbeat)
-    shared.views.add(this)
+  constructor (source, { name, policy, select }, parts, onGone) {
+    this.name = name
+    this.policy = policy
+    /** The source, or its filter's branch of that. */
+    this.feed = this.#source = source
+    this.#parts = parts
+    this.#audience = parts.audience
+    this.#onGone = onGone
+    if (select) this.#branchOff(source.entry, select)
+    this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
   }
 
-  /**
-   * @param {string} peer
-   * @param {object} [options]
-   * @param {number} [options.resumeAt] where to start, if that is still in the replay
-   * @param {boolean} [options.isBystander] publishers never wait for it, so at the limit it skips or is cut off
-   * @returns {Subscriber} gets its lines once an outlet is attached
-   */
-  join (peer, { resumeAt = -1, isBystander = false } = {}) {
-    const subscriber = new Subscriber(this.#shared, this, peer, this.entry(resumeAt), isBystander)
-    if (this.isAudience && this.#isCounted) this.#shared.onAudience(this.#ages?.parent.start ?? 0)
-    this.subscribers.add(subscriber)
-    this.feed.readers.add(subscriber)
-    if (this.#isCounted) this.#shared.pacer.count(1, this.isAudience)
-    if (!this.#isClosing) subscriber.applyPolicy()
-    return subscriber
+  /** Bytes that its filter has yet to look at. */
+  get unfiltered () {
+    return this.#branch === undefined ? 0 : this.#branch.cursor.unread
   }
 
-  /**
-   * @param {number} resumeAt
-   * @returns {number} where a newcomer starts: there, if that is still in the replay
-   */
-  entry (resumeAt) {
-    const start = this.feed.replay?.includes(resumeAt) ? resumeAt : this.feed.entry
-    return Math.min(Math.max(start, this.freshFrom), this.end)
+  /** Whether it has its last line. */
+  get isComplete () {
+    return this.#isFinishing && this.unfiltered === 0
   }
 
   /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
@@ -114,83 +78,105 @@ export class View {
   }
 
   /**
-   * @param {Watcher} watcher is no subscriber: it has no backlog, and slows nobody
-   * @returns {() => void} stops it
+   * @param {string} peer
+   * @param {{ resumeAt?: number, onDrop?: OnDrop }} [options] `resumeAt` is where to start, if that is in the replay
+   * @returns {Subscriber} gets its lines once an outlet is attached
    */
+  join (peer, { resumeAt, onDrop } = {}) {
+    const subscriber = new Subscriber(this, { peer, position: this.entry(resumeAt), onDrop }, this.#parts)
+    this.subscribers.add(subscriber)
+    this.#audience?.join(this.policy.maxAge)
+    if (this.#isFinishing) this.#limit(subscriber)
+    else subscriber.applyPolicy()
+    return subscriber
+  }
+
+  /** @returns {number} where a newcomer starts: at `resumeAt`, if that is still in the replay */
+  entry (resumeAt = -1) {
+    const { feed, policy: { maxAge } } = this
+    return Math.max(feed.replay?.includes(resumeAt) ? resumeAt : feed.entry, maxAge ? feed.freshFrom(maxAge) : 0)
+  }
+
+  /** @param {Watcher} watcher is no subscriber: it has no backlog, and slows nobody @returns {() => void} stops it */
   watch (watcher) {
-    const stop = this.feed.watch(watcher)
-    this.#watchers++
+    this.#watchers.set(watcher, this.feed.watch(watcher))
     return () => {
-      stop()
-      this.#watchers--
+      this.#watchers.get(watcher)?.()
+      this.#watchers.delete(watcher)
     }
   }
 
-  /**
-   * Like `watch`, for work that must take turns.
-   * @param {number} position from `entry`
-   * @param {Scanner} scanner
-   * @returns {() => void} stops it
-   */
+  /** Like `watch`, for costly work. @param {number} position from `entry` @param {Scanner} scanner */
   scan (position, scanner) {
-    const scan = new Scan(this.#shared, this.feed, position, scanner)
-    this.#watchers++
+    const scan = new Scan(this.feed, position, this.#parts.shares, scanner)
+    this.#scans.add(scan)
     return () => {
       scan.close()
-      this.#watchers--
+      this.#scans.delete(scan)
     }
   }
 
-  /**
-   * @param {number} size
-   * @returns {Buffer} a copy of the newest lines of the replay that fit in that many bytes
-   */
-  replayed (size) {
-    const { backlog, entry } = this.feed
-    const start = Math.max(entry, this.freshFrom)
-    const from = Math.max(start, backlog.end - size - 1)
-    const bytes = Buffer.allocUnsafe(backlog.end - from)
-    for (let at = 0; at < bytes.length;) at += backlog.read(from + at).copy(bytes, at)
-    return from === start ? bytes : bytes.subarray(bytes.indexOf(this.#shared.limits.delimiter) + 1)
+  /** Applies a new name and policy to the subscribers that are there too. @param {Omit<ViewSettings, 'select'>} settings */
+  reconfigure ({ name, policy }) {
+    this.name = name
+    this.policy = policy
+    this.#stopTimers()
+    this.#stopTimers = startTimers(this.subscribers, policy, this.feed.limits.delimiter)
+    for (const subscriber of this.subscribers) subscriber.changePolicy()
   }
 
-  /** The position before which lines are too old. */
-  get freshFrom () {
-    return this.#ages?.own.start ?? 0
-  }
+  /** Every subscriber keeps its place, and the filter applies to the lines not yet filtered. @param {Select} [select] */
+  changeFilter (select = (lines) => lines) {
+    if (this.#isFinishing) return
+    this.#source.flush()
+    const cursors = this.#cursors()
+    const furthest = cursors.reduce((most, { position }) => Math.max(most, position), -1)
+    const branch = this.#branch ?? this.#branchOff(furthest < 0 ? this.feed.backlog.end : furthest, select)
+    branch.select = select
 
-  /**
-   * @param {number} size less than the backlog holds
-   * @returns {number} where the newest lines that fit in that many bytes begin
-   */
-  startOfNewest (size) {
-    if (size <= 0) return this.end
-    const { backlog } = this.feed
-    const before = backlog.end - size - 1
-    const lines = backlog.read(before)
-    return Math.min(before + (lines.indexOf(this.#shared.limits.delimiter) + 1 || lines.length), this.end)
+    // A newcomer must not get lines that the new filter rejects. Those it accepts can only be added past all cursors.
+    const { replay, backlog } = this.feed
+    replay?.clear()
+    if (!replay || cursors.some((cursor) => cursor.oldest() < backlog.end)) return
+    branch.refillReplay()
+    for (const cursor of cursors) cursor.moveTo(backlog.end)
   }
 
   /** Gives its subscribers the lines that are in the feed now, and ends them. Resolves when they have all gone. */
   finish () {
-    this.#finishing ??= this.#finish()
-    return this.#finishing
+    this.#finished ??= this.#finish()
+    return this.#finished
   }
 
-  /**
-   * Finishes, and lets go of everything.
-   * @param {number} timeout milliseconds, after which the rest are cut off
-   */
+  /** Finishes, and lets go of everything. @param {number} timeout milliseconds, after which the rest are cut off */
   close (timeout) {
-    this.#closing ??= this.#close(timeout)
-    return this.#closing
+    this.#closed ??= this.#close(timeout)
+    return this.#closed
+  }
+
+  // The next two are called only by its subscribers.
+
+  /** @param {number} bytes */
+  countSent (bytes) {
+    this.bytes += bytes
+    this.lastData = clock.now
+    this.#parts.counters.bytesOut += bytes
+  }
+
+  /** @param {Subscriber} subscriber */
+  leave (subscriber) {
+    this.subscribers.delete(subscriber)
+    this.#audience?.leave(1)
+    if (this.subscribers.size === 0) this.#onEmpty()
   }
 
   async #finish () {
-    this.#parent.flush()
-    this.#isClosing = true
-    if (this.#branch) this.#branch.limit = this.#parent.backlog.end
-    else this.#limit = this.#parent.backlog.end
+    this.#source.flush()
+    this.#isFinishing = true
+    this.#audience?.leave(this.subscribers.size)
+    this.#audience = undefined
+    if (this.#branch) this.#branch.cursor.limit = this.#source.backlog.end
+    for (const subscriber of this.subscribers) this.#limit(subscriber)
     for (const subscriber of this.subscribers) subscriber.catchUp()
     if (this.subscribers.size > 0) await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
   }
@@ -198,101 +184,50 @@ export class View {
   /** @param {number} timeout */
   async #close (timeout) {
     const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
-    const { pacer } = this.#shared
-    const finished = this.finish()
-    this.#isCounted = pacer.isClosing
-    if (!this.#isCounted) pacer.count(-this.subscribers.size, this.isAudience)
-    await finished
+    await this.finish()
     deadline.clear()
-    this.#branch?.close()
-    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
-    this.#shared.views.delete(this)
+    this.#stopTimers()
+    this.#branch?.cursor.close()
+    for (const stop of this.#watchers.values()) stop()
+    for (const scan of this.#scans) scan.close()
+    this.#onGone()
   }
 
-  // The rest is for the core.
-
-  /** The position after the last byte for its subscribers. */
-  get end () {
-    return Math.min(this.feed.backlog.end, this.#limit)
+  /** A branch ends by itself, when its own cursor reaches its limit. @param {Subscriber} subscriber */
+  #limit ({ cursor }) {
+    if (!this.#branch) cursor.limit = this.feed.backlog.end
   }
 
-  /** Bytes that its filter has yet to look at. */
-  get unfiltered () {
-    return this.#branch?.unread ?? 0
+  #cursors () {
+    return [...this.subscribers, ...this.#scans].map(({ cursor }) => cursor)
   }
 
-  /** Whether it holds its last line. */
-  get isComplete () {
-    return this.#isClosing && this.unfiltered === 0
+  /** @param {number} position in the source, which no cursor is past @param {Select} select */
+  #branchOff (position, select) {
+    const branch = this.#branch = new Branch(this.#source, position, select, this.#parts.shares, {
+      wantsLines: () => this.subscribers.size + this.#watchers.size + this.#scans.size > 0 || this.feed.replay !== null,
+      afterReading: () => this.#afterFiltering(branch)
+    })
+    this.feed = branch.feed
+    for (const cursor of this.#cursors()) cursor.switchTo(this.feed)
+    for (const [watcher, stop] of this.#watchers) {
+      stop()
+      this.#watchers.set(watcher, this.feed.watch(watcher))
+    }
+    return branch
   }
 
-  /**
-   * @param {boolean} isBehind
-   * @returns {Standing} of one of its subscribers
-   */
-  standing (isBehind) {
-    if (this.policy === 'skip') return 'neutral'
-    if (isBehind) return this.policy === 'wait' ? 'awaited' : 'behind'
-    return this.isAudience && !this.#branch?.isIdle ? 'keeping-up' : 'neutral'
-  }
-
-  /** @param {Subscriber} subscriber is moved past lines that are too old */
-  expire (subscriber) {
-    if (this.#ages && this.isSink) subscriber.jumpTo(Math.min(this.#ages.own.start, this.end), 'too-old')
-  }
-
-  /** @param {Subscriber} subscriber */
-  leave (subscriber) {
-    this.subscribers.delete(subscriber)
-    this.feed.readers.delete(subscriber)
-    if (this.#isCounted) this.#shared.pacer.count(-1, this.isAudience)
-    if (subscriber.position < this.end) this.feed.flushSoon()
-    if (this.subscribers.size === 0) this.#onEmpty()
-  }
-
-  #afterFiltering () {
-    const branch = /** @type {Branch} */ (this.#branch)
-    const { limits, pacer, counters } = this.#shared
-    const isOver = branch.unread > 0 && this.#parent.backlog.end - branch.position > limits.maxLag && !pacer.isClosing
-    if (isOver && !(this.atLimit === 'wait' && [...this.subscribers].some(({ isBystander }) => !isBystander))) {
+  /** What a filter has yet to look at is lag of its subscribers, so `maxLag` holds for that too. @param {Branch} branch */
+  #afterFiltering ({ cursor }) {
+    const { backlog, limits } = this.#source
+    const isAwaited = this.policy.backpressure === 'always' && this.subscribers.size > 0
+    if (cursor.unread > 0 && backlog.end - cursor.position > limits.maxLag && !isAwaited && !this.#parts.pacer.isClosed) {
       for (const subscriber of this.subscribers) {
-        if (this.atLimit !== 'skip') subscriber.close('max-lag')
-        else counters.drop('skipped', { role: 'subscriber', peer: subscriber.peer, endpoint: this.name, bytes: branch.unread, policy: this.policy })
+        if (this.policy.onOverflow === 'close') subscriber.close('max-lag')
+        else subscriber.drop('skipped', cursor.unread)
       }
-      branch.position += branch.unread
+      cursor.moveTo(cursor.end)
     }
     this.feed.flush()
-    if (branch.isIdle !== this.#wasIdle) this.subscribers.forEach((subscriber) => subscriber.applyPolicy())
-    this.#wasIdle = branch.isIdle
-  }
-
-  /** @param {number} maxAge */
-  #followAges (maxAge) {
-    const own = new Ages(this.feed, maxAge)
-    this.#ages = { own, parent: this.#branch ? new Ages(this.#parent, maxAge) : own }
-    this.#cleanUps.push(own.close, this.#ages.parent.close)
-    if (!this.isSink) return
-    // Otherwise one that is not connected could hold publishers up for lines that it no longer wants.
-    this.#every(maxAge, (subscriber) => {
-      this.expire(subscriber)
-      subscriber.catchUp()
-    })
-  }
-
-  /** @param {number} silence */
-  #beatWhenSilent (silence) {
-    const emptyLine = Buffer.of(this.#shared.limits.delimiter)
-    const timer = this.#every(silence, (subscriber) => subscriber.beat(emptyLine))
-    this.#cleanUps.push(this.feed.watch(() => timer.refresh()))
-  }
-
-  /**
-   * @param {number} interval
-   * @param {(subscriber: Subscriber) => void} visit
-   */
-  #every (interval, visit) {
-    const timer = setInterval(() => this.subscribers.forEach(visit), interval).unref()
-    this.#cleanUps.push(() => clearInterval(timer))
-    return timer
   }
 }

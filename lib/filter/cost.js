@@ -64,11 +64,7 @@ function sizeOf ({ op, runes, subs, constructor: { Op } }) {
   return op === Op.CAPTURE || op === Op.STAR || runes.length > 16 ? 2 : 1
 }
 
-/**
- * @param {number} limit
- * @param {number} count
- * @param {string} unit
- */
+/** @param {number} limit @param {number} count @param {string} unit */
 function refuseOver (limit, count, unit) {
   if (count > limit) throw new Error(`the filter is too costly: it has over ${limit} ${unit}; use a simpler one`)
 }

@@ -37,21 +37,14 @@ export class Dfa {
   #nfa
   #cacheSize
 
-  /**
-   * @param {Nfa} nfa
-   * @param {number} cacheSize
-   */
+  /** @param {Nfa} nfa @param {number} cacheSize */
   constructor (nfa, cacheSize) {
     this.#nfa = nfa
     this.#cacheSize = cacheSize
     this.#clear()
   }
 
-  /**
-   * @param {Buffer} bytes UTF-8
-   * @param {number} start
-   * @param {number} end
-   */
+  /** @param {Buffer} bytes UTF-8 @param {number} start @param {number} end */
   matches (bytes, start, end) {
     const table = this.#table
     let state = START
@@ -84,10 +77,7 @@ export class Dfa {
     return state === MATCHED
   }
 
-  /**
-   * @param {number} state
-   * @param {number} rune
-   */
+  /** @param {number} state @param {number} rune */
   #learn (state, rune) {
     const { threads, previous } = this.#states[state / ROW]
     const after = this.#nfa.step(threads, previous, rune)
@@ -99,10 +89,7 @@ export class Dfa {
     return next
   }
 
-  /**
-   * @param {number[]} threads
-   * @param {number} previous
-   */
+  /** @param {number[]} threads @param {number} previous */
   #stateOf (threads, previous) {
     const key = `${previous} ${Int32Array.from(threads).sort()}`
     const known = this.#statesByKey.get(key)
@@ -119,12 +106,7 @@ export class Dfa {
     return state
   }
 
-  /**
-   * @param {number} state
-   * @param {Buffer} bytes
-   * @param {number} at
-   * @param {number} end
-   */
+  /** @param {number} state @param {Buffer} bytes @param {number} at @param {number} end */
   #simulate (state, bytes, at, end) {
     let { threads, previous } = this.#states[state / ROW]
     // The feed may have changed, so the cache starts afresh, but seldom enough that filling it adds little.
@@ -152,10 +134,7 @@ export class Dfa {
   }
 }
 
-/**
- * @param {number} state
- * @param {number} rune
- */
+/** @param {number} state @param {number} rune */
 function wideKey (state, rune) {
   return (state / ROW | 0) * RUNES + rune
 }

@@ -70,10 +70,7 @@ function combine (wanted, unwanted, delimiter, cacheSize) {
   }
 }
 
-/**
- * @param {Buffer} batch
- * @param {number[]} runs the start and the end of each
- */
+/** @param {Buffer} batch @param {number[]} runs the start and the end of each */
 function gather (batch, runs) {
   if (runs.length <= 2) return batch.subarray(runs[0] ?? 0, runs[1] ?? 0)
   // Moving runs within one copy costs much less than a call to `copy` for each.

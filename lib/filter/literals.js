@@ -27,10 +27,7 @@ export function compileLiterals (trees, delimiter) {
     .map((choice) => new RegExp(choice.map(escape).join('|'), 'g'))
 }
 
-/**
- * @param {Tree} tree
- * @returns {Buffer[][]} every match holds a literal of each of these choices
- */
+/** @param {Tree} tree @returns {Buffer[][]} every match holds a literal of each of these choices */
 function choicesOf ({ op, flags, runes, subs, constructor: { Op } }) {
   if (op === Op.CAPTURE || op === Op.PLUS || op === Op.ALTERNATE) return choicesOfAny(subs)
   if (op === Op.CONCAT) return subs.flatMap(choicesOf).sort((a, b) => shortestOf(b) - shortestOf(a)).slice(0, MOST_SEARCHES)

@@ -96,10 +96,7 @@ export class Nfa {
   }
 }
 
-/**
- * @param {number} rune
- * @returns {number} one character for all those that no condition tells from it
- */
+/** @param {number} rune @returns {number} one character for all those that no condition tells from it */
 export function representative (rune) {
   if (rune === LF) return LF
   return (isWord(rune) ? 'a' : ' ').charCodeAt(0)
@@ -114,10 +111,7 @@ function kindOf ({ op, constructor: Inst }) {
   return op === Inst.FAIL ? FAIL : SKIP
 }
 
-/**
- * @param {number} previous
- * @param {number} next
- */
+/** @param {number} previous @param {number} next */
 function conditionsBetween (previous, next) {
   return (previous === EDGE ? BEGIN_TEXT | BEGIN_LINE : previous === LF ? BEGIN_LINE : 0) |
     (next === EDGE ? END_TEXT | END_LINE : next === LF ? END_LINE : 0) |

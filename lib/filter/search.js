@@ -51,10 +51,7 @@ export function createSearch (set, delimiter, cacheSize) {
   }
 }
 
-/**
- * @param {string} line
- * @param {RegExp[]} literals
- */
+/** @param {string} line @param {RegExp[]} literals */
 function holdsAll (line, literals) {
   return literals.every((literal) => line.search(literal) >= 0)
 }

@@ -21,11 +21,7 @@ export function widthAt (bytes, at, end) {
   return width
 }
 
-/**
- * @param {Buffer} bytes
- * @param {number} at
- * @param {number} width from `widthAt`
- */
+/** @param {Buffer} bytes @param {number} at @param {number} width from `widthAt` */
 export function runeAt (bytes, at, width) {
   const lead = bytes[at]
   if (lead < 0x80) return lead

@@ -2,11 +2,11 @@
  * @import { IncomingMessage } from 'node:http'
  * @import { CloseReason, Role } from '../public.js'
  * @import { Gate } from '../security/gate.js'
- * @import { Arrival } from './service.js'
+ * @import { RequestContext } from './route.js'
  */
 import { splitOnce } from '../options/address.js'
 import { isLoopback, isWildcard } from '../network.js'
-import { quote } from '../options/units.js'
+import { quote } from '../secrets.js'
 import { Refusal } from './refusal.js'
 
 // Following a link to these joins nothing, and shows the other site nothing.
@@ -16,19 +16,19 @@ const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
  * Throws a `Refusal` unless the request comes from no other site, and passes the locks of its role.
  * @param {IncomingMessage} request
  * @param {Role | undefined} role none for a route that is open
- * @param {Arrival} arrival
+ * @param {RequestContext} context
  * @param {string[]} origins
  * @param {Gate} gate
  */
-export function checkAccess (request, role, arrival, origins, gate) {
-  const foreigner = foreignHost(request, arrival, origins) ?? foreignOrigin(request, arrival, origins)
+export function checkAccess (request, role, context, origins, gate) {
+  const foreigner = foreignHost(request, context, origins) ?? foreignOrigin(request, context, origins)
   if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
   if (!role) return
 
   // The last few descriptors are kept for /healthz and /metrics.
   const shortage = gate.shortageFor(request.socket)
   if (shortage) throw new Refusal(503, 'the server is full', { reason: 'no-descriptors', role, cause: shortage })
-  if (!gate.allows(role, arrival.address)) {
+  if (!gate.allows(role, context.address)) {
     throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
   }
   const token = tokenOf(request)
@@ -41,7 +41,7 @@ export function checkAccess (request, role, arrival, origins, gate) {
  * Throws a `Refusal` unless the library's `authorize` lets the client in.
  * @param {IncomingMessage} request
  * @param {Role} role
- * @param {Arrival} arrival
+ * @param {RequestContext} context
  * @param {Gate} gate
  */
 export async function checkHook (request, role, { address }, gate) {
@@ -90,22 +90,18 @@ export function corsHeaders ({ headers: { origin } }, origins) {
 /**
  * Another site can point its own name at 127.0.0.1, and would then pass for this one.
  * @param {IncomingMessage} request
- * @param {Arrival} arrival
+ * @param {RequestContext} context
  * @param {string[]} origins
  */
-function foreignHost ({ headers: { host } }, arrival, origins) {
-  if (host === undefined || !isLoopback(String(arrival.host))) return
+function foreignHost ({ headers: { host } }, context, origins) {
+  if (host === undefined || !isLoopback(String(context.host))) return
   const name = URL.parse(`http://${host}`)?.hostname ?? ''
   const ip = name.replace(/^\[|\]$/g, '')
   if (/(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)) return
   if (!origins.some((origin) => new URL(origin).hostname === name)) return `the Host ${quote(host)} is not this machine`
 }
 
-/**
- * @param {IncomingMessage} request
- * @param {Arrival} arrival
- * @param {string[]} origins
- */
+/** @param {IncomingMessage} request @param {RequestContext} context @param {string[]} origins */
 function foreignOrigin ({ headers }, { scheme, target }, origins) {
   if (headers.origin !== undefined) {
     const isKnown = origins.includes(headers.origin) || headers.origin === URL.parse(`${scheme}://${headers.host}`)?.origin

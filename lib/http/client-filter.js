@@ -1,8 +1,4 @@
-/**
- * @import { Counters } from '../core/counters.js'
- * @import { Subscriber } from '../core/subscriber.js'
- * @import { Endpoint } from '../options/endpoint.js'
- */
+/** @import { Counters } from '../core/counters.js' */
 import { causeOf } from '../errors.js'
 import { Refusal } from './refusal.js'
 
@@ -42,28 +38,6 @@ export async function readFilter ({ searchParams }, delimiter, counters, client)
   }
   const count = (/** @type {number} */ bytes) => counters.drop('too-long-to-filter', { role: 'subscriber', ...client, bytes })
   return (lines, onLongLine = count) => select(withoutLongLines(lines, delimiter, onLongLine))
-}
-
-/**
- * The part of an outlet that applies a client's filter.
- * @param {Filter} filter
- * @param {Subscriber} subscriber
- * @param {Endpoint} endpoint
- */
-export function selecting (filter, subscriber, { heartbeat, delimiter }) {
-  let lastBeat = 0
-  return {
-    portion: FILTER_PORTION,
-    select (/** @type {Buffer} */ lines) {
-      const kept = filter(lines)
-      // The address sends no heartbeat while its feed is busy, though this client may be getting nothing.
-      if (heartbeat && kept.length === 0 && Date.now() - Math.max(lastBeat, subscriber.lastData) >= heartbeat) {
-        lastBeat = Date.now()
-        setImmediate(() => subscriber.beat(Buffer.of(delimiter)))
-      }
-      return kept
-    }
-  }
 }
 
 /**

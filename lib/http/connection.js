@@ -4,7 +4,7 @@
  * @import { CloseReason } from '../public.js'
  * @import { Counters } from '../core/counters.js'
  */
-import { Deadline } from '../core/turns.js'
+import { Deadline } from '../core/deadline.js'
 import { causeOf } from '../errors.js'
 import { Refusal, refuse } from './refusal.js'
 
@@ -92,10 +92,7 @@ export class Connection {
     if (!this.#socket.destroyed) this.#deadline = new Deadline(this.#timeout, onLate)
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} cause
-   */
+  /** @param {CloseReason} reason @param {string} cause */
   #cut (reason, cause) {
     if (this.#socket.destroyed) return
     this.#counters.close(reason, { role: 'client', ...this.#client, cause })

@@ -1,7 +1,4 @@
-/**
- * @import { Payload } from '../transports/stream-outlet.js'
- * @import { Filter } from './client-filter.js'
- */
+/** @import { Payload } from '../transports/stream-outlet.js' */
 import { isUtf8 } from 'node:buffer'
 import { StringDecoder } from 'node:string_decoder'
 import { linesOf, withoutEnding } from '../core/lines.js'
@@ -27,7 +24,7 @@ const EMPTY_EVENT = Buffer.from('data: \n\n')
  * @returns {Encoder}
  */
 export function shared (encode) {
-  /** @type {Map<number | undefined, { length: number, encoded: Payload }>} */
+  /** @type {Map<number | undefined, { lines: Buffer, encoded: Payload }>} */
   const recent = new Map()
   let size = 0
   /** @type {NodeJS.Timeout | undefined} */
@@ -42,23 +39,14 @@ export function shared (encode) {
 
   return (lines, position) => {
     const known = recent.get(position)
-    if (known?.length === lines.length) return known.encoded
+    if (known?.lines.length === lines.length && known.lines.buffer === lines.buffer) return known.encoded
     const encoded = encode(lines, position)
     if (size > SHARED_BYTES || recent.size >= SHARED_ENTRIES) forget()
     expiry ??= setTimeout(forget, SHARED_TIME).unref()
     size += Buffer.isBuffer(encoded) ? encoded.length : lines.length
-    recent.set(position, { length: lines.length, encoded })
+    recent.set(position, { lines, encoded })
     return encoded
   }
-}
-
-/**
- * A browser closes a WebSocket on a text message that is not valid UTF-8.
- * @type {Encoder}
- */
-export function asText (lines) {
-  if (isUtf8(lines)) return lines
-  return lines.length <= SLICE ? Buffer.from(lines.toString()) : inParts(() => decodeSlices(lines))
 }
 
 /**
@@ -88,10 +76,7 @@ export function asEvents (delimiter, run) {
     return isUtf8(lines) ? bytes : Buffer.from(bytes.toString())
   }
 
-  /**
-   * @param {Buffer} lines a portion, so only the last can be long
-   * @param {number} position
-   */
+  /** @param {Buffer} lines a portion, so only the last can be long @param {number} position */
   function * longEvents (lines, position) {
     const lastStart = lines.lastIndexOf(delimiter, -2) + 1
     let start = `${shortEvents(lines.subarray(0, lastStart), position)}id: ${run}-${position + lines.length}\ndata: `
@@ -112,37 +97,22 @@ export function asEvents (delimiter, run) {
 }
 
 /**
- * Encodes each line that a client's filter keeps at the position that it has in the feed.
- * @param {Filter} filter
+ * Encodes each line that a client's filter has kept at the position that it has in the feed.
  * @param {Encoder} encode gives a buffer for a line that is short enough to be filtered
- * @param {number} delimiter
- * @returns {{ select: Filter, encode: Encoder }}
+ * @param {{ kept: Buffer, all: Buffer, position: number, delimiter: number }} lines
  */
-export function filteredInPlace (filter, encode, delimiter) {
-  /** @type {Buffer | undefined} what the filter was last given */
-  let all
-  return {
-    select (lines) {
-      const kept = filter(lines)
-      if (kept.length > 0) all = lines
-      return kept
-    },
-    encode (kept, position) {
-      if (position === undefined) return encode(kept)
-      const parts = []
-      let found = 0
-      // Equal lines are all kept or all left out, so the first that is equal is the right one.
-      for (const line of linesOf(/** @type {Buffer} */ (all), delimiter)) {
-        if (line.compare(kept, found, Math.min(found + line.length, kept.length)) === 0) {
-          parts.push(/** @type {Buffer} */ (encode(line, position)))
-          if ((found += line.length) === kept.length) break
-        }
-        position += line.length
-      }
-      all = undefined
-      return Buffer.concat(parts)
+export function encodeInPlace (encode, { kept, all, position, delimiter }) {
+  const parts = []
+  let found = 0
+  // Equal lines are all kept or all left out, so the first that is equal is the right one.
+  for (const line of linesOf(all, delimiter)) {
+    if (line.compare(kept, found, Math.min(found + line.length, kept.length)) === 0) {
+      parts.push(/** @type {Buffer} */ (encode(line, position)))
+      if ((found += line.length) === kept.length) break
     }
+    position += line.length
   }
+  return Buffer.concat(parts)
 }
 
 /**
@@ -154,7 +124,7 @@ function asData (text) {
 }
 
 /** @param {Buffer} bytes */
-function * decodeSlices (bytes) {
+export function * decodeSlices (bytes) {
   const decoder = new StringDecoder()
   for (const slice of slicesOf(bytes, SLICE)) yield decoder.write(slice)
   const last = decoder.end()

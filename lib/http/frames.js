@@ -1,30 +1,31 @@
 /** @import { Encoder } from './encodings.js' */
+import { isUtf8 } from 'node:buffer'
 import * as ws from 'ws'
 import { linesOf, withoutDelimiter } from '../core/lines.js'
-import { slicesOf } from '../transports/stream-outlet.js'
-import { asText, SLICE } from './encodings.js'
+import { LONGEST_WRITE, slicesOf } from '../transports/stream-outlet.js'
+import { decodeSlices, SLICE } from './encodings.js'
 
 // The package exports it, but its types do not.
 /** @type {{ frame: (data: Buffer, options: { opcode: number, fin: boolean }) => Buffer[] }} */
 const Sender = /** @type {any} */ (ws).Sender
 
 const OPCODES = { continuation: 0, text: 1, binary: 2 }
+const LONGEST_HEADER = 10
 
-/**
- * One WebSocket message, framed and ready for any client's socket.
- * @param {'text' | 'binary'} type
- * @returns {(lines: Buffer) => Buffer} for no more than a slice
- */
+/** @typedef {'text' | 'binary'} Type */
+
+// Frames are written straight to the socket, so that one encoding serves all clients. Each buffer holds whole frames,
+// and is never cut, so that `ws` can put a pong or a close between two.
+
+/** One message for all the lines. @param {Type} type @returns {Encoder} */
 export function asMessage (type) {
-  return (lines) => Buffer.concat(frame(lines, type))
+  return (lines) => {
+    const isOneFrame = lines.length <= SLICE || (lines.length <= LONGEST_WRITE - LONGEST_HEADER && !needsRepair(lines, type))
+    return isOneFrame ? Buffer.concat(frame(lines, type)) : { [Symbol.iterator]: () => fragments(lines, type) }
+  }
 }
 
-/**
- * A message for each line, without its delimiter. Each buffer holds whole frames, so that a pong can go between two.
- * @param {'text' | 'binary'} type
- * @param {number} delimiter
- * @returns {Encoder}
- */
+/** A message for each line, without its delimiter. @param {Type} type @param {number} delimiter @returns {Encoder} */
 export function asLineMessages (type, delimiter) {
   /** @param {Buffer} lines */
   const shortMessages = (lines) => Buffer.concat([...linesOf(lines, delimiter)].flatMap((line) => frame(withoutDelimiter(line, delimiter), type)))
@@ -33,23 +34,28 @@ export function asLineMessages (type, delimiter) {
   function * longMessages (lines) {
     const lastStart = lines.lastIndexOf(delimiter, -2) + 1
     if (lastStart > 0) yield shortMessages(lines.subarray(0, lastStart))
-    const line = withoutDelimiter(lines.subarray(lastStart), delimiter)
-    const content = type === 'text' ? asText(line) : line
-    let opcode = OPCODES[type]
-    for (const part of Buffer.isBuffer(content) ? slicesOf(content, SLICE) : content) {
-      yield Buffer.concat(Sender.frame(part, { opcode, fin: false }))
-      opcode = OPCODES.continuation
-    }
-    yield Buffer.concat(Sender.frame(Buffer.alloc(0), { opcode, fin: true }))
+    yield * fragments(withoutDelimiter(lines.subarray(lastStart), delimiter), type)
   }
 
   return (lines) => lines.length <= SLICE ? shortMessages(lines) : { [Symbol.iterator]: () => longMessages(lines) }
 }
 
-/**
- * @param {Buffer} bytes no more than a slice
- * @param {'text' | 'binary'} type
- */
+/** A browser closes a WebSocket on a text message that is not valid UTF-8. @param {Buffer} bytes @param {Type} type */
+function needsRepair (bytes, type) {
+  return type === 'text' && !isUtf8(bytes)
+}
+
+/** @param {Buffer} bytes @param {Type} type */
 function frame (bytes, type) {
-  return Sender.frame(type === 'text' ? /** @type {Buffer} */ (asText(bytes)) : bytes, { opcode: OPCODES[type], fin: true })
+  return Sender.frame(needsRepair(bytes, type) ? Buffer.from(bytes.toString()) : bytes, { opcode: OPCODES[type], fin: true })
+}
+
+/** One long message, a slice at a time. @param {Buffer} bytes @param {Type} type */
+function * fragments (bytes, type) {
+  let opcode = OPCODES[type]
+  for (const part of needsRepair(bytes, type) ? decodeSlices(bytes) : slicesOf(bytes, SLICE)) {
+    yield Buffer.concat(Sender.frame(typeof part === 'string' ? Buffer.from(part) : part, { opcode, fin: false }))
+    opcode = OPCODES.continuation
+  }
+  yield Buffer.concat(Sender.frame(Buffer.alloc(0), { opcode, fin: true }))
 }

@@ -1,6 +1,6 @@
 /**
- * @import { Dependencies } from '../transports/index.js'
- * @import { Handler } from './routes.js'
+ * @import { Dependencies } from '../transports/transport.js'
+ * @import { Handler } from './route.js'
  */
 import { causeOf } from '../errors.js'
 import { formatDuration } from '../options/units.js'

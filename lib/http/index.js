@@ -1,8 +1,8 @@
 /**
  * @import { ServerResponse } from 'node:http'
  * @import { Socket } from 'node:net'
- * @import { Open } from '../transports/index.js'
- * @import { Arrival } from './service.js'
+ * @import { Open } from '../transports/transport.js'
+ * @import { RequestContext } from './route.js'
  */
 import { createServer, IncomingMessage } from 'node:http'
 import { accept } from '../transports/socket/accept.js'
@@ -29,38 +29,28 @@ class Request extends IncomingMessage {
  * @type {Open}
  */
 export async function open (endpoint, dependencies) {
-  const service = new Service(endpoint, dependencies)
+  const service = new Service(dependencies)
   /** @type {WeakMap<object, Connection>} */
   const connections = new WeakMap()
   const connectionOf = (/** @type {object} */ socket) => /** @type {Connection} */ (connections.get(socket))
 
-  /**
-   * @param {IncomingMessage} request
-   * @returns {Arrival}
-   */
-  function arrivalOf ({ url, socket }) {
+  /** @param {IncomingMessage} request @returns {RequestContext} */
+  function contextOf ({ url, socket }) {
     const address = dependencies.gate.addressOf(socket)
     return { target: String(url), peer: connectionOf(socket).peer, address, host: listener.bound?.host, scheme: endpoint.scheme }
   }
 
-  /**
-   * @param {IncomingMessage} request
-   * @param {ServerResponse} response
-   */
+  /** @param {IncomingMessage} request @param {ServerResponse} response */
   async function onRequest (request, response) {
     const connection = connectionOf(request.socket)
     if (!connection.begin(response)) return
-    await service.serveRequest(request, response, arrivalOf(request))
+    await service.serveRequest(request, response, contextOf(request))
     if (response.writableEnded) connection.awaitReader()
   }
 
-  /**
-   * @param {IncomingMessage} request
-   * @param {Socket} socket
-   * @param {Buffer} head
-   */
+  /** @param {IncomingMessage} request @param {Socket} socket @param {Buffer} head */
   function onUpgrade (request, socket, head) {
-    if (connectionOf(socket).begin()) service.serveUpgrade(request, head, arrivalOf(request))
+    if (connectionOf(socket).begin()) service.serveUpgrade(request, head, contextOf(request))
   }
 
   const server = createServer({ IncomingMessage: Request }, onRequest)
@@ -70,7 +60,7 @@ export async function open (endpoint, dependencies) {
   Object.assign(server, { httpAllowHalfOpen: true })
 
   const listener = await accept(endpoint, dependencies, (socket, peer) => {
-    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, dependencies.counters, endpoint.name))
+    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, dependencies.counters, dependencies.current().name))
     server.emit('connection', socket)
   }).catch((error) => {
     service.close()
@@ -78,6 +68,7 @@ export async function open (endpoint, dependencies) {
   })
   return {
     ...listener,
+    reconfigure: () => service.reconfigure(),
     stop: () => Promise.all([service.stop(), listener.stop?.()]),
     close () {
       service.close()

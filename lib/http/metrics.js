@@ -1,11 +1,11 @@
 /**
  * @import { EndpointStats, Stats } from '../public.js'
- * @import { Dependencies } from '../transports/index.js'
- * @import { Handler } from './routes.js'
+ * @import { Dependencies, Report } from '../transports/transport.js'
+ * @import { Handler } from './route.js'
  */
 import { Counter, Gauge, Registry } from 'prom-client'
+import { inTurns } from './reports.js'
 
-/** @typedef {Dependencies['report']} Report */
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */
 
 /**
@@ -40,11 +40,11 @@ export const METRICS = [
 
 /**
  * `GET /metrics`. The values are read at each scrape, so between scrapes they cost nothing.
- * @param {Report} report
+ * @param {Pick<Dependencies, 'report' | 'clientTurns'>} dependencies
  * @returns {Handler}
  */
-export function serveMetrics (report) {
-  return async (_request, response) => {
+export function serveMetrics ({ report, clientTurns }) {
+  const render = inTurns(clientTurns, () => {
     const registry = new Registry()
     const stats = report.stats()
     for (const [name, help, labelNames, read] of METRICS) {
@@ -54,15 +54,16 @@ export function serveMetrics (report) {
       const samples = typeof reading === 'number' ? [[{}, reading]] : reading
       for (const [labels, value] of samples) metric.inc(labels, value)
     }
-    const text = await registry.metrics()
-    response.setHeader('content-type', registry.contentType).end(text)
+    return registry.metrics()
+  })
+
+  return async (_request, response) => {
+    const text = await render(undefined)
+    response.setHeader('content-type', Registry.PROMETHEUS_CONTENT_TYPE).end(text)
   }
 }
 
-/**
- * @param {Stats} _stats
- * @param {Report} report
- */
+/** @param {Stats} _stats @param {Report} report */
 function largestLag (_stats, report) {
   let largest = 0
   for (const { lag } of report.connections().subscribers) largest = Math.max(largest, lag)
@@ -84,18 +85,12 @@ function linksUp ({ links }) {
   return [...samples.values()]
 }
 
-/**
- * @param {Stats} stats
- * @returns {Sample[]}
- */
+/** @param {Stats} stats @returns {Sample[]} */
 function namedLinksUp ({ links }) {
   return links.flatMap(({ name, connected }) => name ? [[{ name }, Number(connected)]] : [])
 }
 
-/**
- * @param {(endpoint: EndpointStats) => number} pick
- * @returns {(stats: Stats) => Sample[]}
- */
+/** @param {(endpoint: EndpointStats) => number} pick @returns {(stats: Stats) => Sample[]} */
 function byName (pick) {
   return ({ endpoints }) => endpoints.map((endpoint) => [{ name: endpoint.name }, pick(endpoint)])
 }

@@ -2,11 +2,11 @@
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { Duplex } from 'node:stream'
  * @import { Endpoint } from '../options/endpoint.js'
- * @import { Dependencies, Handle } from '../transports/index.js'
- * @import { Arrival } from './service.js'
+ * @import { Dependencies, Handle } from '../transports/transport.js'
+ * @import { RequestContext } from './route.js'
  */
 import { formatPeer } from '../options/address.js'
-import { quote } from '../options/units.js'
+import { quote } from '../secrets.js'
 import { SOCKET_OPTIONS } from '../transports/socket/socket.js'
 import { Refusal, refuse } from './refusal.js'
 import { Service } from './service.js'
@@ -27,7 +27,7 @@ import { Service } from './service.js'
  */
 export async function open (endpoint, dependencies) {
   const { gate, counters } = dependencies
-  const service = new Service(endpoint, dependencies)
+  const service = new Service(dependencies)
   /** @type {Set<ServerResponse | Duplex>} the answers and WebSockets that are still open */
   const ours = new Set()
 
@@ -35,7 +35,7 @@ export async function open (endpoint, dependencies) {
    * @param {IncomingMessage} request
    * @param {ServerResponse | Duplex} answer
    * @param {string | undefined} base
-   * @param {(arrival: Arrival) => Promise<void>} serve
+   * @param {(context: RequestContext) => Promise<void>} serve
    */
   async function take (request, answer, base, serve) {
     const { socket } = request
@@ -53,20 +53,21 @@ export async function open (endpoint, dependencies) {
   }
 
   return {
-    handleRequest: (request, response, { base } = {}) => take(request, response, base, (arrival) => {
+    handleRequest: (request, response, { base } = {}) => take(request, response, base, (context) => {
       // Such a response has no socket yet. Pipelining would let one connection be any number of subscribers.
-      if (response.socket || request.socket.destroyed) return service.serveRequest(request, response, arrival)
+      if (response.socket || request.socket.destroyed) return service.serveRequest(request, response, context)
       ours.delete(response)
       throw new Refusal(400, 'a request came before the last was answered', { reason: 'bad-request' })
     }),
     // Node takes its own error listener off a socket that it hands over.
-    handleUpgrade: (request, socket, head, { base } = {}) => take(request, socket.on('error', () => {}), base, (arrival) => {
+    handleUpgrade: (request, socket, head, { base } = {}) => take(request, socket.on('error', () => {}), base, (context) => {
       if (request.headers.upgrade?.toLowerCase() !== 'websocket') {
         throw new Refusal(400, 'the only upgrade here is to a WebSocket; ask for plain HTTP/1.1, as curl --http1.1 does', { reason: 'bad-request' })
       }
       if (socket !== request.socket) throw new Refusal(400, 'a WebSocket handshake has no body', { reason: 'bad-request' })
-      return service.serveUpgrade(request, head, arrival)
+      return service.serveUpgrade(request, head, context)
     }),
+    reconfigure: () => service.reconfigure(),
     stop: () => service.stop(),
     close () {
       service.close()

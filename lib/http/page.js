@@ -1,4 +1,4 @@
-/** @import { Route } from './routes.js' */
+/** @import { Route } from './route.js' */
 import { readdirSync, readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { extname, join } from 'node:path'

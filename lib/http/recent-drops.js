@@ -2,7 +2,7 @@
  * @import { CloseReason, DropReason } from '../public.js'
  * @import { Incident } from '../core/counters.js'
  * @import { Warning } from '../log/messages.js'
- * @import { Dependencies } from '../transports/index.js'
+ * @import { Dependencies } from '../transports/transport.js'
  */
 import { CLOSE_WARNINGS } from '../log/messages.js'
 
@@ -28,11 +28,7 @@ export function recordDrops ({ counters, log }, signal) {
   /** @type {Row[]} */
   const rows = []
 
-  /**
-   * @param {string} reason
-   * @param {Incident} last
-   * @param {Warning} [warning]
-   */
+  /** @param {string} reason @param {Incident} last @param {Warning} [warning] */
   function record (reason, last, warning) {
     if (!warning) return
     const key = `${reason} ${last.role} ${REFUSALS.has(reason) ? last.peer.replace(/[:#]\d+$/, '') : last.peer}`

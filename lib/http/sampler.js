@@ -30,19 +30,13 @@ export class Sampler {
   #delimiter
   #onSample
 
-  /**
-   * @param {number} delimiter
-   * @param {(sample: Sample) => void} onSample
-   */
+  /** @param {number} delimiter @param {(sample: Sample) => void} onSample */
   constructor (delimiter, onSample) {
     this.#delimiter = delimiter
     this.#onSample = onSample
   }
 
-  /**
-   * @param {Buffer} lines are borrowed
-   * @param {number} end the position after them
-   */
+  /** @param {Buffer} lines are borrowed @param {number} end the position after them */
   add (lines, end) {
     this.#end = end
     if (lines.length === 0) return
@@ -57,10 +51,7 @@ export class Sampler {
     }
   }
 
-  /**
-   * @param {number} bytes that were not searched
-   * @param {number} end the position after them
-   */
+  /** @param {number} bytes that were not searched @param {number} end the position after them */
   skip (bytes, end) {
     this.#end = end
     this.#unsearchedBytes += bytes
@@ -103,10 +94,7 @@ export function sampleOf (batch, delimiter, skippedBytes, end) {
   }
 }
 
-/**
- * @param {Buffer} lines
- * @param {number} delimiter
- */
+/** @param {Buffer} lines @param {number} delimiter */
 function newestLines (lines, delimiter) {
   let start = lines.length
   for (let count = 0; count < MOST_LINES && start > 0 && lines.length - start < MOST_BYTES; count++) {

@@ -1,42 +1,39 @@
 /**
  * @import { ServerResponse } from 'node:http'
- * @import { Endpoint } from '../options/endpoint.js'
- * @import { Dependencies } from '../transports/index.js'
+ * @import { Dependencies } from '../transports/transport.js'
  * @import { Filter } from './client-filter.js'
- * @import { Handler } from './routes.js'
+ * @import { Handler, Route } from './route.js'
  * @import { Sample } from './sampler.js'
  */
 import { randomBytes } from 'node:crypto'
 import { FILTER_PORTION } from './client-filter.js'
 import { MOST_BYTES, sampleOf, Sampler } from './sampler.js'
-import { startStream } from './streams.js'
+import { startStream } from './subscribe.js'
 
 /** @typedef {(sample: Sample) => void} Viewer */
 
 /**
  * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
  * subscriber, so it never slows a publisher. `?after` adds positions, so that a viewer can come back where it left.
- * @param {Endpoint} endpoint
- * @param {Pick<Dependencies, 'view'>} dependencies
- * @returns {Handler}
+ * @param {Pick<Dependencies, 'view' | 'current'>} dependencies
+ * @returns {Route}
  */
-export function serveTail ({ delimiter }, { view }) {
+export function serveTail ({ view, current }) {
+  const { delimiter } = current()
+  /** @type {Set<ServerResponse>} */
+  const responses = new Set()
   const run = randomBytes(4).toString('hex')
   /** @type {Set<Viewer>} those with no filter, who share one sample */
   const viewers = new Set()
   const shared = new Sampler(delimiter, (sample) => viewers.forEach((show) => show(sample)))
   let unwatch = () => {}
 
-  /**
-   * @param {Viewer} viewer
-   * @param {number} start
-   * @returns {() => void} stops it
-   */
+  /** @param {Viewer} viewer @param {number} start @returns {() => void} stops it */
   function watch (viewer, start) {
     // What has gathered is from before this viewer's time, or else is in its replay.
     shared.flush()
-    const { end } = view.feed.backlog
-    const replayed = view.replayed(Math.min(end - start, MOST_BYTES))
+    const { backlog, backlog: { end } } = view.feed
+    const replayed = backlog.copy(end - start > MOST_BYTES ? view.feed.startOfNewest(MOST_BYTES) : start, end)
     if (end > start) viewer(sampleOf(replayed, delimiter, end - start - replayed.length, end))
     if (viewers.size === 0) unwatch = view.watch((batch, position) => shared.add(batch, position + batch.length))
     viewers.add(viewer)
@@ -46,12 +43,7 @@ export function serveTail ({ delimiter }, { view }) {
     }
   }
 
-  /**
-   * @param {Viewer} viewer
-   * @param {number} start
-   * @param {Filter} filter
-   * @returns {() => void} stops it
-   */
+  /** @param {Viewer} viewer @param {number} start @param {Filter} filter @returns {() => void} stops it */
   function search (viewer, start, filter) {
     const sampler = new Sampler(delimiter, viewer)
     return view.scan(start, {
@@ -64,7 +56,8 @@ export function serveTail ({ delimiter }, { view }) {
     })
   }
 
-  return (request, response, { url, filter }) => {
+  /** @type {Handler} */
+  function get (request, response, { url, filter }) {
     if (!startStream(request, response, 'application/x-ndjson')) return
     const after = url.searchParams.get('after')
     const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(after ?? '') ?? []
@@ -74,8 +67,11 @@ export function serveTail ({ delimiter }, { view }) {
 
     const viewer = createViewer(response, { hasFilter: Boolean(filter), wantsPositions: after !== null })
     // A response that is still queued behind another never reports its close.
-    request.socket.on('close', filter ? search(viewer, start, filter) : watch(viewer, start))
+    request.socket.on('close', filter ? search(viewer, start, filter) : watch(viewer, start)).on('close', () => responses.delete(response))
+    responses.add(response)
   }
+
+  return { get, reconfigure: () => { if (!current().subscribes) responses.forEach((response) => response.destroy()) } }
 }
 
 /**

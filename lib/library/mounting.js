@@ -25,11 +25,7 @@ export class Mounting {
     this.#complain = complain
   }
 
-  /**
-   * @param {IncomingMessage} request
-   * @param {ServerResponse} response
-   * @param {MountOptions} options
-   */
+  /** @param {IncomingMessage} request @param {ServerResponse} response @param {MountOptions} options */
   async handleRequest (request, response, options) {
     const mount = await this.#open()
     // It left while the routes were loading, so the events that would tell them are past.

@@ -1,78 +1,140 @@
 /**
  * @import { Input } from '../core/input.js'
  * @import { Publisher } from '../core/publisher.js'
+ * @import { Loops } from './loops.js'
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { withDelimiter } from '../core/lines.js'
-import { usageError } from '../errors.js'
-import { cutError, PublishingStream, writeInBlocks, WRITES_PER_TURN } from './writable.js'
+import { PubsubError, usageError } from '../errors.js'
+import { formatSize } from '../options/units.js'
+import { CHUNK_SIZE, cutError, PublishingStream, writeInChunks, WRITES_PER_TURN } from './writable.js'
+
+// About what a call that waits costs in promises and buffers, beyond its bytes.
+const CALL_COST = 256
+
+/**
+ * @typedef {object} Call
+ * @property {Buffer} bytes those that have yet to be written
+ * @property {number | undefined} line that a subscription's loop was working on when it was made
+ * @property {(value?: undefined) => void} resolve
+ * @property {(error: unknown) => void} reject
+ * @property {Call} [next]
+ */
 
 /** The library's `publish`, which is one publisher for all calls, and its `writable`. */
 export class Publishing {
   #openInput
-  #delimiter
+  #limits
+  #loops
   /** @type {Promise<Input> | undefined} */
   #input
-  /** @type {Publisher | null} */
-  #publisher = null
-  /** @type {{ resolve: (value?: unknown) => void, reject: (error: Error) => void }[]} calls that wait for room */
-  #waiting = []
-  #publishes = 0
+  /** @type {Publisher | undefined} */
+  #publisher
+  /** @type {Call | undefined} the queue of calls, of which the first is being written */
+  #first
+  /** @type {Call | undefined} */
+  #last
+  /** What the calls behind the first one cost. */
+  #queued = 0
+  /** @type {Call[]} those that were made during the line that a loop is working on, and have not resolved */
+  #ofLoop = []
+  #calls = 0
+  #wake = () => {}
 
-  /**
-   * @param {() => Promise<Input>} openInput
-   * @param {number} delimiter
-   */
-  constructor (openInput, delimiter) {
+  /** @param {() => Promise<Input>} openInput @param {{ delimiter: number, maxLag: number }} limits @param {Loops} loops */
+  constructor (openInput, limits, loops) {
     this.#openInput = openInput
-    this.#delimiter = delimiter
+    this.#limits = limits
+    this.#loops = loops
   }
 
-  /** @param {string | Uint8Array} lines */
-  async publish (lines) {
+  /** @param {string | Uint8Array} lines @returns {Promise<void>} */
+  publish (lines) {
     if (typeof lines !== 'string' && !(lines instanceof Uint8Array)) {
       throw usageError(`publish takes a string or a Buffer, and got ${typeof lines}`)
     }
+    if (this.#queued > this.#limits.maxLag) {
+      throw new PubsubError('ERR_PUBSUB_FULL', `calls of publish that are waiting for room hold over maxLag ${formatSize(this.#limits.maxLag)}; await each call, or raise that`)
+    }
     // A copy, so that the caller may reuse its buffer.
-    const bytes = withDelimiter(Buffer.from(lines), this.#delimiter)
-    this.#input ??= this.#openInput()
-    // Later calls queue behind this turn, so it keeps their order, and also holds up a caller that never awaits.
-    if (++this.#publishes % WRITES_PER_TURN === 0) this.#input = this.#input.then((input) => nextTurn(input))
-    const input = await this.#input
-
-    await new Promise((resolve, reject) => {
-      const publisher = this.#publisher ??= this.#join(input)
-      this.#waiting.push({ resolve, reject })
-      writeInBlocks(publisher, bytes)
-      if (!publisher.isPaused) this.#settle()
-    })
+    const bytes = withDelimiter(Buffer.from(lines), this.#limits.delimiter)
+    return new Promise((resolve, reject) => this.#enqueue({ bytes, line: this.#loops.line, resolve, reject }))
   }
 
   writable () {
     return new PublishingStream(this.#input ??= this.#openInput())
   }
 
-  /** Settles behind every call that is waiting for its turn, or for the splitter to load. */
-  async settled () {
-    await this.#input
+  /** At a shutdown, hands the publisher every call that is waiting, as a socket's publisher has all that was read. */
+  async settle () {
+    const input = await this.#input
+    const calls = []
+    for (; this.#first; this.#first = this.#first.next) calls.push(this.#first)
+    if (!input || calls.length === 0) return
+    writeInChunks(this.#publisher ?? this.#join(input), Buffer.concat(calls.map(({ bytes }) => bytes)))
+    for (const { resolve } of calls) resolve()
+    this.#wake()
+  }
+
+  /** @param {Call} call */
+  #enqueue (call) {
+    const isIdle = !this.#first
+    if (isIdle) this.#first = call
+    else /** @type {Call} */ (this.#last).next = call
+    if (!isIdle) this.#queued += call.bytes.length + CALL_COST
+    this.#last = call
+
+    if (call.line !== this.#ofLoop[0]?.line) this.#ofLoop = []
+    if (call.line !== undefined) this.#ofLoop.push(call)
+    if (isIdle) this.#writeCalls()
+    else this.#unblockLoop()
+  }
+
+  async #writeCalls () {
+    for (let call = this.#first; call; call = this.#first) {
+      await this.#write(call).then(undefined, call.reject)
+      if (call !== this.#first) return
+      this.#first = call.next
+      if (call.next) this.#queued -= call.next.bytes.length + CALL_COST
+      if (this.#ofLoop[0] === call) this.#ofLoop.shift()
+      call.resolve()
+    }
+  }
+
+  /** @param {Call} call */
+  async #write (call) {
+    const input = await (this.#input ??= this.#openInput())
+    if (++this.#calls % WRITES_PER_TURN === 0) await nextTurn()
+    const publisher = this.#publisher ?? this.#join(input)
+    // The loop may be waiting for this call, while publishers wait for the loop.
+    const whenFull = call.line === undefined ? 'pause' : 'pause-late'
+    if (publisher.policy.whenFull !== whenFull) publisher.overridePolicy({ whenFull })
+
+    while (call === this.#first && call.bytes.length > 0 && !publisher.isAborted) {
+      publisher.write(call.bytes.subarray(0, CHUNK_SIZE))
+      call.bytes = call.bytes.subarray(CHUNK_SIZE)
+      if (!publisher.isPaused) continue
+      this.#unblockLoop()
+      await new Promise((resolve) => { this.#wake = () => resolve(undefined) })
+    }
+  }
+
+  /** Even with its own headroom, a loop's call can be stuck behind one that needs the loop to read on. It resolves early. */
+  #unblockLoop () {
+    if (!this.#publisher?.isPaused || !this.#loops.mayRelease(this.#ofLoop)) return
+    for (const { resolve } of this.#ofLoop.splice(0)) resolve()
   }
 
   /** @param {Input} input */
   #join (input) {
-    return input.join('in-process', {
-      resume: () => this.#settle(),
-      close: (reason, cause) => {
-        this.#publisher = null
-        this.#settle(reason === 'shutdown' ? undefined : cutError(cause))
+    this.#publisher = input.join('in-process', {
+      resume: () => this.#wake(),
+      close: (reason, cause, error) => {
+        this.#publisher = undefined
+        if (reason !== 'shutdown') this.#first?.reject(cutError(cause, error))
+        this.#wake()
       }
     })
-  }
-
-  /** @param {Error} [error] */
-  #settle (error) {
-    for (const { resolve, reject } of this.#waiting.splice(0)) {
-      if (error) reject(error)
-      else resolve()
-    }
+    return this.#publisher
   }
 }

@@ -1,14 +1,17 @@
 /**
  * @import { Policy, SubscribeOptions } from '../public.js'
  * @import { Hub } from '../core/hub.js'
+ * @import { ReaderPolicy } from '../core/policy.js'
  * @import { View } from '../core/view.js'
  * @import { Config } from '../options/table.js'
+ * @import { Loops } from './loops.js'
  * @import { Reading } from './subscription.js'
  */
 import { Readable } from 'node:stream'
 import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
-import { readExpressions, readPolicy, readSignal } from './arguments.js'
+import { clientPolicy } from '../options/policies.js'
+import { readExpressions, readOptions, readPolicy, readSignal } from './arguments.js'
 import { loadFilter } from './filter.js'
 import { Subscription } from './subscription.js'
 
@@ -19,35 +22,32 @@ const OPTIONS = ['match', 'exclude', 'signal', 'slowSubscriber']
 export class Subscriptions {
   #hub
   #config
+  #loops
   /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
   /** @type {Set<Subscription>} */
   #open = new Set()
 
-  /**
-   * @param {Hub} hub
-   * @param {Config} config
-   */
-  constructor (hub, config) {
+  /** @param {Hub} hub @param {Config} config @param {Loops} loops */
+  constructor (hub, config, loops) {
+    this.#loops = loops
     this.#hub = hub
     this.#config = config
   }
 
-  /** @param {SubscribeOptions} options */
+  /** @param {SubscribeOptions} [options] */
   subscribe (options) {
     const { delimiter } = this.#config
-    return this.#join(options, {
+    return this.#join(readOptions('subscribe', options, OPTIONS), {
       cut: (batch) => linesOf(batch, delimiter),
       trim: (line) => withoutDelimiter(line, delimiter),
       piecesPerTimeCheck: 256
     })
   }
 
-  /** @param {SubscribeOptions} options */
+  /** @param {SubscribeOptions} [options] */
   readable (options) {
-    const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key))
-    if (unknown) throw usageError(`${unknown}: is not an option of readable, which takes ${OPTIONS.join(', ')}`)
-    const chunks = this.#join(options, {
+    const chunks = this.#join(readOptions('readable', options, OPTIONS), {
       cut: (batch) => chunksOf(batch, this.#config.delimiter),
       trim: (chunk) => chunk,
       piecesPerTimeCheck: 1,
@@ -62,36 +62,34 @@ export class Subscriptions {
     for (const subscription of this.#open) subscription.takeEverything()
   }
 
-  /**
-   * @param {SubscribeOptions} options
-   * @param {Reading} reading
-   */
+  /** @param {SubscribeOptions} options @param {Reading} reading */
   #join ({ slowSubscriber = this.#config.slowSubscriber, signal, match, exclude }, reading) {
-    const policy = readPolicy(slowSubscriber)
+    const policy = clientPolicy(readPolicy(slowSubscriber), { stallTimeout: this.#config.stallTimeout })
     signal = readSignal(signal)
     const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
     // What was published before this call is not for it.
     this.#hub.flush()
     const view = select ? this.#hub.view({ policy, select }) : this.#sharedView(policy)
-    const subscription = new Subscription(view, reading, signal, () => {
-      this.#open.delete(subscription)
-      if (select) view.close(0)
+    const subscription = new Subscription(view, reading, {
+      signal,
+      loops: this.#loops,
+      onClose: () => {
+        this.#open.delete(subscription)
+        if (select) view.close(0)
+      }
     })
     this.#open.add(subscription)
     return subscription
   }
 
-  /** @param {Policy} policy */
+  /** @param {ReaderPolicy} policy */
   #sharedView (policy) {
-    const view = this.#views.get(policy) ?? this.#hub.view({ policy })
-    this.#views.set(policy, view)
+    const view = this.#views.get(policy.name) ?? this.#hub.view({ policy })
+    this.#views.set(policy.name, view)
     return view
   }
 
-  /**
-   * @param {string[]} match
-   * @param {string[]} exclude
-   */
+  /** @param {string[]} match @param {string[]} exclude */
   #createFilter (match, exclude) {
     if (match.length + exclude.length === 0) return undefined
     const { splitter, delimiter } = this.#config
@@ -100,10 +98,7 @@ export class Subscriptions {
   }
 }
 
-/**
- * @param {Buffer} batch
- * @param {number} delimiter
- */
+/** @param {Buffer} batch @param {number} delimiter */
 function * chunksOf (batch, delimiter) {
   while (batch.length > 0) {
     const chunk = portionOf(batch, CHUNK_SIZE, delimiter)

@@ -1,6 +1,7 @@
 /**
  * @import { CloseReason, Subscription as PublicSubscription } from '../public.js'
  * @import { View } from '../core/view.js'
+ * @import { Loops } from './loops.js'
  */
 import { addAbortListener } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
@@ -30,16 +31,17 @@ export class Subscription {
   #wake = () => {}
   #subscriber
   #reading
+  #loops
   #pieces
   #abortListener
 
   /**
    * @param {View} view
    * @param {Reading} reading
-   * @param {AbortSignal | undefined} signal
-   * @param {() => void} onClose
+   * @param {{ signal?: AbortSignal, loops: Loops, onClose: () => void }} context
    */
-  constructor (view, reading, signal, onClose) {
+  constructor (view, reading, { signal, loops, onClose }) {
+    this.#loops = loops
     this.#reading = reading
     this.#pieces = this.#read()
     this.#abortListener = signal && addAbortListener(signal, () => this.#abort(signal.reason))
@@ -112,9 +114,14 @@ export class Subscription {
       for (const batch of this.#batches.splice(0)) {
         for (const piece of cut(batch)) {
           if (this.#hasLeft) break
-          this.#subscriber.progressed()
-          // A copy, since the batch is shared with other subscribers and a kept piece would keep all of it.
-          yield Buffer.from(trim(piece))
+          this.#subscriber.progressed(piece.length)
+          this.#loops.enter()
+          try {
+            // A copy, since the batch is shared with other subscribers and a kept piece would keep all of it.
+            yield Buffer.from(trim(piece))
+          } finally {
+            this.#loops.leave()
+          }
           // Promises alone never let the event loop turn, so a loop with much to catch up on would starve the sockets.
           if (++count % piecesPerTimeCheck !== 0 || performance.now() - lastTurn < TURN) continue
           await nextTurn()

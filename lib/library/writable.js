@@ -10,7 +10,7 @@ import { causeOf, PubsubError } from '../errors.js'
 export const WRITES_PER_TURN = 256
 
 // As much as a socket reads at once. A larger buffer is cut up, so that it is paced like any other.
-const BLOCK_SIZE = 64 * 1024
+export const CHUNK_SIZE = 64 * 1024
 
 /** @typedef {(error?: Error | null) => void} Callback */
 
@@ -31,17 +31,13 @@ export class PublishingStream extends Writable {
     input.then((opened) => this.#join(opened), (error) => this.destroy(error))
   }
 
-  /**
-   * @param {Buffer} chunk
-   * @param {BufferEncoding} encoding
-   * @param {Callback} callback
-   */
+  /** @param {Buffer} chunk @param {BufferEncoding} encoding @param {Callback} callback */
   _write (chunk, encoding, callback) {
     if (!this.#publisher) {
       this.#waiting = () => this._write(chunk, encoding, callback)
       return
     }
-    writeInBlocks(this.#publisher, chunk)
+    writeInChunks(this.#publisher, chunk)
     if (this.destroyed || this.#isStopping) return callback(this.errored)
     const { isPaused } = this.#publisher
     if (!isPaused && ++this.#writes % WRITES_PER_TURN !== 0) return callback()
@@ -65,10 +61,7 @@ export class PublishingStream extends Writable {
     this.#publisher?.close('ended')
   }
 
-  /**
-   * @param {Error | null} error
-   * @param {Callback} callback
-   */
+  /** @param {Error | null} error @param {Callback} callback */
   _destroy (error, callback) {
     this.#publisher?.close('reset', error ? causeOf(error) : undefined)
     if (this.#publisher) this.#proceed()
@@ -77,11 +70,11 @@ export class PublishingStream extends Writable {
 
   /** @param {Input} input */
   #join (input) {
-    this.#publisher = input.join('in-process', {
+    this.#publisher = input.connect('in-process', {
       resume: () => this.#proceedLater(),
       stop: () => this.#stop(),
-      close: (reason, cause) => this.#onClose(reason, cause)
-    }, { isCounted: true })
+      close: (reason, cause, error) => this.#onClose(reason, cause, error)
+    })
     this.#proceed()
     if (this.destroyed) this.#publisher.close('reset')
   }
@@ -107,11 +100,8 @@ export class PublishingStream extends Writable {
     if (this.writableEnded) this.#publisher?.close('ended')
   }
 
-  /**
-   * @param {CloseReason} reason
-   * @param {string} [cause]
-   */
-  #onClose (reason, cause) {
+  /** @param {CloseReason} reason @param {string} [cause] @param {unknown} [error] */
+  #onClose (reason, cause, error) {
     if (reason === 'ended') {
       this.#hasFinished = true
       this.#proceedLater()
@@ -119,20 +109,17 @@ export class PublishingStream extends Writable {
       // A pipeline must hear of it, but closing the server must not crash a program that only holds the stream.
       this.on('error', () => {}).destroy(new PubsubError('ERR_PUBSUB_CLOSED', 'the server closed before the stream had ended'))
     } else {
-      this.destroy(cutError(cause))
+      this.destroy(cutError(cause, error))
     }
   }
 }
 
-/**
- * @param {Publisher} publisher
- * @param {Buffer} bytes
- */
-export function writeInBlocks (publisher, bytes) {
-  for (let start = 0; start < bytes.length; start += BLOCK_SIZE) publisher.write(bytes.subarray(start, start + BLOCK_SIZE))
+/** @param {Publisher} publisher @param {Buffer} bytes */
+export function writeInChunks (publisher, bytes) {
+  for (let start = 0; start < bytes.length; start += CHUNK_SIZE) publisher.write(bytes.subarray(start, start + CHUNK_SIZE))
 }
 
-/** @param {string} [cause] */
-export function cutError (cause) {
-  return new PubsubError('ERR_PUBSUB_CUT', `the splitter threw: ${cause}`)
+/** @param {string} [cause] @param {unknown} [error] that the splitter threw */
+export function cutError (cause, error) {
+  return new PubsubError('ERR_PUBSUB_CUT', `the splitter threw: ${cause}`, error)
 }

@@ -1,6 +1,6 @@
 /**
  * @import { CloseReason, DropReason } from '../public.js'
- * @import { Incident } from '../core/counters.js'
+ * @import { Incident, Notice } from '../core/counters.js'
  * @import { Config } from '../options/table.js'
  */
 import { formatDuration, formatSize } from '../options/units.js'
@@ -17,7 +17,7 @@ export const DROP_WARNINGS = {
   'unfinished-line': ({ who, size }) =>
     `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one, under --unfinished-line keep`,
   'unfinished-budget': ({ who, size }, { maxLag }) =>
-    `dropped an unfinished line of ${who} at ${size}: all unfinished lines together were over --max-lag ${formatSize(maxLag)}; raise that`,
+    `dropped an unfinished line of ${who} at ${size}: it was silent, and all unfinished lines together had reached --max-lag ${formatSize(maxLag)}; raise that`,
   overrun: ({ who, size }, { minSubscribers }) =>
     `dropped ${size} from ${who}, which cannot be paused: ${minSubscribers > 0 ? `fewer than --min-subscribers ${minSubscribers} are connected, or ` : ''}a wait subscriber is far behind; ${minSubscribers > 0 ? 'lower that, ' : ''}raise --max-lag, or use another --slow-subscriber`,
   'bad-frame': ({ who, size, cause }) =>
@@ -50,8 +50,8 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: ${size} behind, over --max-lag ${formatSize(maxLag)}; --slow-subscriber wait would slow publishers instead`,
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
-  'shutdown-timeout': ({ who, size }, { shutdownTimeout }) =>
-    `${who} disconnected: slow or down, and still ${size} behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
+  'shutdown-timeout': ({ who, size, role }, { shutdownTimeout }) =>
+    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : `slow or down, and still ${size} behind`} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
   'idle-timeout': ({ who, cause }) =>
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>
@@ -61,7 +61,7 @@ export const CLOSE_WARNINGS = {
   'http-request': ({ who }) =>
     `${who} refused: it sent an HTTP request to a port for plain lines; use nc, or --http with --http-pub`,
   'unfinished-budget': ({ who }, { maxLag }) =>
-    `${who} disconnected: all unfinished lines and messages together were over --max-lag ${formatSize(maxLag)}; raise that`,
+    `${who} disconnected: it was silent in mid-message, and all unfinished lines and messages together had reached --max-lag ${formatSize(maxLag)}; raise that`,
   'max-connections': ({ who }, { maxConnections }) =>
     `${who} refused: --max-connections ${maxConnections} is reached; raise that`,
   'no-descriptors': ({ who, cause }) =>
@@ -91,6 +91,10 @@ export const CLOSE_WARNINGS = {
     : `${who} disconnected: it sent a large WebSocket message, and /sub takes none`
 }
 
-/** @type {Warning} */
-export const UNDELIMITED_WARNING = ({ who, size }) =>
-  `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, add ?delimiter=cr to its address, or set --delimiter cr or nul`
+/** @type {Record<Notice, Warning>} */
+export const NOTICES = {
+  'no-delimiter': ({ who, size }) =>
+    `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, add ?delimiter=cr to its address, or set --delimiter cr or nul`,
+  backpressure: ({ who, size, policy }) =>
+    `publishers are being paused for ${who}, which is ${size} behind and ${policy === 'wait' ? 'is a wait subscriber' : 'no other reader keeps up'}; ?slow-subscriber=skip on its address would let them go on`
+}

@@ -35,11 +35,7 @@ export function logStartUp (logger, config, endpoints, addresses, obstacle) {
   logger.info({ ...addresses, hint }, 'listening')
 }
 
-/**
- * @param {Logger} logger
- * @param {Config} config
- * @param {Endpoint[]} endpoints as bound
- */
+/** @param {Logger} logger @param {Config} config @param {Endpoint[]} endpoints as bound */
 export function warnIfUnlocked (logger, config, endpoints) {
   const unlocked = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled && !isLoopback(endpoint.host) && !isLocked(endpoint, config))
   if (unlocked.length === 0) return
@@ -47,10 +43,7 @@ export function warnIfUnlocked (logger, config, endpoints) {
     `anyone on the network can use ${unlocked.map(nameOf).join(' and ')}; lock with --pub-allow and --sub-allow, token files or --tls-ca`)
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {Config} config
- */
+/** @param {Endpoint} endpoint @param {Config} config */
 function isLocked ({ isSecure, role, publishes }, config) {
   if (config.authorize || (config.tlsCa && isSecure)) return true
   const publishing = Boolean(config.pubTokenFile) || config.pubAllow.length > 0
@@ -58,10 +51,7 @@ function isLocked ({ isSecure, role, publishes }, config) {
   return (publishing || !publishes) && (subscribing || role === 'publisher')
 }
 
-/**
- * @param {Logger} logger
- * @param {Stats} stats
- */
+/** @param {Logger} logger @param {Stats} stats */
 export function logStop (logger, { bytesIn, bytesOut, drops, closes }) {
   logger.info({
     bytesIn,

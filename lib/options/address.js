@@ -34,10 +34,7 @@ export function parseAddress (text) {
   return { scheme: parts.scheme?.toLowerCase() ?? 'tcp', host: parts.ipv6 ?? (parts.name || undefined), port, query }
 }
 
-/**
- * @param {string} search the text after `?`
- * @returns {[string, string][]}
- */
+/** @param {string} search the text after `?` @returns {[string, string][]} */
 export function parseQuery (search) {
   return search.split('&').filter(Boolean).map((pair) => {
     const [key, value = ''] = splitOnce(pair, '=')

@@ -33,10 +33,7 @@ export function checkCombination (config, given, isCode) {
   refuse(new Set(names).size < names.length, 'two addresses have the same ?name; give each its own')
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {Config} config
- */
+/** @param {Endpoint} endpoint @param {Config} config */
 function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subTokenFile }) {
   const { framing, sourceDelimiter, template, readsToken, publishes, networkInterface, host = '' } = endpoint
   const where = nameOf(endpoint)
@@ -75,10 +72,7 @@ function placeOf (endpoint) {
   return formatAddress({ ...endpoint, scheme: endpoint.isDatagram ? 'udp' : 'tcp' })
 }
 
-/**
- * @param {Config} config
- * @param {boolean} isCode
- */
+/** @param {Config} config @param {boolean} isCode */
 function checkHttp ({ http, httpSub, httpPub, httpOrigin }, isCode) {
   if (!http && isCode) return
   refuse(!http && httpSub, '--http-sub needs --http ADDRESS')
@@ -90,10 +84,7 @@ function checkHttp ({ http, httpSub, httpPub, httpOrigin }, isCode) {
     '--http has a setting for publishers, which means nothing without --http-pub')
 }
 
-/**
- * @param {Config} config
- * @param {Endpoint[]} endpoints
- */
+/** @param {Config} config @param {Endpoint[]} endpoints */
 function checkLocks (config, endpoints) {
   const secure = endpoints.filter(({ isSecure }) => isSecure)
   const listener = secure.find((endpoint) => !endpoint.isDialled)
@@ -111,10 +102,7 @@ function checkLocks (config, endpoints) {
     `${datagrams && nameOf(datagrams)} would bypass authorize, since a datagram is no connection; guard it with pubAllow instead`)
 }
 
-/**
- * @param {Config} config
- * @param {Endpoint[]} endpoints
- */
+/** @param {Config} config @param {Endpoint[]} endpoints */
 function checkRaw (config, endpoints) {
   const needsLines = {
     '--replay': config.replay > 0,
@@ -135,10 +123,7 @@ function checkRaw (config, endpoints) {
   }
 }
 
-/**
- * @param {unknown} condition
- * @param {string} message
- */
+/** @param {unknown} condition @param {string} message */
 function refuse (condition, message) {
   if (condition) throw usageError(message)
 }

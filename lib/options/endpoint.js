@@ -1,16 +1,15 @@
 /**
  * @import { Address } from './address.js'
- * @import { Scheme } from '../transports/schemes.js'
+ * @import { Flag, Scheme } from './schemes.js'
  * @import { Options } from './table.js'
  * @import { Origin, Parser, Range } from './values.js'
  */
 import { resolve } from 'node:path'
 import { causeOf, usageError } from '../errors.js'
-import { SCHEMES } from '../transports/schemes.js'
 import { formatAddress, parseAddress } from './address.js'
+import { clientPolicy, inputPolicy, sinkPolicy } from './policies.js'
+import { SCHEMES } from './schemes.js'
 import * as is from './values.js'
-
-/** @typedef {'pub' | 'sub' | 'from' | 'to' | 'http'} Flag */
 
 /**
  * @typedef {object} Settings
@@ -61,6 +60,7 @@ export const DEFAULT_BAUD = 4800
  * @property {Flag[]} flags
  * @property {string[]} [schemes] all, if not given
  * @property {boolean} [isRepeatable]
+ * @property {boolean} [needsNewSocket] a reload cannot change it on a socket that is open
  */
 
 /** The keys of an address's query. */
@@ -72,8 +72,8 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['heartbeat', { name: 'heartbeat', parse: is.duration, flags: ['sub', 'to', 'http'] }],
   ['unfinished-line', { name: 'unfinishedLine', parse: is.keepOrDrop, flags: SOURCES, schemes: [...STREAMS, 'serial', 'stdio', 'http', 'https'] }],
   ['idle-timeout', { name: 'idleTimeout', parse: is.duration, flags: SOURCES, schemes: [...STREAMS, 'serial', 'http', 'https'] }],
-  ['greeting', { name: 'greeting', parse: is.text, flags: ['from', 'to'], schemes: [...STREAMS, 'serial'] }],
-  ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'] }],
+  ['greeting', { name: 'greeting', parse: is.text, flags: ['from', 'to'], schemes: [...STREAMS, 'serial'], needsNewSocket: true }],
+  ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'], needsNewSocket: true }],
   ['resend', { name: 'resend', parse: is.positiveDuration, flags: ['to'], schemes: STREAMS }],
   ['rate', { name: 'rate', parse: is.count(1), flags: ['to'] }],
   ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: SOURCES }],
@@ -81,17 +81,14 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['template', { name: 'template', parse: is.template, flags: SOURCES }],
   ['proxy', { name: 'proxy', parse: is.range, flags: ['pub', 'sub', 'http'], schemes: ['tcp', 'tls', 'http', 'https'], isRepeatable: true }],
   ['token', { name: 'readsToken', parse: is.flag, flags: ['pub', 'sub'], schemes: STREAMS }],
-  ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'] }],
-  ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'] }],
-  ['ttl', { name: 'ttl', parse: is.count(1, 255), flags: ['to'], schemes: ['udp'] }],
-  ['reuse', { name: 'reuse', parse: is.flag, flags: ['pub'], schemes: ['udp'] }],
+  ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'], needsNewSocket: true }],
+  ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'], needsNewSocket: true }],
+  ['ttl', { name: 'ttl', parse: is.count(1, 255), flags: ['to'], schemes: ['udp'], needsNewSocket: true }],
+  ['reuse', { name: 'reuse', parse: is.flag, flags: ['pub'], schemes: ['udp'], needsNewSocket: true }],
   ['name', { name: 'givenName', parse: is.label, flags: ALL }]
 ]))
 
-/**
- * @param {Flag} flag
- * @returns {Parser<Written>}
- */
+/** @param {Flag} flag @returns {Parser<Written>} */
 export function endpoint (flag) {
   return (value, { folder = '.' }) => {
     const { query, ...address } = parseAddress(is.text(value))
@@ -103,13 +100,14 @@ export function endpoint (flag) {
   }
 }
 
-/**
- * @param {Written & { name: string }} written
- * @param {Options} options
- * @returns {Endpoint}
- */
+/** @param {Written & { name: string }} written @param {Options} options @returns {Endpoint} */
 export function resolveEndpoint (written, options) {
   return Object.freeze({ ...written, ...traitsOf(written, options) })
+}
+
+/** An address that no option names: the library's publishers, or its HTTP routes. @param {'process' | 'mounted'} scheme @param {Options} options */
+export function internalEndpoint (scheme, options) {
+  return resolveEndpoint(scheme === 'process' ? { flag: 'pub', scheme, name: 'in-process' } : { flag: 'http', scheme, name: 'mounted' }, options)
 }
 
 /**
@@ -117,11 +115,13 @@ export function resolveEndpoint (written, options) {
  * @param {Written} written
  * @param {Options} options
  */
-function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
-  const { place, isInternal, isSecure = false, isDatagram = false } = /** @type {Scheme} */ (SCHEMES.get(scheme))
+function traitsOf (written, options) {
+  const { flag, scheme, slowSubscriber = options.slowSubscriber, unfinishedLine = options.unfinishedLine, idleTimeout } = written
+  const { place, isInternal, isSecure = false, isDatagram = false, cannotPause } = /** @type {Scheme} */ (SCHEMES.get(scheme))
   const role = /** @type {const} */ ({ pub: 'publisher', from: 'publisher', sub: 'subscriber', to: 'subscriber', http: 'client' })[flag]
   const isPipe = place === 'none' && !isInternal
   const isDialled = (flag === 'from' || flag === 'to') && !isPipe
+  const isSink = role === 'subscriber' && (isDialled || isPipe)
   return {
     /** `client` when only a request will tell. */
     role,
@@ -130,21 +130,34 @@ function traitsOf ({ flag, scheme, slowSubscriber, unfinishedLine }, options) {
     /** Whether the server connects out to it, rather than listening on it. */
     isDialled,
     /** One subscriber, which is there from the start. */
-    isSink: role === 'subscriber' && (isDialled || isPipe),
+    isSink,
     isSecure,
     isDatagram,
-    needsSubscriber: isPipe && options.replay === 0,
-    slowSubscriber: slowSubscriber ?? options.slowSubscriber,
-    // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
-    unfinishedLine: unfinishedLine ?? options.unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
+    slowSubscriber,
+    readerPolicy: isSink ? sinkPolicy(slowSubscriber, written) : clientPolicy(slowSubscriber, { ...written, stallTimeout: options.stallTimeout }),
+    inputPolicy: inputPolicy({
+      whenFull: cannotPause ? 'drop' : 'pause',
+      minSubscribers: options.minSubscribers,
+      // Standard input can wait at no cost, unless a replay is there to keep its lines.
+      minReaders: isPipe && options.replay === 0 ? 1 : 0,
+      // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
+      unfinishedLine: unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
+      idleTimeout
+    }),
     origins: role === 'client' ? options.httpOrigin : [],
     dedupe: options.dedupe,
     io: options.io,
     delimiter: options.delimiter,
     maxLine: options.maxLine,
     maxLag: options.maxLag,
-    handshakeTimeout: options.handshakeTimeout
+    handshakeTimeout: options.handshakeTimeout,
+    shutdownTimeout: options.shutdownTimeout
   }
+}
+
+/** Whether a socket that was opened for the one can serve the other. @param {Written} one @param {Written} other */
+export function canShareSocket (one, other) {
+  return formatAddress(one) === formatAddress(other) && [...SETTINGS.values()].every(({ name, needsNewSocket }) => !needsNewSocket || one[name] === other[name])
 }
 
 /**
@@ -165,10 +178,7 @@ export function nameOf (endpoint) {
   return `--${endpoint.flag} ${formatAddress(endpoint)}`
 }
 
-/**
- * @param {Flag} flag
- * @param {Omit<Address, 'query'>} address
- */
+/** @param {Flag} flag @param {Omit<Address, 'query'>} address */
 function checkPlace (flag, { scheme, port, path }) {
   if (scheme === 'udp' && flag === 'sub') throw usageError('UDP has no subscribers; --to udp://host:port sends datagrams')
   if (scheme === 'udp' && flag === 'from') throw usageError('UDP cannot be dialled; --pub udp://:port receives datagrams')

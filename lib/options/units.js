@@ -3,8 +3,6 @@ import ms from 'ms'
 import { usageError } from '../errors.js'
 import { quote } from '../secrets.js'
 
-export { quote }
-
 // Node's timers fire at once when given more than this.
 const LONGEST_DURATION = 2 ** 31 - 1
 
@@ -12,10 +10,7 @@ const LONGEST_DURATION = 2 ** 31 - 1
 const SIZE = /^(\d+ *b?|\d+(\.\d+)? *[kmgt]i?b)$/i
 const BARE_NUMBER = /^\d{1,15}(\.\d{1,15})?$/
 
-/**
- * @param {unknown} value a count of bytes, or text such as `64MiB` or `64mb`
- * @returns {number} bytes
- */
+/** @param {unknown} value a count of bytes, or text such as `64MiB` or `64mb` @returns {number} bytes */
 export function parseSize (value) {
   const text = String(value).trim()
   const size = SIZE.test(text) ? bytes.parse(text) : null
@@ -41,18 +36,12 @@ export function parseDuration (value) {
   return duration === 0 ? 0 : Math.max(1, Math.round(duration))
 }
 
-/**
- * @param {number} size bytes
- * @returns {string} text that `parseSize` reads
- */
+/** @param {number} size bytes @returns {string} text that `parseSize` reads */
 export function formatSize (size) {
   return String(bytes.format(size, { mode: 'binary', decimalPlaces: 1 }))
 }
 
-/**
- * @param {number} duration milliseconds
- * @returns {string} text that `parseDuration` reads
- */
+/** @param {number} duration milliseconds @returns {string} text that `parseDuration` reads */
 export function formatDuration (duration) {
   return duration % 1000 === 0 ? `${duration / 1000}s` : `${duration}ms`
 }

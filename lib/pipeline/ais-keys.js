@@ -34,10 +34,7 @@ export function keysOfMessages (lines) {
   return { keys: messages.map((message) => typeof message === 'string' ? keyOfSingle(message) : keyOfParts(message)), owners }
 }
 
-/**
- * @param {string} sentence
- * @returns {string} as it would be with no sequence id
- */
+/** @param {string} sentence @returns {string} as it would be with no sequence id */
 function keyOfSingle (sentence) {
   const fields = sentence[11] !== ',' && NUMBERED_SINGLE.test(sentence) && FIELDS.exec(sentence)
   if (!fields) return sentence
@@ -68,11 +65,7 @@ function keyOfParts (parts) {
   return [last, payloads, oddities].join('\n')
 }
 
-/**
- * @param {string} text
- * @param {number} start
- * @param {number} end
- */
+/** @param {string} text @param {number} start @param {number} end */
 function xorOf (text, start, end) {
   let sum = 0
   for (let at = start; at < end; at++) sum ^= text.charCodeAt(at)

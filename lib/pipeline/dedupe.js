@@ -1,7 +1,7 @@
 /**
- * @import { Stage } from '../core/framer.js'
+ * @import { Source, Stage } from './pipeline.js'
  * @import { Endpoint } from '../options/endpoint.js'
- * @import { Dependencies } from '../transports/index.js'
+ * @import { Dependencies } from '../transports/transport.js'
  */
 import { hash } from 'node:crypto'
 import { bytesOf } from './framings/text.js'
@@ -17,13 +17,17 @@ const LONGEST_KEY = 16383
  * Merges sources that hear the same thing. A source's nth copy of a line is dropped only if n copies have entered the
  * feed, so its own repeats stay.
  * @param {Pick<Dependencies, 'log' | 'counters'>} services
- * @returns {(endpoint: Endpoint) => Stage} makes the stage of one source. All of them share one table.
+ * @returns {(endpoint: Endpoint, publisher: Source) => Stage} makes the stage of one source. All of them share one table.
  */
 export function createDedupe ({ log, counters }) {
   const recent = new RecentLines(MAX_BYTES)
 
-  return ({ dedupe, delimiter, framing }) => {
-    const source = recent.addSource()
+  /** @type {WeakMap<Source, ReturnType<RecentLines['addSource']>>} A source stays the same one when a reload renews its stages. */
+  const sources = new WeakMap()
+
+  return ({ dedupe, delimiter, framing }, publisher) => {
+    const source = sources.get(publisher) ?? recent.addSource()
+    sources.set(publisher, source)
     const ending = String.fromCharCode(delimiter)
     const joined = (/** @type {string[]} */ lines) => bytesOf(lines.length > 0 ? lines.join(ending) + ending : '')
 

@@ -1,6 +1,6 @@
 /**
  * @import { Counters } from '../core/counters.js'
- * @import { Stage } from '../core/framer.js'
+ * @import { Stage } from './pipeline.js'
  * @import { Endpoint } from '../options/endpoint.js'
  */
 import { createFilter } from '../filter/index.js'

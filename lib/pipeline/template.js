@@ -1,9 +1,7 @@
 /**
- * @import { Counters } from '../core/counters.js'
- * @import { Stage } from '../core/framer.js'
  * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Stage } from './pipeline.js'
  */
-import { linesOf } from '../core/lines.js'
 import { usageError } from '../errors.js'
 import { BOM, bytesOf } from './framings/text.js'
 import { unmapped } from '../network.js'
@@ -11,16 +9,9 @@ import { formatAddress } from '../options/address.js'
 import { nameOf } from '../options/endpoint.js'
 import { formatSize } from '../options/units.js'
 
-const LONGEST_PEER = '[ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff]:65535'
-
-/**
- * Puts text around each line. That is two stages, so that `--dedupe` can come between them, and remembers no line
- * that will not enter the feed.
- * @param {Endpoint} endpoint
- * @param {Counters} counters
- */
-export function createTemplate (endpoint, counters) {
-  const { template = '', delimiter, maxLine, name } = endpoint
+/** Puts text around each line. @param {Endpoint} endpoint */
+export function createTemplate (endpoint) {
+  const { template = '', delimiter, maxLine } = endpoint
   const ending = String.fromCharCode(delimiter)
 
   /**
@@ -43,29 +34,9 @@ export function createTemplate (endpoint, counters) {
   }
 
   return {
-    /** The most bytes that it adds to a line. */
-    growth: growthFor(LONGEST_PEER),
+    growth: growthFor,
 
-    /**
-     * Drops the lines that it would make too long.
-     * @param {string} peer
-     * @returns {Stage}
-     */
-    createLimit (peer) {
-      const longest = maxLine + 1 - growthFor(peer)
-      return (lines) => {
-        if (lines.length <= longest || !hasLonger(lines, longest, delimiter)) return lines
-        return Buffer.concat([...linesOf(lines, delimiter)].filter(({ length: bytes }) => {
-          if (bytes > longest) counters.drop('line-too-long', { role: 'publisher', peer, endpoint: name, bytes })
-          return bytes <= longest
-        }))
-      }
-    },
-
-    /**
-     * @param {string} peer
-     * @returns {Stage}
-     */
+    /** @param {string} peer @returns {Stage} */
     createStage (peer) {
       const pieces = piecesFor(peer)
       return (lines) => {
@@ -100,20 +71,4 @@ function senderOf (peer, endpoint) {
   if (endpoint.path) return formatAddress(endpoint)
   if (endpoint.isDialled) return String(endpoint.host)
   return unmapped(peer.replace(/^\[?(.*?)\]?:\d+$/, '$1'))
-}
-
-/**
- * Looks for one line end in each stretch of that length, not for each line.
- * @param {Buffer} lines
- * @param {number} longest
- * @param {number} delimiter
- */
-function hasLonger (lines, longest, delimiter) {
-  if (longest < 1) return true
-  for (let start = 0; lines.length - start > longest;) {
-    const end = lines.lastIndexOf(delimiter, start + longest - 1) + 1
-    if (end <= start) return true
-    start = end
-  }
-  return false
 }

@@ -10,7 +10,7 @@
  * @import { Certificates } from './certificates.js'
  * @import { Tokens } from './tokens.js'
  */
-import { Deadline } from '../core/turns.js'
+import { Deadline } from '../core/deadline.js'
 import { causeOf, ClientDisconnected } from '../errors.js'
 import { matcherOf } from '../network.js'
 import { callAuthorize } from './authorize.js'
@@ -109,10 +109,7 @@ export class Gate {
     return this.#allowLists[role]?.(ip) ?? true
   }
 
-  /**
-   * @param {Socket} socket
-   * @returns {string | undefined} its client's IP address, also behind a proxy
-   */
+  /** @param {Socket} socket @returns {string | undefined} its client's IP address, also behind a proxy */
   addressOf (socket) {
     return this.#proxiedAddresses.get(socket) ?? socket.remoteAddress
   }
@@ -166,7 +163,7 @@ export class Gate {
     if (this.#connections >= this.#config.maxConnections) return client.refuse('max-connections')
     const { room } = this.#descriptors
     if (room === 'none' || (room === 'scarce' && role !== 'client')) return client.refuse('no-descriptors', this.#descriptors.shortage)
-    socket.on('close', this.takePlace())
+    socket.on('close', this.reserveConnectionSlot())
 
     const accept = () => {
       if (proxy) this.#proxiedAddresses.set(client.socket, client.address)
@@ -178,7 +175,7 @@ export class Gate {
   }
 
   /** @returns {() => void} releases the slot, which until then counts towards `maxConnections` */
-  takePlace () {
+  reserveConnectionSlot () {
     this.#connections++
     return this.#release
   }

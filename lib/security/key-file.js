@@ -14,11 +14,7 @@ export class KeyFile {
   /** @type {string | undefined} the text, if it cannot be read again */
   #fixed
 
-  /**
-   * @param {string} value a path, or PEM text
-   * @param {string} option
-   * @param {boolean} [mayBePem]
-   */
+  /** @param {string} value a path, or PEM text @param {string} option @param {boolean} [mayBePem] */
   constructor (value, option, mayBePem = false) {
     this.#path = value
     this.#option = option

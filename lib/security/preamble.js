@@ -1,5 +1,5 @@
 /** @import { Socket } from 'node:net' */
-import { Deadline } from '../core/turns.js'
+import { Deadline } from '../core/deadline.js'
 import { ClientDisconnected } from '../errors.js'
 
 export const LONGEST_TOKEN = 1024
@@ -73,10 +73,7 @@ export function peekByte (socket, timeout) {
   return readPreamble(socket, (bytes) => ({ length: 0, value: bytes.at(0) }), timeout)
 }
 
-/**
- * @param {Socket} socket
- * @param {number} delimiter ends the line, as LF and the end of the stream do
- */
+/** @param {Socket} socket @param {number} delimiter ends the line, as LF and the end of the stream do */
 export function readTokenLine (socket, delimiter) {
   return readPreamble(socket, (bytes, isFinal) => {
     const head = bytes.subarray(0, LONGEST_LINE + 1)

@@ -12,10 +12,7 @@ export class Tokens {
   #file
   #digests
 
-  /**
-   * @param {string} path
-   * @param {string} option that names the file
-   */
+  /** @param {string} path @param {string} option that names the file */
   constructor (path, option) {
     this.option = option
     this.#file = new KeyFile(path, option)

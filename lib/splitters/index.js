@@ -4,8 +4,6 @@ import { types } from 'node:util'
 import { causeOf, startError, usageError } from '../errors.js'
 import { quote, withoutQuery } from '../secrets.js'
 
-export { withoutQuery }
-
 export const SPLITTERS = ['raw', 'naive', 'no-empty-send', 'optimized', 'split2']
 
 const BY_NUMBER = new Map([['1', 'naive'], ['2', 'no-empty-send'], ['3', 'optimized']])

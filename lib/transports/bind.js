@@ -106,10 +106,7 @@ export async function listenOnPath (server, endpoint) {
   return bind(server, endpoint, () => server.listen({ path, backlog: ACCEPT_QUEUE }))
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {any} error
- */
+/** @param {Endpoint} endpoint @param {any} error */
 function bindError (endpoint, error) {
   return startError(`cannot listen on ${nameOf(endpoint)}: ${REMEDIES[error.code] ?? causeOf(error)}`, error)
 }

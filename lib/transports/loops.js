@@ -5,7 +5,7 @@ import { stat } from 'node:fs/promises'
 import { networkInterfaces } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { usageError } from '../errors.js'
-import { isMulticast, isThisMachine, isWildcard, unmapped, withoutZone } from '../network.js'
+import { broadcastOf, isMulticast, isThisMachine, isWildcard, unmapped, withoutZone } from '../network.js'
 import { nameOf } from '../options/endpoint.js'
 
 // A name that does not resolve now must not stop the start. Each connection is checked again.
@@ -48,10 +48,14 @@ async function refuseWritingToInput (endpoints) {
 
 /** Knows a server's own addresses while it runs, when a name can come to stand for one of them. */
 export class LoopGuard {
-  /** @type {Map<Endpoint, Bound>} each as it is bound */
-  listeners = new Map()
+  #bound
   /** @type {Map<number, Set<string>>} the ports that it sends datagrams from, with the addresses known to be ours */
   #sources = new Map()
+
+  /** @param {() => Bound[]} bound lists the open addresses, with their real ports */
+  constructor (bound) {
+    this.#bound = bound
+  }
 
   /**
    * @param {Endpoint} dialled
@@ -59,7 +63,7 @@ export class LoopGuard {
    * @returns {string | undefined} the loop that this connection would close
    */
   find (dialled, ip) {
-    const listener = ip && counterparts(dialled, [...this.listeners.values()])
+    const listener = ip && counterparts(dialled, this.#bound())
       .find(({ host, hosts = [String(host)] }) => hosts.some((bound) => reaches(ip, bound)))
     return listener ? describeLoop(dialled, listener) : undefined
   }
@@ -86,19 +90,13 @@ export class LoopGuard {
   }
 }
 
-/**
- * @param {Endpoint} dialled
- * @param {Bound[]} endpoints
- */
+/** @param {Endpoint} dialled @param {Bound[]} endpoints */
 function counterparts ({ role, isDatagram, port, path }, endpoints) {
   return endpoints.filter((other) => !other.isDialled && other.role === (role === 'subscriber' ? 'publisher' : 'subscriber') &&
     other.port === port && other.path === path && other.isDatagram === isDatagram)
 }
 
-/**
- * @param {string} target
- * @param {string} bound
- */
+/** @param {string} target @param {string} bound */
 function reaches (target, bound) {
   // The UDP listener knows our own broadcasts and multicasts, and ignores them.
   if (isMulticast(target) || isBroadcast(target)) return false
@@ -109,13 +107,7 @@ function reaches (target, bound) {
 /** @param {string} ip */
 function isBroadcast (ip) {
   const networks = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? [])
-  return ip === '255.255.255.255' || networks.some((own) => own.family === 'IPv4' && own.address !== ip && broadcastOf(own) === ip)
-}
-
-/** @param {{ address: string, netmask: string }} network */
-function broadcastOf ({ address, netmask }) {
-  const mask = netmask.split('.').map(Number)
-  return address.split('.').map((byte, index) => Number(byte) | (255 - mask[index])).join('.')
+  return ip === '255.255.255.255' || networks.some((own) => own.family === 'IPv4' && own.address !== ip && own.cidr && broadcastOf(own.cidr) === ip)
 }
 
 /** @param {Endpoint} endpoint */
@@ -125,10 +117,7 @@ async function resolve ({ host }) {
   return (await Promise.race([found, delay(LOOKUP_PATIENCE, [], { ref: false })])).map(({ address }) => address)
 }
 
-/**
- * @param {Endpoint} dialled
- * @param {Endpoint} listener
- */
+/** @param {Endpoint} dialled @param {Endpoint} listener */
 function describeLoop (dialled, listener) {
   return `${nameOf(dialled)} is this server's own ${nameOf(listener)}, so each line would loop for ever; point it elsewhere`
 }

@@ -1,34 +1,43 @@
-/** @import { ViewSettings } from '../core/view.js' */
+import { clock } from '../core/clock.js'
 
 // Timers are late, so up to this many milliseconds are made up for. That is also the longest burst.
 const SLACK = 5
 
-/**
- * `?rate`: spaces a sink's lines evenly, so that no second holds more than `rate` of them.
- * @param {number} rate
- * @param {number} delimiter
- * @returns {NonNullable<ViewSettings['throttle']>}
- */
-export function createThrottle (rate, delimiter) {
-  const interval = (1000 + SLACK) / rate
+/** `?rate`: spaces a sink's lines evenly, so that no second holds more than `rate` of them. */
+export class Throttle {
+  #delimiter
+  #wake
   /** When the next line may go. */
-  let due = -Infinity
-  let isWaiting = false
+  #due = -Infinity
+  /** @type {NodeJS.Timeout | undefined} */
+  #timer
 
-  return (lines, subscriber) => {
-    if (isWaiting) return lines.subarray(0, 0)
-    const now = performance.now()
+  /** @param {number} rate @param {number} delimiter @param {() => void} wake lines that had to wait may go */
+  constructor (rate, delimiter, wake) {
+    this.rate = rate
+    this.#delimiter = delimiter
+    this.#wake = wake
+  }
+
+  /** @param {Buffer} lines @returns {number} how many bytes of them may be sent now */
+  allow (lines) {
+    if (this.#timer) return 0
+    const now = clock.read()
     let end = 0
-    for (due = Math.max(due, now - SLACK); due <= now && end < lines.length; due += interval) {
-      end = lines.indexOf(delimiter, end) + 1 || lines.length
+    for (this.#due = Math.max(this.#due, now - SLACK); this.#due <= now && end < lines.length; this.#due += (1000 + SLACK) / this.rate) {
+      end = lines.indexOf(this.#delimiter, end) + 1 || lines.length
     }
-    if (end === lines.length) return lines
+    if (end === lines.length) return end
 
-    isWaiting = true
-    setTimeout(() => {
-      isWaiting = false
-      subscriber.catchUp()
-    }, Math.ceil(due - now)).unref()
-    return lines.subarray(0, end)
+    // It keeps the process alive, since nothing else may be left to wait for.
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined
+      this.#wake()
+    }, Math.ceil(this.#due - now))
+    return end
+  }
+
+  stop () {
+    clearTimeout(this.#timer)
   }
 }

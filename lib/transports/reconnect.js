@@ -1,9 +1,12 @@
 /**
  * @import { Link } from '../public.js'
+ * @import { Counters } from '../core/counters.js'
  * @import { Log } from '../log/log.js'
+ * @import { Endpoint } from '../options/endpoint.js'
  */
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../errors.js'
+import { formatAddress } from '../options/address.js'
 
 const SHORTEST_WAIT = 100
 const LONGEST_WAIT = 5000
@@ -17,20 +20,30 @@ const FLAPPING = 10
 /** The far end is there and will not do. Unlike its absence, that is worth a log line while already down. */
 export class Rejection extends Error {}
 
+/** The far end took the connection, and then turned it away. */
+export class Refusal extends Rejection {}
+
 /**
  * One connection, from dialling to its end.
  * @callback Attempt
  * @param {() => void} connected to be called once it is up
- * @param {AbortSignal} signal
+ * @param {AbortSignal} signal aborts when this connection is no longer wanted
  * @returns {Promise<string | undefined>} why it ended; rejects if it never came up
  */
 
 /** Keeps one connection up for ever, and logs each change of its state. */
 export class Reconnector {
+  #role
+  #target
   #log
+  #counters
   #attempt
   #isWanted
-  #stopper = new AbortController()
+  /** @type {Pick<Link, 'connected' | 'connects' | 'cause'>} */
+  #state = { connected: false, connects: 0 }
+  /** Of the present attempt, and the wait after it. */
+  #aborter = new AbortController()
+  #isStopped = false
   /** @type {Set<string>} what has been logged of this outage */
   #causes = new Set()
   #running = Promise.resolve()
@@ -39,33 +52,50 @@ export class Reconnector {
   #lastingTimer
 
   /**
-   * @param {Pick<Link, 'role' | 'address' | 'name'>} identity
-   * @param {Log} log
+   * @param {Link['role']} role
+   * @param {() => Endpoint | string} target the address that it dials, which a reload can change
+   * @param {{ log: Log, counters: Counters }} services
    * @param {Attempt} attempt
    * @param {() => boolean} [isWanted] once it is not, it dials no more
    */
-  constructor (identity, log, attempt, isWanted = () => true) {
-    /** @type {Link} */
-    this.link = { ...identity, connected: false, connects: 0 }
+  constructor (role, target, { log, counters }, attempt, isWanted = () => true) {
+    this.#role = role
+    this.#target = target
     this.#log = log
+    this.#counters = counters
     this.#attempt = attempt
-    this.#isWanted = isWanted
+    this.#isWanted = () => !this.#isStopped && isWanted()
+  }
+
+  /** @returns {Link} */
+  get link () {
+    const target = this.#target()
+    const identity = typeof target === 'string' ? { address: target } : { address: formatAddress(target), name: target.name }
+    return { role: this.#role, ...identity, ...this.#state }
   }
 
   start () {
-    this.#running = this.#run(this.#stopper.signal)
+    this.#running = this.#run()
+  }
+
+  /** Gives up the present dial or wait. The next dial follows as soon as the last connection has ended. */
+  redial () {
+    this.#aborter.abort()
+    this.#causes.clear()
   }
 
   /** Dials no more. Resolves when the last connection has ended. */
   stop () {
-    this.#stopper.abort()
+    this.#isStopped = true
+    this.#aborter.abort()
     return this.#running
   }
 
-  /** @param {AbortSignal} signal */
-  async #run (signal) {
+  async #run () {
     let failures = 0
-    while (!signal.aborted && this.#isWanted()) {
+    while (this.#isWanted()) {
+      if (this.#aborter.signal.aborted) failures = 0
+      const { signal } = this.#aborter = new AbortController()
       try {
         const cause = await this.#attempt(() => this.#up(), signal)
         failures = 0
@@ -82,8 +112,8 @@ export class Reconnector {
   }
 
   #up () {
-    Object.assign(this.link, { connected: true, connects: this.link.connects + 1, cause: undefined })
-    this.#log.linkChanged(this.link)
+    this.#state = { connected: true, connects: this.#state.connects + 1, cause: undefined }
+    this.#counters.link(this.link)
     this.#causes.clear()
     const message = `--${this.link.role} ${this.link.address} connected`
     const isFlapping = ++this.#briefConnections > FLAPPING
@@ -94,28 +124,21 @@ export class Reconnector {
     }, BRIEF_CONNECTION).unref()
   }
 
-  /**
-   * @param {string} event
-   * @param {string} cause
-   * @param {boolean} isRejection
-   */
+  /** @param {string} event @param {string} cause @param {boolean} isRejection */
   #down (event, cause, isRejection) {
     clearTimeout(this.#lastingTimer)
     const wasConnected = this.link.connected
-    Object.assign(this.link, { connected: false, cause })
+    this.#state = { ...this.#state, connected: false, cause }
     const isNews = this.#causes.size === 0 || (isRejection && !this.#causes.has(cause))
-    if (isNews || wasConnected) this.#log.linkChanged(this.link)
-    if (!isNews || this.#stopper.signal.aborted || !this.#isWanted()) return
+    if (isNews || wasConnected) this.#counters.link(this.link)
+    if (!isNews || this.#aborter.signal.aborted || !this.#isWanted()) return
     this.#causes.add(cause)
     const level = this.#briefConnections > FLAPPING && !isRejection ? 'debug' : 'warn'
     const more = this.#briefConnections === FLAPPING ? '; it keeps hanging up, so that is logged only at debug until a connection lasts' : ''
     this.#write(level, `--${this.link.role} ${this.link.address} ${event}: ${cause}; redialling${more}`)
   }
 
-  /**
-   * @param {'debug' | 'info' | 'warn'} level
-   * @param {string} message
-   */
+  /** @param {'debug' | 'info' | 'warn'} level @param {string} message */
   #write (level, message) {
     const { role, address, name, cause } = this.link
     this.#log.logger?.[level]({ role, address, endpoint: name, cause }, message)

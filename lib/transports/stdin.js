@@ -1,22 +1,26 @@
 /**
+ * @import { DropReason } from '../public.js'
+ * @import { Incident } from '../core/counters.js'
  * @import { Publisher } from '../core/publisher.js'
- * @import { Dependencies, Open } from './index.js'
+ * @import { Dependencies, Open } from './transport.js'
  */
 import { fstatSync } from 'node:fs'
 import { isatty } from 'node:tty'
-import { Deadline } from '../core/turns.js'
 import { startError } from '../errors.js'
+import { DROP_WARNINGS } from '../log/messages.js'
 import { publishStream } from './stream-inlet.js'
+import { windDown } from './wind-down.js'
 
 const FD = 0
+const PEER = 'stdin'
 
 // Ctrl-C reaches a whole pipeline at once, and the program that writes to us may need a moment for its last lines.
 const QUIET = 500
-const LONGEST_READ_ON = 1000
-// This much of them is read even if it must wait for room. It is more than a pipe holds.
-const LAST_BYTES = 1024 * 1024
 
 const AUDIENCE_CHECK_INTERVAL = 1000
+
+/** @type {DropReason[]} lines of the input that nobody chose to drop */
+const LOSSES = ['line-too-long', 'unfinished-budget', 'bad-frame']
 
 /** Node would read a folder as an empty file, and the run would seem to succeed. */
 export function check () {
@@ -27,28 +31,27 @@ export function check () {
  * The address `-`, as a source.
  * @type {Open}
  */
-export async function open (endpoint, { input, log, report, onEnd }) {
-  check()
+export async function open ({ shutdownTimeout }, { input, log, counters, report, onEnd }) {
   const stats = fstatSync(FD)
   const isTerminal = isatty(FD)
-  let isReading = false
+  /** @type {Publisher | undefined} while it is being read */
+  let reading
   let isStopping = false
 
   function start () {
-    // A file loses nothing by waiting, so no sink has to skip for its sake.
-    const arrival = { input, peer: 'stdin', settings: { waitsForSinks: stats.isFile() } }
-    isReading = true
-    const publisher = publishStream(process.stdin, arrival, {
-      release (reason, cause) {
-        isReading = false
+    const publisher = reading = publishStream(process.stdin, { input, peer: PEER }, {
+      release (reason, cause, error) {
+        reading = undefined
         clearInterval(audienceCheck)
         process.stdin.destroy()
-        if (reason === 'shutdown') return
+        if (reason === 'shutdown' || reason === 'shutdown-timeout') return
         const fault = reason === 'splitter-error' ? 'the splitter threw' : 'cannot read standard input'
-        onEnd(reason === 'ended' ? undefined : startError(`${fault}: ${cause}`))
+        onEnd(reason === 'ended' ? undefined : startError(`${fault}: ${cause ?? reason}`, error))
       }
     })
-    const audienceCheck = warnIfUnheard(publisher, endpoint.name, { log, report })
+    // A file loses nothing by waiting, so no sink has to skip for its sake.
+    if (stats.isFile()) publisher.overridePolicy({ whenFull: 'wait-for-all' })
+    const audienceCheck = warnIfUnheard(publisher, { log, report })
     process.stdin.on('end', () => {
       // A hang-up reads as Ctrl-D does, but leaves no terminal behind.
       if (isTerminal && !isatty(FD)) publisher.close('reset', 'the terminal was hung up')
@@ -59,52 +62,38 @@ export async function open (endpoint, { input, log, report, onEnd }) {
 
   function stop () {
     isStopping = true
-    if (isReading && !process.stdin.closed && (stats.isFIFO() || stats.isSocket())) return readOn(process.stdin)
+    if (reading && (stats.isFIFO() || stats.isSocket())) return windDown(new Map([[process.stdin, reading]]), shutdownTimeout, QUIET)
+    reading?.close('shutdown')
   }
 
-  return { start, stop }
+  return { start, stop, loss: followLosses({ log, counters }) }
 }
 
-/**
- * @param {import('node:stream').Readable} pipe
- * @returns {Promise<void>} resolves when it has closed or fallen quiet
- */
-function readOn (pipe) {
-  return new Promise((resolve) => {
-    const quiet = new Deadline(QUIET, finish)
-    const limit = new Deadline(LONGEST_READ_ON, finish)
-    let bytes = 0
-
-    /** @param {Buffer} block */
-    function onData (block) {
-      quiet.refresh()
-      if ((bytes += block.length) < LAST_BYTES) pipe.resume()
-    }
-
-    function finish () {
-      quiet.clear()
-      limit.clear()
-      pipe.off('data', onData)
-      resolve()
-    }
-
-    pipe.on('data', onData).on('close', finish).resume()
+/** @param {Pick<Dependencies, 'log' | 'counters'>} dependencies @returns {() => string | undefined} sums them up */
+function followLosses ({ log, counters }) {
+  /** @type {string | undefined} */
+  let first
+  let count = 0
+  counters.on('drop', (/** @type {DropReason} */ reason, /** @type {Incident} */ incident) => {
+    const warning = DROP_WARNINGS[reason]
+    if (incident.peer !== PEER || !LOSSES.includes(reason) || !warning) return
+    first ??= log.describe(warning, incident)
+    count++
   })
+  return () => first && `lost ${count} ${count === 1 ? 'line' : 'lines'} of standard input: ${first}`
 }
 
 /**
  * Says once why a writer is blocked, if that is for want of a subscriber.
- * @param {Publisher} publisher
- * @param {string} endpoint
- * @param {Pick<Dependencies, 'log' | 'report'>} dependencies
+ * @param {Publisher} publisher @param {Pick<Dependencies, 'log' | 'report'>} dependencies
  */
-function warnIfUnheard (publisher, endpoint, { log, report }) {
+function warnIfUnheard (publisher, { log, report }) {
   const timer = setInterval(() => {
     if (!publisher.isPaused || report.stats().subscribers > 0) return
     clearInterval(timer)
-    const { minSubscribers } = log.config
+    const { minSubscribers } = publisher.policy
     const remedy = minSubscribers > 0 ? `--min-subscribers is ${minSubscribers}` : 'with --replay 1 it would be read meanwhile, and older lines dropped'
-    log.logger?.warn({ reason: 'no-subscriber', role: 'publisher', peer: publisher.peer, endpoint },
+    log.logger?.warn({ reason: 'no-subscriber', role: 'publisher', peer: PEER, endpoint: publisher.input.name },
       `standard input has data, and is not read until a subscriber connects; ${remedy}`)
   }, AUDIENCE_CHECK_INTERVAL).unref()
   return timer

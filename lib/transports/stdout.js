@@ -1,55 +1,38 @@
-/**
- * @import { Outlet, Subscriber } from '../core/subscriber.js'
- * @import { Open } from './index.js'
- */
+/** @import { CreateDialler, Ending, SinkOutlet } from './transport.js' */
 import { fstatSync } from 'node:fs'
-import { isatty } from 'node:tty'
 import { causeOf, startError } from '../errors.js'
-import { appendLines, appendNow } from './append.js'
+import { FileOutlet } from './file/outlet.js'
 import { StreamOutlet } from './stream-outlet.js'
 
 const FD = 1
 
 /**
- * The address `-`, as a sink.
- * @type {Open}
+ * The address `-`, as a sink. It has one connection, and ends with that.
+ * @type {CreateDialler}
  */
-export async function open ({ delimiter }, { view, onEnd }) {
-  const subscriber = view.join('stdout')
-  const ending = { end: () => subscriber.close('shutdown'), close () {} }
-
-  /** @param {NodeJS.ErrnoException} error */
-  function fail (error) {
-    // `| head` has had enough, which is no failure.
-    const failure = error.code === 'EPIPE' ? undefined : startError(`cannot write standard output: ${causeOf(error)}`)
-    onEnd(failure)
-    subscriber.close(failure ? 'reset' : 'ended')
+export async function createDialler ({ delimiter }) {
+  return {
+    async connect () {
+      const stats = fstatSync(FD)
+      if (stats.isFIFO() || stats.isSocket()) return pipeOutlet()
+      // Node's own stream blocks on a file or a terminal, where a slow disk or Ctrl-S would then stop the server.
+      return new FileOutlet({ fd: FD, path: `/dev/fd/${FD}`, delimiter }, endingFor)
+    }
   }
-
-  const stats = fstatSync(FD)
-  if (stats.isFIFO() || stats.isSocket()) subscriber.attach(new StreamOutlet(subscriber, process.stdout.on('error', fail), ending))
-  else subscriber.attach({ ...ending, copies: true, write: createWrite(subscriber, delimiter, fail) })
-  return {}
 }
 
-/**
- * For a file or a terminal. Node's own stream overlooks a short write to the one, and blocks on the other, where
- * Ctrl-S would then stop the server.
- * @param {Subscriber} subscriber
- * @param {number} delimiter
- * @param {(error: Error) => void} fail
- * @returns {Outlet['write']}
- */
-function createWrite (subscriber, delimiter, fail) {
-  const isTerminal = isatty(FD)
-  return (lines) => {
-    const taken = isTerminal ? 0 : appendNow(FD, lines)
-    if (taken === lines.length) return true
-    appendLines({ fd: FD, path: `/dev/fd/${FD}`, delimiter }, lines, taken).then(({ written, error }) => {
-      subscriber.progressed(written)
-      if (error) fail(error)
-      else subscriber.written()
-    })
-    return false
-  }
+/** @returns {SinkOutlet} */
+function pipeOutlet () {
+  /** @type {(ending: Ending) => void} */
+  let finish = () => {}
+  const closed = new Promise((resolve) => { finish = resolve })
+  const end = () => finish({ reason: 'ended' })
+  return Object.assign(new StreamOutlet(process.stdout.on('error', (error) => finish(endingFor(error))), { end, close: end }), { closed })
+}
+
+/** @param {NodeJS.ErrnoException} error @returns {Ending} */
+function endingFor (error) {
+  // `| head` has had enough, which is no failure.
+  const failure = error.code === 'EPIPE' ? undefined : startError(`cannot write standard output: ${causeOf(error)}`, error)
+  return { reason: 'reset', cause: causeOf(error), failure }
 }

@@ -1,96 +1,64 @@
 /**
  * @import { Readable } from 'node:stream'
- * @import { CloseReason } from '../public.js'
- * @import { Input, InputSettings } from '../core/input.js'
+ * @import { Input } from '../core/input.js'
  * @import { Inlet, Publisher } from '../core/publisher.js'
  * @import { Gate } from '../security/gate.js'
  */
-import { Deadline } from '../core/turns.js'
 import { causeOf } from '../errors.js'
-import { formatDuration } from '../options/units.js'
 
-/**
- * @typedef {object} Arrival
- * @property {Input} input
- * @property {string} peer
- * @property {number} [idleTimeout]
- * @property {Gate} [gate] that it came in by
- * @property {Partial<InputSettings>} [settings] where they differ from the address's
- */
+/** @typedef {{ input: Input, peer: string, gate?: Gate }} Joining `gate` is the one that the client came in by */
 
 /**
  * Makes a publisher of a stream's bytes. The caller closes it at the stream's end, since only the caller
  * knows whether that was clean.
  * @param {Readable} stream
- * @param {Arrival} arrival
+ * @param {Joining} joining
  * @param {object} hooks
- * @param {(reason: CloseReason, cause?: string) => void} hooks.release lets go of the stream
- * @param {(block: Buffer) => boolean} [hooks.isHttp] sees each block first, and may unmask an HTTP client
+ * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
+ * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
+ * @param {(write: (chunk: Buffer) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
-export function publishStream (stream, arrival, { release, isHttp }) {
-  const publisher = joinWithStream(stream, arrival, {
+export function publishStream (stream, joining, { release, isHttp, bypass }) {
+  const publisher = connectStream(stream, joining, {
     pause: () => stream.pause(),
     resume: () => stream.resume(),
     stop () {
       // A paused stream has read ahead, and keeps that even after a reset.
       stream.off('data', write).pause()
-      for (let block = stream.read(); block !== null; block = stream.read()) write(block)
+      for (let chunk = stream.read(); chunk !== null; chunk = stream.read()) write(chunk)
     },
     close: release
   })
 
-  /** @param {Buffer} block */
-  function write (block) {
-    if (isHttp?.(block)) publisher.abort('http-request', undefined, block)
-    else publisher.write(block)
+  /** @param {Buffer} chunk */
+  function write (chunk) {
+    if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
+    else publisher.write(chunk)
   }
 
+  bypass?.(write)
   stream.on('data', write).resume()
   stream.on('error', (error) => publisher.close('reset', causeOf(error)))
   return publisher
 }
 
 /**
- * Makes a publisher that follows its stream's silence and its departure.
- * @param {Readable} stream
- * @param {Arrival} arrival
- * @param {Required<Inlet>} inlet
+ * Makes a publisher that counts as a connection until its last chunks have found room, since they take memory.
+ * @param {Readable} stream @param {Joining} joining @param {Required<Inlet>} inlet
  * @returns {Publisher}
  */
-export function joinWithStream (stream, { input, peer, idleTimeout, gate, settings }, inlet) {
-  const silence = watchSilence(idleTimeout, (cause) => {
-    // The silence of a paused source is our own doing.
-    if (!publisher.isPaused) publisher.close('idle-timeout', cause)
-  })
-  if (silence) stream.on('data', () => silence.refresh())
+export function connectStream (stream, { input, peer, gate }, inlet) {
   let isClosed = false
   /** @type {(() => void) | undefined} */
-  let freePlace
+  let freeSlot
+  stream.on('close', () => { if (!isClosed) freeSlot = gate?.reserveConnectionSlot() })
 
-  const publisher = input.join(peer, {
+  return input.connect(peer, {
     ...inlet,
-    resume () {
-      silence?.refresh()
-      inlet.resume()
-    },
-    close (reason, cause) {
+    close (...ending) {
       isClosed = true
-      silence?.clear()
-      freePlace?.()
-      inlet.close(reason, cause)
+      freeSlot?.()
+      inlet.close(...ending)
     }
-  }, settings)
-
-  // Until its last blocks find room they take memory, so it still takes a connection's place.
-  stream.on('close', () => { if (!isClosed) freePlace = gate?.takePlace() })
-  return publisher
-}
-
-/**
- * @param {number | undefined} idleTimeout
- * @param {(cause: string) => void} onIdle
- * @returns {Deadline | undefined} to be refreshed at each read
- */
-export function watchSilence (idleTimeout, onIdle) {
-  return idleTimeout ? new Deadline(idleTimeout, () => onIdle(`silent for ${formatDuration(idleTimeout)}`)) : undefined
+  })
 }

@@ -1,66 +1,61 @@
 /**
- * @import { CloseReason } from '../public.js'
- * @import { Outlet, Subscriber } from '../core/subscriber.js'
+ * @import { Writable } from 'node:stream'
+ * @import { Outlet, Progress } from '../core/outlet.js'
  */
 
 // Only a very long line is over this. It goes in parts, so that a slow reader of it still shows progress.
-const LONGEST_WRITE = 1024 * 1024
-
-/** @typedef {(error?: Error | null) => void} Callback */
+export const LONGEST_WRITE = 1024 * 1024
 
 /** @typedef {Buffer | Iterable<Buffer>} Payload bytes, or parts that are each made when the one before has gone */
 
 /**
- * @typedef {object} Wire
- * @property {() => void} end
- * @property {(reason: CloseReason) => void} close
- * @property {boolean} [copies] see `Outlet`, as for the next two
- * @property {number} [portion]
- * @property {Outlet['select']} [select]
+ * @typedef {object} WireParts
  * @property {(lines: Buffer, position?: number) => Payload} [encode] for a protocol that does not carry bare lines
  * @property {(bytes: Buffer) => number} [writeNow] is tried first, and says how many bytes it took, or -1
- * @property {(bytes: Buffer, callback: Callback, isLast: boolean) => void} [send] if not with `stream.write`
+ * @property {() => boolean} [isOpen] false once the protocol allows no more data, though the stream would
  */
 
+/** @typedef {Pick<Outlet, 'end' | 'close' | 'copies' | 'portion' | 'work'> & WireParts} Wire */
+
 /**
- * A subscriber's outlet on a Node stream.
+ * An outlet on a Node stream.
  * @implements {Outlet}
  */
 export class StreamOutlet {
-  #subscriber
   #stream
+  #encode
   #writeNow
-  #send
+  #isOpen
+  /** @type {Progress | undefined} */
+  #progress
   #unconfirmed = 0
   /** @type {{ next: Buffer, others: Iterator<Buffer> } | null} what is left of a write that goes in parts */
   #rest = null
 
-  /**
-   * @param {Pick<Subscriber, 'written' | 'progressed'>} subscriber
-   * @param {import('node:stream').Writable} stream
-   * @param {Wire} wire
-   */
-  constructor (subscriber, stream, { end, close, copies, portion, select, encode, writeNow, send }) {
+  /** @param {Writable} stream @param {Wire} wire */
+  constructor (stream, { end, close, copies, portion, work, encode, writeNow, isOpen }) {
     this.end = end
     this.close = close
     this.copies = copies
     this.portion = portion
-    this.select = select
-    this.encode = encode
-    this.isByteStream = !encode && !send && !select
-    this.#subscriber = subscriber
+    this.work = work
+    this.isByteStream = !encode && !work
     this.#stream = stream
+    this.#encode = encode
     this.#writeNow = writeNow
-    this.#send = send
+    this.#isOpen = isOpen
   }
 
-  /** @param {Payload} payload */
-  write (payload) {
+  /** @param {Buffer} lines @param {number | undefined} position @param {Progress} progress */
+  write (lines, position, progress) {
+    if (this.#isOpen?.() === false) return false
+    let payload = this.#encode ? this.#encode(lines, position) : lines
     if (this.#writeNow && !this.#rest && Buffer.isBuffer(payload)) {
       const taken = this.#writeNow(payload)
       if (taken === payload.length) return true
       if (taken > 0) payload = payload.subarray(taken)
     }
+    this.#progress = progress
     if (Buffer.isBuffer(payload) && payload.length <= LONGEST_WRITE && !this.#rest) this.#writePart(payload)
     else this.#writeInParts(Buffer.isBuffer(payload) ? slicesOf(payload, LONGEST_WRITE) : payload)
     // A socket with room takes a write at once, though its callback comes later.
@@ -89,36 +84,29 @@ export class StreamOutlet {
   /** @param {Buffer} part */
   #writePart (part) {
     this.#unconfirmed++
-    if (this.#send) this.#send(part, this.#confirm, this.#rest === null)
-    else this.#stream.write(part, this.#confirm)
+    this.#stream.write(part, this.#confirm)
   }
 
-  /** @type {Callback} */
+  /** @param {Error | null} [error] */
   #confirm = (error) => {
     if (--this.#unconfirmed > 0 || error || !this.#isSound()) return
-    if (!this.#rest) return this.#subscriber.written()
-    this.#subscriber.progressed()
+    if (!this.#rest) return this.#progress?.written()
+    this.#progress?.progressed()
     // In a later turn, since making a part can be work.
     setImmediate(this.#writeNextPart)
   }
 
   #isSound () {
-    return !this.#stream.destroyed && !this.#stream.errored
+    return !this.#stream.destroyed && !this.#stream.errored && this.#isOpen?.() !== false
   }
 }
 
-/**
- * @param {Buffer} bytes
- * @param {number} size
- */
+/** @param {Buffer} bytes @param {number} size */
 export function * slicesOf (bytes, size) {
   for (let start = 0; start < bytes.length; start += size) yield bytes.subarray(start, start + size)
 }
 
-/**
- * @param {Iterator<Buffer>} first
- * @param {Iterable<Buffer>} second
- */
+/** @param {Iterator<Buffer>} first @param {Iterable<Buffer>} second */
 function * chain (first, second) {
   yield * { [Symbol.iterator]: () => first }
   yield * second

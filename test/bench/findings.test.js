@@ -62,7 +62,7 @@ t.test('a sample counts for one part of the server', async t => {
   const js = name => ({ name, type: 'JS' })
   const read = js('onRead file:///p/lib/transports/socket/fast-socket.js:1:1')
   const { shares, hottest } = sharesOf([
-    ...Array(2).fill([read, js('#collect file:///p/lib/core/framer.js:1:1'), js('split file:///home/mine.js:7:1')]),
+    ...Array(2).fill([read, js('#call file:///p/lib/pipeline/line-splitter.js:1:1'), js('split file:///home/mine.js:7:1')]),
     [read, js('catchUp file:///p/lib/core/subscriber.js:1:1'), { name: '__write@@GLIBC', type: 'CPP' }],
     [{ name: '__read@@GLIBC', type: 'CPP' }]
   ])

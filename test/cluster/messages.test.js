@@ -4,15 +4,15 @@ import { encodeMessage, LONGEST_HEADER, piecesOf } from '../../lib/cluster/messa
 import { Receiver } from '../../lib/cluster/receiver.js'
 import { until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
-import { createHub } from '../helpers/hub.js'
+import { createHub, policyOf } from '../helpers/hub.js'
 import { connectBystander, NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 
 function startReceiver () {
   const hub = createHub({ flush: 'each', maxLine: 1000, maxLag: 1e6 })
   const inputs = t.capture(hub, 'input', hub.input)
   const received = []
-  hub.view({ policy: 'skip' }).join('test').attach({ write: (lines) => received.push(String(lines)) > 0 })
-  return { hub, receiver: new Receiver(hub, hub.counters, 'self', 0x0a), input: inputs()[0].returned, text: () => received.join('') }
+  hub.view({ policy: policyOf('skip') }).join('test').attach({ write: (lines) => received.push(String(lines)) > 0 })
+  return { hub, receiver: new Receiver(hub, hub.counters, 'self', hub.settings), input: inputs()[0].returned, text: () => received.join('') }
 }
 
 t.test('whichever messages are lost or repeated, just the lines that came whole are delivered, and the rest are counted', async (t) => {

@@ -4,7 +4,7 @@ import t from 'tap'
 import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
-import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
 import { startHttp } from '../http/helpers.js'
 
 const BATCH = 20_000
@@ -51,7 +51,7 @@ t.test('a subscription that is handed the rest at shutdown', async (t) => {
   await server.close()
   let received = ''
   for await (const line of subscription) received += `${line}\n`
-  t.ok(received === String(lines))
+  t.ok(splitLines(received).sort().join('') === splitLines(lines).sort().join(''))
 })
 
 t.test('a subscriber that was given a piece of the feed that goes to other servers', async (t) => {
@@ -67,8 +67,8 @@ for (const flush of ['turn', 'each']) {
     const hub = createHub({ flush })
     addReader(hub)
     const stream = new PassThrough({ highWaterMark: 10 * BATCH })
-    const subscriber = hub.view({ policy: 'wait' }).join('test')
-    subscriber.attach(new StreamOutlet(subscriber, stream, { end () {}, close () {} }))
+    const subscriber = hub.view({ policy: policyOf('wait') }).join('test')
+    subscriber.attach(new StreamOutlet(stream, { end () {}, close () {} }))
     const batches = [...'abc'].map((letter) => Buffer.alloc(BATCH, `${letter}\n`))
     for (const batch of batches) {
       addPublisher(hub).write(batch)

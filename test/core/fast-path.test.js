@@ -2,18 +2,18 @@ import { PassThrough } from 'node:stream'
 import t from 'tap'
 import createNaive from '../../lib/splitters/naive.js'
 import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
-import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
 import { liveMemory } from '../helpers/memory.js'
 
 const turn = () => new Promise(setImmediate)
 
 /** A subscriber on a stream, and the writes that the stream has seen. */
 function addStream (hub, stream = new PassThrough().resume()) {
-  const subscriber = hub.view({ policy: 'wait' }).join('test')
+  const subscriber = hub.view({ policy: policyOf('wait') }).join('test')
   const writes = []
   const write = stream.write.bind(stream)
   stream.write = (bytes, callback) => writes.push(bytes) && write(bytes, callback)
-  subscriber.attach(new StreamOutlet(subscriber, stream, { end () {}, close () {} }))
+  subscriber.attach(new StreamOutlet(stream, { end () {}, close () {} }))
   return { subscriber, writes }
 }
 

@@ -1,13 +1,13 @@
 import t from 'tap'
-import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
 
 const fail = () => { throw new Error('broken') }
 
 for (const flush of ['turn', 'each']) {
-  for (const method of ['write', 'encode', 'select']) {
-    t.test(`an outlet whose ${method} throws in an early flush costs only its subscriber, under --flush ${flush}`, async (t) => {
+  for (const method of ['write', 'take']) {
+    t.test(`a subscriber whose ${method} throws in an early flush costs only itself, under --flush ${flush}`, async (t) => {
       const hub = createHub({ flush, maxLine: 100, maxLag: 1600 })
-      hub.view({ policy: 'wait' }).join('faulty').attach({ write: () => true, close () {}, [method]: fail })
+      hub.view({ policy: policyOf('wait') }).join('faulty').attach({ write: fail, close () {} }, method === 'take' ? fail : undefined)
       const healthy = addReader(hub)
       const lines = 'line\n'.repeat(20)
       addPublisher(hub).write(Buffer.from(lines))

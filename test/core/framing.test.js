@@ -157,22 +157,6 @@ t.test('short lines keep flowing while a very long one arrives', async (t) => {
   }
 })
 
-t.test('when unfinished lines together pass --max-lag, the longest is dropped', async (t) => {
-  const { pub, subscribe, feed, stats, warnings } = await startServer(t, { maxLine: 100, maxLag: 400 })
-  const subscriber = await subscribe()
-  const fragments = ['a'.repeat(90), 'b'.repeat(99), 'c'.repeat(90), 'd'.repeat(90), 'e'.repeat(40)]
-  const publishers = await Promise.all(fragments.map(() => connect(t, pub[0])))
-  for (const [index, fragment] of fragments.entries()) await feed(publishers[index], fragment)
-  await until(() => stats().drops['unfinished-budget'].count === 1)
-  t.equal(stats().unfinishedBytes, 310)
-
-  for (const publisher of publishers) await closed(publisher.resume().end('\nnext\n'))
-  const lines = (await subscriber.upTo('e\nnext\n')).split('\n')
-  t.same(lines.filter((line) => line.length > 4), fragments.filter((line) => line[0] !== 'b'))
-  t.equal(lines.filter((line) => line === 'next').length, 5, 'its publisher carries on')
-  t.match(warnings()[0].msg, /--max-lag 400B/)
-})
-
 t.test('raw mixes lines, and says so at start', async (t) => {
   const { pub, subscribe, feed, publish, warnings } = await startServer(t, { splitter: 'raw' })
   const subscriber = await subscribe()

@@ -9,66 +9,62 @@ import { startHttp } from '../http/helpers.js'
 // Several times what the kernel buffers between two sockets.
 const FILE = numberedLines(16_000, 1000)
 const SMALL = { maxLine: '4KiB', maxLag: '1MiB' }
-const NOTHING = '?match=^never'
-const POLLS_AT_REST = 25
 
-/** Publishes the file to a reader that takes nothing until the feed has come to rest, and checks that it gets all. */
-async function readsEverything (t, { pub, stats }, stream) {
-  const publisher = await connect(t, pub[0])
-  publisher.end(FILE)
-  let [published, polls] = [0, 0]
-  await until(() => {
-    const { bytesPublished } = stats()
-    polls = bytesPublished === published ? polls + 1 : 0
-    published = bytesPublished
-    return published > 0 && polls >= POLLS_AT_REST
-  })
-  t.ok(published < FILE.length, 'the publisher waits')
-
-  const reader = new Reader(stream)
-  await until(() => reader.length >= FILE.length || stats().closes['max-lag'] > 0)
-  t.equal(stats().closes['max-lag'], 0)
-  t.ok(reader.bytes.equals(FILE))
+/** Each is set up by its options, and then joins. */
+const STUCK = {
+  'a sink that is down': { options: async (t) => ({ to: (await startFarEnd(t, { isDown: true })).url }) },
+  'a frozen subscriber': { join: ({ join }) => join() },
+  'a frozen client with a filter of its own': { join: ({ open }) => open('/sub?match=.') }
 }
 
-t.test('one that is sent nothing does not count as keeping up, so a lone slow reader gets everything', async (t) => {
-  for (const flush of ['turn', 'each']) {
-    t.test(`beside a TCP subscriber whose filter matches nothing, under --flush ${flush}`, async (t) => {
-      const started = await startServer(t, { ...SMALL, flush, sub: [0, `0${NOTHING}`] })
-      await started.subscribe(started.sub[1])
-      await readsEverything(t, started, await started.join())
+const HEALTHY = {
+  'a subscriber whose filter keeps next to nothing': ({ subscribe, sub }) => subscribe(sub[1]),
+  'a skip subscriber': ({ subscribe, sub }) => subscribe(sub[2]),
+  'a client with a filter of its own': ({ read }) => read('/sub?match=ERROR')
+}
+
+for (const [stuck, { options, join }] of Object.entries(STUCK)) {
+  for (const [healthy, subscribe] of Object.entries(HEALTHY)) {
+    t.test(`${stuck} does not hold up ${healthy}`, async (t) => {
+      const started = await startHttp(t, { ...SMALL, sub: [0, '0?match=ERROR', '0?slow-subscriber=skip'], stallTimeout: 0, ...await options?.(t) })
+      await join?.(started)
+      const reader = await subscribe(started)
+      await started.publish(FILE)
+      await until(async () => await started.publish('ERROR\n') ?? reader.bytes.includes('ERROR\n'))
+      t.equal(started.stats().bytesPublished > FILE.length, true)
     })
   }
+}
 
-  t.test('beside such a sink', async (t) => {
-    const sink = await startFarEnd(t)
-    const started = await startServer(t, { ...SMALL, to: sink.url + NOTHING })
-    await until(() => started.stats().links[0].connected)
-    await readsEverything(t, started, await started.join())
-  })
-
-  t.test('beside such clients of /sub, /events and a WebSocket', async (t) => {
-    const started = await startHttp(t, { ...SMALL, http: `0${NOTHING}` })
-    await Promise.all([started.read('/sub'), started.read('/events'), started.webSocket('/sub')])
-    await readsEverything(t, started, await started.join())
-  })
-
-  t.test('when the slow reader has a filter of its own', async (t) => {
-    const started = await startServer(t, { ...SMALL, sub: ['0?exclude=^never', `0${NOTHING}`] })
-    await started.subscribe(started.sub[1])
-    await readsEverything(t, started, await started.join())
-  })
-
-  t.test('when the slow reader is on HTTP', async (t) => {
-    const started = await startHttp(t, { ...SMALL, sub: `0${NOTHING}` })
-    await started.subscribe()
-    await readsEverything(t, started, await started.open('/sub'))
-  })
+t.test('the link to a cluster keeps up, so a frozen subscriber does not hold up the other servers', NEEDS_NATS, async (t) => {
+  const member = await startMember(t, (await startNats(t)).url, { ...SMALL, stallTimeout: 0 })
+  await member.join()
+  await member.publish(FILE)
+  t.equal(member.stats().closes['max-lag'], 1)
 })
 
-t.test('the link to NATS does not count as keeping up, so a lone slow reader gets everything', NEEDS_NATS, async (t) => {
-  const member = await startMember(t, (await startNats(t)).url, SMALL)
-  await readsEverything(t, member, await member.join())
+const SLOW = {
+  subscribers: ({ join, sub }) => [join(), join(sub[1])],
+  'HTTP clients': ({ open }) => [open('/sub'), open('/sub?match=.')]
+}
+
+for (const [name, join] of Object.entries(SLOW)) {
+  t.test(`publishers wait while all ${name} are behind, with a filter or without`, async (t) => {
+    const started = await startHttp(t, { maxLine: '4KiB', maxLag: '32MiB', sub: [0, '0?exclude=^never'] })
+    const streams = await Promise.all(join(started))
+    await until(() => started.stats().subscribers === 2)
+    ;(await connect(t, started.pub[0])).end(FILE)
+    await until(async () => (await started.report()).connections.filter(({ awaited }) => awaited).length === 2)
+    for (const reader of streams.map((stream) => new Reader(stream))) t.ok((await reader.take(FILE.length)).equals(FILE))
+  })
+}
+
+t.test('a reader that keeps publishers paused is named once, with the remedy', async (t) => {
+  const { pub, join, warnings } = await startServer(t, SMALL)
+  const { localPort } = await join()
+  ;(await connect(t, pub[0])).write(FILE)
+  await until(() => warnings().length > 0)
+  t.match(warnings(), { length: 1, 0: { reason: 'backpressure', msg: new RegExp(`paused for subscriber 127.0.0.1:${localPort}, .*slow-subscriber=skip`) } })
 })
 
 for (const slowSubscriber of ['disconnect', 'wait']) {

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
-import { addPublisher, createHub } from '../helpers/hub.js'
+import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 import { startServer } from '../helpers/server.js'
 
 t.test('a newcomer gets the last lines, then the live feed', async (t) => {
@@ -23,8 +23,8 @@ t.test('whatever the batches, the replay is the last lines that fit in half of -
   const property = fc.property(batches, fc.integer({ min: 1, max: 20 }), fc.constantFrom('turn', 'each'), (batches, replay, flush) => {
     const maxLag = 40_000
     const hub = createHub({ flush, maxLine: 10_000, maxLag, replay })
-    const publisher = addPublisher(hub, undefined, { cannotWait: true })
-    const view = hub.view({ policy: 'skip' })
+    const publisher = addPublisher(hub, undefined, { policy: { whenFull: 'drop' } })
+    const view = hub.view({ policy: policyOf('skip') })
     const published = []
     return batches.every((batch) => {
       const bytes = Buffer.from(batch.join(''))

@@ -1,17 +1,15 @@
 import t from 'tap'
-import { Counters } from '../../lib/core/counters.js'
-import { Hub } from '../../lib/core/hub.js'
 import { TURN } from '../../lib/core/turns.js'
 import { numberedLines, until } from '../helpers/clients.js'
+import { createHub, policyOf } from '../helpers/hub.js'
 
 const MAX_LAG = 64 * 1024
 const BATCH = numberedLines(40, 100)
 
 /** Its every read takes up a whole turn. */
 function startCostlyScan () {
-  const settings = { delimiter: 0x0a, flush: 'turn', maxLine: 1000, maxLag: MAX_LAG, stallTimeout: 0, replay: 0, minSubscribers: 0 }
-  const hub = new Hub(settings, new Counters())
-  const view = hub.view({ policy: 'wait' })
+  const hub = createHub({ maxLine: 1000, maxLag: MAX_LAG })
+  const view = hub.view({ policy: policyOf('wait') })
   const seen = { read: 0, skipped: 0, isInOrder: true }
   const note = (key, bytes, position) => {
     seen.isInOrder &&= position === seen.read + seen.skipped
@@ -26,7 +24,7 @@ function startCostlyScan () {
     skip: (bytes, position) => note('skipped', bytes, position)
   })
   const publish = () => {
-    view.feed.push([BATCH], BATCH.length)
+    view.feed.push(BATCH)
     hub.flush()
   }
   return { hub, seen, stop, publish }

@@ -19,6 +19,8 @@ function createFraming ({ emit, hold, drop, fail }) {
   }
 }
 
+const framing = { key: 'test', create: createFraming }
+
 function start (settings, limits) {
   const hub = createHub({ maxLine: 5, maxLag: 2000, ...limits })
   const reader = addReader(hub)
@@ -28,7 +30,7 @@ function start (settings, limits) {
 }
 
 t.test('a framing runs before the line limit, and is told of the end', async (t) => {
-  const { hub, publisher, text } = start({ createFraming })
+  const { hub, publisher, text } = start({ framing })
   publisher.write(Buffer.from('one;two;too long;la'))
   t.equal(hub.stats().unfinishedBytes, 2)
   publisher.close('ended')
@@ -37,21 +39,21 @@ t.test('a framing runs before the line limit, and is told of the end', async (t)
 })
 
 t.test('a framing that fails closes its source, and what it had emitted is delivered', async (t) => {
-  const { hub, publisher, text } = start({ createFraming })
+  const { hub, publisher, text } = start({ framing })
   publisher.write(Buffer.from('one;t!'))
   t.equal(text(), 'one\n')
   t.match(hub.stats(), { publishers: 0, closes: { 'bad-request': 1 }, drops: { 'unfinished-line': { bytes: 2 } } })
 })
 
-t.test('what a framing keeps is within the budget', async (t) => {
-  const { hub, publisher } = start({ createFraming })
+t.test('what a framing keeps is within the budget of a source that cannot wait', async (t) => {
+  const { hub, publisher } = start({ framing, policy: { whenFull: 'drop' } })
   publisher.write(Buffer.alloc(2001, 'x'))
   t.match(hub.stats(), { unfinishedBytes: 0, closes: { 'unfinished-budget': 1 }, drops: { 'unfinished-line': { bytes: 2001 } } })
 })
 
 t.test('a stage gets whole lines, and knows their source', async (t) => {
-  const createStage = (peer) => (lines) => Buffer.from(String(lines).replace(/.+/g, `${peer}:$&`))
-  const { publisher, text } = start({ createStage })
+  const createStage = ({ peer }) => (lines) => Buffer.from(String(lines).replace(/.+/g, `${peer}:$&`))
+  const { publisher, text } = start({ stages: [createStage] })
   for (const block of ['a\nb', 'c\n']) publisher.write(Buffer.from(block))
   t.equal(text(), 'test:a\ntest:bc\n')
 })

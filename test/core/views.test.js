@@ -1,10 +1,11 @@
 import t from 'tap'
+import { sinkPolicy } from '../../lib/options/policies.js'
 import { numberedLines, until } from '../helpers/clients.js'
-import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
 
 t.test('a frozen sink whose write in flight is over the limit skips, flush after flush', async (t) => {
   const hub = createHub({ maxLag: 1600, maxLine: 100 })
-  const reader = addReader(hub, hub.view({ policy: 'skip', isSink: true }))
+  const reader = addReader(hub, hub.view({ policy: sinkPolicy('skip') }))
   const publisher = addPublisher(hub)
   reader.isFrozen = true
   publisher.write(numberedLines(1))
@@ -21,7 +22,7 @@ t.test('a frozen sink whose write in flight is over the limit skips, flush after
 for (const [minSubscribers, outcome] of [[0, { unheard: 6, paused: 0 }], [1, { unheard: 0, paused: 1 }]]) {
   t.test(`those who linger on a closed address are no audience, with --min-subscribers ${minSubscribers}`, async (t) => {
     const hub = createHub({ minSubscribers })
-    const view = hub.view({ policy: 'disconnect' })
+    const view = hub.view({ policy: policyOf('disconnect') })
     const reader = addReader(hub, view)
     const publisher = addPublisher(hub)
     reader.isFrozen = true
@@ -42,7 +43,7 @@ t.test('a filter that catches up in a later turn lets go of the backlog, though 
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)
     return lines.subarray(0, 0)
   }
-  addReader(hub, hub.view({ policy: 'disconnect', select }))
+  addReader(hub, hub.view({ policy: policyOf('disconnect'), select }))
   addPublisher(hub).write(numberedLines(1000))
   hub.flush()
   t.ok(hub.stats().backlogBytes > 0)
@@ -53,6 +54,6 @@ t.test('a filter that is added to a running feed starts at the replay', async (t
   const hub = createHub({ replay: 2 })
   addPublisher(hub).write(Buffer.from('one\ntwo\nthree\n'))
   hub.flush()
-  const { writes } = addReader(hub, hub.view({ policy: 'disconnect', select: (lines) => lines }))
+  const { writes } = addReader(hub, hub.view({ policy: policyOf('disconnect'), select: (lines) => lines }))
   t.equal(String((await until(() => writes[0])).lines), 'two\nthree\n')
 })

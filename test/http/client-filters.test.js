@@ -54,8 +54,9 @@ t.test('lines over 16 KiB are skipped and counted, for a client with a filter al
   t.same(server.stats().drops['too-long-to-filter'], { count: 3, bytes: 136 * KIB + 4 })
 })
 
-t.test('publishers never wait for a client with a filter, whatever the policy', async (t) => {
-  const server = await startHttp(t, { maxLag: '1MiB', maxLine: '64KiB', slowSubscriber: 'wait', stallTimeout: 0 })
+t.test('a client with a filter is under its address\'s policy, as any reader is', async (t) => {
+  const server = await startHttp(t, { maxLag: '1MiB', maxLine: '64KiB' })
+  await server.subscribe()
   await Promise.all([server.open('/sub?match=.'), server.open('/events?match=.')])
   ;(await server.webSocket('/sub?match=.')).pause()
   await server.publish(numberedLines(16_000, 1000))

@@ -40,7 +40,7 @@ async function startMounted (t, options, createHost = HOSTS['node:http']) {
   host.on('upgrade', (...args) => mount.handleUpgrade(...args, { base: `${base}/` }))
   await once(host.listen(0, '127.0.0.1'), 'listening')
   const http = `http://127.0.0.1:${host.address().port}`
-  const clients = clientsOf(t, { http, stats: () => runtime.transports.stats() })
+  const clients = clientsOf(t, { http, stats: () => runtime.endpoints.stats() })
   t.teardown(async () => {
     host.close()
     host.closeAllConnections?.()

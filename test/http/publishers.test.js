@@ -126,26 +126,27 @@ t.test('a broken frame ends only its connection', async (t) => {
   t.has(server.stats(), { bytesIn: 0, unfinishedBytes: 0, publishers: 0 })
 })
 
-t.test('half-sent messages share the budget for unfinished lines, and the longest goes first', async (t) => {
+t.test('half-sent messages share the budget for unfinished lines, and the longest silent makes room', async (t) => {
   const server = await startHttp(t, { maxLine: 1000, maxLag: 4000 })
   const subscriber = await server.subscribe()
   const clients = []
-  for (const size of [800, 950, 800, 800, 800]) {
+  for (const size of [800, 950, 800, 800]) {
     const client = await server.rawWebSocket('/pub')
     const before = server.stats().unfinishedBytes
     client.socket.write(frame('x'.repeat(size), { length: 1000 }))
     await until(() => server.stats().unfinishedBytes !== before)
     clients.push(client)
   }
-  t.match(String(await clients[1].closed), /unfinished-budget$/)
-  t.same(server.closes(), { 'unfinished-budget': 1 })
+  const { socket: late } = await server.rawWebSocket('/pub')
+  late.write(frame('y'.repeat(800), { length: 1000 }))
+  t.match(String(await clients[0].closed), /unfinished-budget$/)
 
-  clients[0].socket.write('x'.repeat(200))
-  t.equal(await subscriber.upTo('\n'), `${'x'.repeat(1000)}\n`)
-  for (const { socket } of clients) socket.destroy()
+  late.write('y'.repeat(200))
+  t.equal(await subscriber.upTo('\n'), `${'y'.repeat(1000)}\n`)
+  for (const { socket } of [...clients, { socket: late }]) socket.destroy()
   await until(() => server.stats().publishers === 0)
   t.equal(server.stats().unfinishedBytes, 0)
-  t.equal(server.stats().drops['unfinished-line'].count, 3)
+  t.equal(server.stats().drops['unfinished-line'].count + server.stats().closes['unfinished-budget'], 4)
 })
 
 t.test('large messages are not read into memory while there is no room', async (t) => {

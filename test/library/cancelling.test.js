@@ -5,6 +5,7 @@ import t from 'tap'
 import { Counters } from '../../lib/core/counters.js'
 import { Hub } from '../../lib/core/hub.js'
 import { createServer } from '../../lib/index.js'
+import { Loops } from '../../lib/library/loops.js'
 import { Subscriptions } from '../../lib/library/subscribe.js'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { connect } from '../helpers/clients.js'
@@ -82,7 +83,7 @@ t.test('a filter\'s view is closed when its subscription leaves', async (t) => {
   const config = resolveOptions({})
   const hub = new Hub(config, new Counters())
   const views = t.capture(hub, 'view', hub.view)
-  const lines = new Subscriptions(hub, config).subscribe({ match: 'x' })
+  const lines = new Subscriptions(hub, config, new Loops()).subscribe({ match: 'x' })
   const closes = t.capture(views()[0].returned, 'close')
   await lines.return()
   t.equal(closes().length, 1)

@@ -9,7 +9,7 @@ function createLog () {
   const counters = new Counters()
   const entries = []
   const record = (level) => (fields, msg) => entries.push({ level, ...fields, msg })
-  return { counters, entries, log: new Log({ warn: record('warn'), debug: record('debug') }, counters, resolveConfig([])) }
+  return { counters, entries, log: new Log({ warn: record('warn'), debug: record('debug') }, counters, () => resolveConfig([])) }
 }
 
 t.test('repeats are summed up over a time that grows, and a quiet spell starts afresh', async (t) => {

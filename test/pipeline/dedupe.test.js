@@ -14,7 +14,7 @@ function openDedupe () {
   const warnings = []
   const createStage = createDedupe({ log: { warn: (kind) => warnings.push(kind) }, counters: { add () {} } })
   function join () {
-    const stage = createStage({ dedupe: 3_600_000, delimiter: 0x0a })
+    const stage = createStage({ dedupe: 3_600_000, delimiter: 0x0a }, {})
     return (text) => stage(Buffer.from(text))
   }
   return { join, warnings }

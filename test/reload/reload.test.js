@@ -1,13 +1,12 @@
 import { once } from 'node:events'
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
-import { connect, until } from '../helpers/clients.js'
+import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { runCommand, startCommand } from '../helpers/command.js'
 import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
-import { keepPublishing } from '../helpers/load.js'
 import { freePlace, start } from './helpers.js'
 
 t.test('a sink is added, and the clients of other addresses notice nothing', async (t) => {
@@ -33,36 +32,19 @@ t.test('a sink that stays keeps its backlog, and the backlog of one that goes is
   t.equal(await (await staying.read()).upTo('\n'), 'owed\n')
 })
 
-t.test('a changed address ends its clients cleanly, and its port serves the new settings', async (t) => {
-  const place = await freePlace(t)
-  const { subscribe, publish, reload } = await start(t, { sub: place })
-  const old = await subscribe()
-  await publish('a1\nb1\n')
-  await reload({ sub: `${place}?match=^b` })
-  t.same([String(await old.closed), old.error], ['a1\nb1\n', undefined])
-  const filtered = await subscribe()
-  await publish('a2\nb2\n')
-  t.equal(await filtered.upTo('\n'), 'b2\n')
-})
-
-t.test('a sink whose settings change goes on from the next line, with no gap and no repeat', async (t) => {
-  const [path, farEnd] = [join(makeFolder(t), 'out'), await startFarEnd(t)]
-  const sinks = (name) => [`file:${path}?name=file ${name}`, `${farEnd.url}?name=tcp ${name}`]
-  const { pub, server, reload, subscribe, stats } = await start(t, { to: sinks('first'), replay: 5, shutdownTimeout: '20s' })
-  const connections = [await farEnd.read()]
-  const witness = await subscribe()
-  const load = keepPublishing(await connect(t, pub[0]), 'a')
-  for (const name of ['second', 'third']) {
-    await witness.take(witness.length + 1)
-    await reload({ to: sinks(name) })
-    connections.push(await farEnd.read())
-  }
-  await load.stop()
-  await until(() => stats().publishers === 0)
-  await server.close()
-  const sent = await witness.closed
-  t.ok(readFileSync(path).equals(sent))
-  t.ok(Buffer.concat(await Promise.all(connections.map(({ closed }) => closed))).equals(sent))
+t.test('a removed address ends its clients cleanly, with the lines from before, while the rest runs', async (t) => {
+  const [plain, filtered] = [await freePlace(t), await freePlace(t)]
+  const { sub, join, subscribe, publish, reload, stats } = await start(t, { sub: [0, plain, `${filtered}?match=.`], shutdownTimeout: '20s' })
+  const [staying, ...leaving] = [await subscribe(), await join(plain), await join(filtered)]
+  const before = numberedLines(100_000)
+  await publish(before)
+  const reloading = reload({ sub: 0 })
+  await until(() => stats().endpoints.length === 2 && connect(t, plain).then(() => false, () => true))
+  await until(() => connect(t, filtered).then(() => false, () => true))
+  await publish('after\n')
+  for (const socket of leaving) t.ok((await new Reader(socket).closed).equals(before))
+  t.same((await reloading).sub, [sub[0]])
+  t.equal(await staying.upTo('after\n'), `${before}after\n`)
 })
 
 t.test('a listener that cannot be bound again is opened by the next reload', async (t) => {
@@ -71,7 +53,7 @@ t.test('a listener that cannot be bound again is opened by the next reload', asy
   const sub = `unix:${folder}/s`
   const { reload, logs } = await start(t, { sub })
   rmSync(folder, { recursive: true })
-  await t.rejects(reload({ sub: `${sub}?match=a` }), { message: /cannot listen/ })
+  await t.rejects(reload({ pub: sub, sub: 0 }), { message: /cannot listen/ })
   t.ok(logs.some(({ msg }) => /stays closed until the next reload/.test(msg)))
   mkdirSync(folder)
   t.same((await reload()).sub, [sub])
@@ -142,18 +124,21 @@ t.test('twins keep their names apart, and a name is the only change that renames
   t.ok(await until(() => sink.sockets.length === 3))
 })
 
-t.test('routes in someone else\'s server cannot be turned off by a reload, which says so', async (t) => {
+t.test('routes in someone else\'s server follow a reload', async (t) => {
   const { server, reload } = await start(t, { httpSub: true })
   const host = createServer((request, response) => server.handleRequest(request, response))
   t.teardown(() => host.close().closeAllConnections())
   await once(host.listen(0, '127.0.0.1'), 'listening')
-  t.equal((await fetch(`http://127.0.0.1:${host.address().port}/healthz`)).status, 200)
-  await t.rejects(reload({ httpSub: false }), { message: /--http-sub needs a restart/ })
+  const status = async () => (await fetch(`http://127.0.0.1:${host.address().port}/sub`, { method: 'HEAD' })).status
+  t.equal(await status(), 200)
+  await reload({ httpSub: false })
+  t.equal(await status(), 404)
 })
 
 t.test('with no options it reloads only files, and after close it is refused', async (t) => {
   const { server, reload, logs } = await start(t)
-  t.equal(server.reload('SIGHUP'), undefined)
+  t.throws(() => server.reload('SIGHUP'), { code: 'ERR_PUBSUB_USAGE' })
+  t.equal(server.reload(), undefined)
   t.match(logs.at(-1).msg, /no certificates or tokens/)
   await Promise.allSettled([reload({ sub: [0, 0] }), server.close()])
   await t.rejects(reload(), { code: 'ERR_PUBSUB_CLOSED' })

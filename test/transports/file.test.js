@@ -3,7 +3,7 @@ import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, re
 import { Socket } from 'node:net'
 import { join } from 'node:path'
 import t from 'tap'
-import { appendLines } from '../../lib/transports/append.js'
+import { keepWholeLines } from '../../lib/transports/file/append.js'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
@@ -100,7 +100,7 @@ t.test('a torn line is taken off the file, unless another writer has come after 
     const path = join(makeFolder(t), 'out')
     writeFileSync(path, content)
     const fd = openSync(path, 'a')
-    const { written } = await appendLines({ fd, path, delimiter: 0x0a, signal: AbortSignal.abort() }, Buffer.from('one\ntwo\n'), 6)
+    const written = await keepWholeLines({ fd, path, delimiter: 0x0a }, Buffer.from('one\ntw'))
     closeSync(fd)
     t.strictSame([written, textOf(path)], [4, expected])
   }

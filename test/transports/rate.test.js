@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { createThrottle } from '../../lib/transports/rate.js'
+import { Throttle } from '../../lib/transports/rate.js'
 import { numberedLines } from '../helpers/clients.js'
 import { openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
@@ -10,14 +10,14 @@ function sendTimes (rate, count, lateness) {
   let now = 0
   let timer = null
   const real = { performance, setTimeout }
-  Object.assign(globalThis, { performance: { now: () => now }, setTimeout: (callback, delay) => (timer = { callback, delay, unref () {} }) })
-  const throttle = createThrottle(rate, 0x0a)
+  Object.assign(globalThis, { performance: { now: () => now }, setTimeout: (callback, delay) => (timer = { callback, delay }) })
+  const throttle = new Throttle(rate, 0x0a, () => subscriber.catchUp())
   const times = []
   let lines = Buffer.alloc(count * 2, 'x\n')
   const subscriber = {
     catchUp () {
-      for (let sent; lines.length > 0 && (sent = throttle(lines, subscriber)).length > 0; lines = lines.subarray(sent.length)) {
-        times.push(...Array(sent.length / 2).fill(now))
+      for (let sent; lines.length > 0 && (sent = throttle.allow(lines)) > 0; lines = lines.subarray(sent)) {
+        times.push(...Array(sent / 2).fill(now))
       }
     }
   }

@@ -8,8 +8,7 @@ async function redial (attempts, attempt) {
   const waits = []
   const warnings = []
   const logger = { debug () {}, info () {}, warn: (_fields, message) => warnings.push(message) }
-  const log = { logger, linkChanged () {} }
-  const reconnector = new Reconnector({ role: 'to', address: 'there' }, log, async (connected) => attempt(waits.length, connected))
+  const reconnector = new Reconnector('to', () => 'there', { log: { logger }, counters: { link () {} } }, async (connected) => attempt(waits.length, connected))
   const { setTimeout } = timers
   await new Promise((resolve) => {
     timers.setTimeout = async (wait) => { if (waits.push(wait) === attempts) resolve(reconnector.stop()) }

@@ -44,7 +44,7 @@ t.test('a loop is refused however it is spelled', async (t) => {
 })
 
 t.test('what only looks like a loop is let through', async (t) => {
-  const at = (flag, scheme, host) => resolveEndpoint({ flag, scheme, host, port: 2003 }, {})
+  const at = (flag, scheme, host) => resolveEndpoint({ flag, scheme, host, port: 2003 }, { slowSubscriber: 'wait' })
   for (const endpoints of [
     [at('pub', 'tcp', '127.0.0.1'), at('to', 'tcp', '127.0.0.2')],
     [at('pub', 'udp', '127.0.0.1'), at('to', 'tcp', '127.0.0.1')],

@@ -67,13 +67,14 @@ t.test('at the end of standard input, a sink that is down is waited for past eve
   t.equal(await server.exited, 0)
 })
 
-t.test('a signal ends that wait, and what is owed is counted', async (t) => {
+t.test('a signal ends that wait as a failure, and what is owed is counted', async (t) => {
   const sink = await startFarEnd(t, { isDown: true })
   const server = spawnCommand(t, ['--pub', '-', '--to', sink.url, '--shutdown-timeout', '1ms', '--log-level', 'debug'])
   server.child.stdin.end('owed\n')
   await server.logged(/publisher stdin closed/)
   server.child.kill()
-  t.equal(await server.exited, 0)
+  t.equal(await server.exited, 1)
+  t.match(server.stderr.text, /\npubsub: sink \S+ lost up to 5B: it was still down or behind at --shutdown-timeout 1ms\n$/)
   t.match(await server.logged(/^stopped/), { drops: { undelivered: { bytes: 5 } } })
 })
 
@@ -170,7 +171,7 @@ for (const policy of ['disconnect', 'skip', 'wait']) {
     await published
     await until(() => subscriber.length === FLOOD.length)
     server.child.kill()
-    t.equal(await server.exited, 0)
+    t.equal(await server.exited, policy === 'disconnect' ? 1 : 0, 'only a gap that was chosen is no failure')
 
     const skipped = (await server.logged(/^stopped/)).drops.skipped?.bytes ?? 0
     t.equal(skipped > 0, policy !== 'wait')

@@ -9,6 +9,7 @@ function track (t, endpoint) {
     join (peer, inlet) {
       joined.add(peer)
       return {
+        get silence () { return Date.now() - this.lastData },
         close (reason) {
           joined.delete(peer)
           inlet.close(reason)
@@ -16,8 +17,8 @@ function track (t, endpoint) {
       }
     }
   }
-  const senders = createSenders(endpoint, input, 'all')
-  t.teardown(() => senders.stop?.())
+  const senders = createSenders(() => endpoint, { ...input, connect: input.join }, 'all')
+  t.teardown(() => senders.stop())
   const hear = (port, address = '10.0.0.1') => Object.assign(senders.publisherOf({ address, port }), { lastData: Date.now() })
   return { joined, hear }
 }

@@ -1,4 +1,4 @@
-import { Deadline } from '../../core/turns.js'
+import { Deadline } from '../../core/deadline.js'
 
 /** The tag blocks that may come before a sentence, as the source of an expression. */
 export const TAG_BLOCKS = String.raw`(?:\\[^\\]*\\){0,4}`
@@ -68,7 +68,7 @@ export class Holder {
     while (this.#held.length > MOST_LINES || this.bytes > MOST_BYTES) this.#giveUpOldest()
   }
 
-  /** Starts the clock for what is still held. Most messages are complete within one block, and need no timer. */
+  /** Starts the clock for what is still held. Most messages are complete within one chunk, and need no timer. */
   watch () {
     const [oldest] = this.#incomplete.values()
     if (!oldest) return
@@ -89,10 +89,7 @@ export class Holder {
     this.#release()
   }
 
-  /**
-   * @param {NonNullable<ReturnType<typeof partOf>>} part
-   * @param {Held} held
-   */
+  /** @param {NonNullable<ReturnType<typeof partOf>>} part @param {Held} held */
   #addPart ({ id, number, isLast }, held) {
     const message = this.#incomplete.get(id)
     if (number === 1) {

@@ -16,10 +16,7 @@ export class Carry {
     this.length += this.#buffer.write(text, this.length, 'latin1')
   }
 
-  /**
-   * @param {number} start
-   * @param {number} end
-   */
+  /** @param {number} start @param {number} end */
   peek (start, end) {
     return this.#buffer.toString('latin1', start, Math.min(end, this.length))
   }

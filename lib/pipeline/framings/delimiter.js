@@ -1,23 +1,23 @@
-/** @import { Framing, FramingOutput } from '../../core/publisher.js' */
+/** @import { Framing, FramingOutput } from './framing.js' */
 import { bytesOf, escaped } from './text.js'
 
 /**
  * Gives a source's lines the server's line end in place of their own. Inside a line the server's would cut it in two,
  * so there it is escaped. Unfinished lines are passed on, for the core to keep and to limit.
  * @param {FramingOutput} output
- * @param {{ delimiter: number, sourceDelimiter?: number }} endpoint where the two differ
+ * @param {{ delimiter: number, sourceDelimiter: number }} limits where the two differ
  * @returns {Framing}
  */
 export function createFraming (output, { delimiter, sourceDelimiter }) {
   const ours = String.fromCharCode(delimiter)
-  const theirs = String.fromCharCode(Number(sourceDelimiter))
+  const theirs = String.fromCharCode(sourceDelimiter)
   /** Our line end, if it was the last byte: the next one tells whether it is inside a line. */
   let undecided = ''
   let endedInCr = false
 
   return {
-    write (block, endsMessage) {
-      let text = undecided + block.toString('latin1')
+    write (chunk, endsMessage) {
+      let text = undecided + chunk.toString('latin1')
       if (theirs === '\r') {
         // A CRLF is one line end.
         const start = endedInCr && text[0] === '\n' ? 1 : 0

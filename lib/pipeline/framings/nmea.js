@@ -1,6 +1,6 @@
 /**
  * @import { Counters } from '../../core/counters.js'
- * @import { Framing, FramingOutput } from '../../core/publisher.js'
+ * @import { Framing, FramingOutput } from './framing.js'
  */
 import { Holder, TAG_BLOCKS } from './ais.js'
 import { Carry } from './carry.js'
@@ -15,30 +15,28 @@ const LONGEST_TAGS = 512
 /**
  * NMEA 0183. Each sentence goes out with CRLF, and the parts of an AIS message go out in one emit.
  * @param {FramingOutput} output
- * @param {{ maxLine: number, portion: number }} limits an emit is cut at about `portion` bytes, between messages
+ * @param {{ maxLine: number }} limits
  * @param {Counters} counters
  * @returns {Framing}
  */
-export function createFraming (output, { maxLine, portion }, counters) {
+export function createFraming (output, { maxLine }, counters) {
   const carry = new Carry()
   const holder = new Holder(pass, emit, output.isPaused)
-  /** @type {string[]} portions to emit */
-  const ready = []
+  let ready = ''
   /** Whether a datagram has ended, or padding has come, since the last byte of the carry. */
   let isAtGap = false
   let isSkipping = false
 
   /** @param {string} lines */
   function pass (lines) {
-    const last = ready.length - 1
-    if (last >= 0 && ready[last].length + lines.length <= portion) ready[last] += lines
-    else ready.push(lines)
+    ready += lines
   }
 
   function emit () {
     holder.watch()
-    // One at a time, since an emit can close the source, and so call this again.
-    for (let lines = ready.shift(); lines; lines = ready.shift()) output.emit(bytesOf(lines))
+    const lines = bytesOf(ready)
+    ready = ''
+    output.emit(lines)
     output.hold(carry.length + holder.bytes)
   }
 
@@ -84,8 +82,8 @@ export function createFraming (output, { maxLine, portion }, counters) {
   }
 
   return {
-    write (block, endsMessage) {
-      for (const [index, text] of block.toString('latin1').split(PADDING).entries()) {
+    write (chunk, endsMessage) {
+      for (const [index, text] of chunk.toString('latin1').split(PADDING).entries()) {
         if (index > 0) readGap()
         read(text)
       }

@@ -1,6 +1,6 @@
 /**
  * @import { Counters } from '../../core/counters.js'
- * @import { Framing, FramingOutput } from '../../core/publisher.js'
+ * @import { Framing, FramingOutput } from './framing.js'
  * @import { DropReason } from '../../public.js'
  */
 import { Carry } from './carry.js'
@@ -63,22 +63,14 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
     return end
   }
 
-  /**
-   * @param {string} text
-   * @param {number} start
-   * @param {typeof awaited} what
-   */
+  /** @param {string} text @param {number} start @param {typeof awaited} what */
   function keep (text, start, what) {
     carry.add(text.slice(start))
     awaited = what
     return text.length
   }
 
-  /**
-   * @param {string} text
-   * @param {number} from
-   * @returns {number} where the next record starts
-   */
+  /** @param {string} text @param {number} from @returns {number} where the next record starts */
   function readRecord (text, from) {
     HEAD.lastIndex = from
     const count = /** @type {RegExpExecArray} */ (HEAD.exec(text))[1]
@@ -96,10 +88,7 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
     return end
   }
 
-  /**
-   * @param {string} text
-   * @param {number} start
-   */
+  /** @param {string} text @param {number} start */
   function readLine (text, start) {
     const end = text.indexOf('\n', start)
     const length = (end === -1 ? text.length : end) - start
@@ -133,8 +122,10 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
   }
 
   return {
-    write (block, endsMessage) {
-      let text = block.toString('latin1')
+    needsWholeMessages: true,
+
+    write (chunk, endsMessage) {
+      let text = chunk.toString('latin1')
       if (endsMessage) {
         add(withoutCount(text))
       } else if (isStillUnfinished(text)) {
@@ -167,10 +158,7 @@ function withoutCount (datagram) {
   return head && head.length + Number(count) === datagram.length ? datagram.slice(head.length) : datagram
 }
 
-/**
- * @param {string} message
- * @param {string} ending the server's
- */
+/** @param {string} message @param {string} ending the server's */
 function withoutTrailer (message, ending) {
   let end = message.length
   while (message[end - 1] === '\0') end--

@@ -1,7 +1,4 @@
-/**
- * @import { Socket } from 'node:net'
- * @import { Subscriber } from '../../core/subscriber.js'
- */
+/** @import { Socket } from 'node:net' */
 import { placeOf, readTable, readTableNow, unacknowledgedIn } from './tcp-table.js'
 
 // The table is read in parts, and can miss a row while others come and go. Some sandboxes list nothing at all.
@@ -19,43 +16,39 @@ export class Acknowledgements {
   /** Milliseconds until it is worth looking again. */
   interval = SHORTEST_INTERVAL
 
-  #sink
   #place
-  #first
-  #acknowledged
+  #sent = 0
+  #acknowledged = 0
   #misses = 0
 
-  /**
-   * @param {Socket} socket
-   * @param {Pick<Subscriber, 'bytes'>} sink
-   */
-  constructor (socket, sink) {
-    this.#sink = sink
+  /** @param {Socket} socket */
+  constructor (socket) {
     this.#place = placeOf(socket)
-    this.#first = this.#acknowledged = sink.bytes
   }
 
   get hasSent () {
-    return this.#sink.bytes > this.#first
+    return this.#sent > 0
   }
 
   get outstanding () {
-    return this.#sink.bytes - this.#acknowledged
+    return this.#sent - this.#acknowledged
+  }
+
+  /** @param {number} bytes of the feed that the kernel has taken */
+  add (bytes) {
+    this.#sent += bytes
   }
 
   async look () {
-    const { bytes } = this.#sink
-    if (this.outstanding > 0) this.#note(bytes, this.#place ? await readTable(this.#place.file) : '')
+    const sent = this.#sent
+    if (this.outstanding > 0) this.#note(sent, this.#place ? await readTable(this.#place.file) : '')
   }
 
   lookNow () {
-    if (this.outstanding > 0) this.#note(this.#sink.bytes, this.#place ? readTableNow(this.#place.file) : '')
+    if (this.outstanding > 0) this.#note(this.#sent, this.#place ? readTableNow(this.#place.file) : '')
   }
 
-  /**
-   * @param {number} handedOver before the table was read
-   * @param {string} table
-   */
+  /** @param {number} handedOver before the table was read @param {string} table */
   #note (handedOver, table) {
     const queued = this.#place ? unacknowledgedIn(table, this.#place.key) : 0
     this.interval = SHORTEST_INTERVAL + table.length / TABLE_BYTES_PER_MILLISECOND

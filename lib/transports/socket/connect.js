@@ -2,14 +2,14 @@
  * @import { Socket } from 'node:net'
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Gate } from '../../security/gate.js'
- * @import { Dependencies } from '../index.js'
+ * @import { Services } from '../transport.js'
  * @import { LoopGuard } from '../loops.js'
  */
 import { once } from 'node:events'
 import { connect, isIP } from 'node:net'
 import { causeOf } from '../../errors.js'
 import { withDelimiter } from '../../core/lines.js'
-import { Deadline } from '../../core/turns.js'
+import { Deadline } from '../../core/deadline.js'
 import { READ_AHEAD } from '../../network.js'
 import { formatDuration } from '../../options/units.js'
 import { Rejection } from '../reconnect.js'
@@ -17,7 +17,7 @@ import { SOCKET_OPTIONS } from './socket.js'
 
 /**
  * @param {Endpoint} endpoint
- * @param {Pick<Dependencies, 'gate' | 'loops'>} dependencies
+ * @param {Pick<Services, 'gate' | 'loops'>} dependencies
  * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
  */
 export async function createConnector (endpoint, { gate, loops }) {
@@ -61,11 +61,7 @@ async function createSecurer ({ host = '', ca: caFile }, gate) {
   return (socket) => tls.connect({ ...READ_AHEAD, socket, host, servername: isIP(host) ? undefined : host, ca, ...gate.certificates?.identity })
 }
 
-/**
- * @param {Socket} socket
- * @param {Endpoint} endpoint
- * @param {LoopGuard} loops
- */
+/** @param {Socket} socket @param {Endpoint} endpoint @param {LoopGuard} loops */
 function checkFarEnd ({ localAddress, localPort, remoteAddress, remotePort }, endpoint, loops) {
   // Redialling a closed local port can be given that very port to dial from, and TCP then connects it to itself.
   if (localPort && localPort === remotePort && localAddress === remoteAddress) throw new Error('nothing listens there')
@@ -73,10 +69,7 @@ function checkFarEnd ({ localAddress, localPort, remoteAddress, remotePort }, en
   if (loop) throw new Rejection(loop)
 }
 
-/**
- * @param {any} error
- * @returns {never}
- */
+/** @param {any} error @returns {never} */
 function explainTlsFailure (error) {
   if (error.syscall || error.code === 'ECONNRESET') throw error
   if (error.code === 'ERR_SSL_WRONG_VERSION_NUMBER') throw new Rejection('it does not speak TLS; use tcp://')

@@ -31,16 +31,12 @@ let timer
  */
 export function watchPeer (socket, subscriber) {
   whenDead(socket, (cause, unacknowledged) => {
-    subscriber.unconfirmed = () => Math.min(unacknowledged, subscriber.bytes)
-    subscriber.close('unreachable', cause)
+    subscriber.close('unreachable', cause, Math.min(unacknowledged, subscriber.bytes))
     socket.destroy()
   })
 }
 
-/**
- * @param {Socket} socket
- * @param {OnDead} onDead
- */
+/** @param {Socket} socket @param {OnDead} onDead */
 export function whenDead (socket, onDead) {
   if (socket.destroyed) return
   watched.set(socket, { onDead })

@@ -4,9 +4,9 @@ import { writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { Duplex } from 'node:stream'
 
-// One buffer serves all sockets, since each block is dealt with before the next is read.
+// One buffer serves all sockets, since each chunk is dealt with before the next is read.
 const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024)
-let block = READ_BUFFER
+let chunk = READ_BUFFER
 
 const FIELDS = findOnreadFields()
 
@@ -25,12 +25,21 @@ export function isFastCapable (socket) {
 }
 
 /**
- * From now on a block that is emitted as `data` is only lent: the next read writes over it. While the socket is
- * paused it reads ahead into copies, as any stream does.
- * @param {Socket} socket
+ * From now on each read goes straight to a function, in a buffer that the next read overwrites. While the socket is
+ * paused it reads ahead into copies, which come as `data` events, as on any stream.
+ * @param {Socket} socket @param {(chunk: Buffer) => void} onChunk
  */
-export function lendBlocks (socket) {
+export function readDirectly (socket, onChunk) {
   const { buffer, callback } = /** @type {NonNullable<typeof FIELDS>} */ (FIELDS)
+
+  /** @param {number} length @returns {boolean} whether to read on */
+  function onRead (length) {
+    if (chunk.length !== length) chunk = READ_BUFFER.subarray(0, length)
+    if (!socket.readableFlowing || socket.readableLength > 0) return socket.push(Buffer.from(chunk))
+    onChunk(chunk)
+    return true
+  }
+
   // With `onread`, a socket's own three methods start and stop reading at once, whatever it has read ahead.
   const { pause, resume, read } = Duplex.prototype
   Object.assign(socket, { pause, resume, read, [buffer]: READ_BUFFER, [callback]: onRead })
@@ -55,18 +64,6 @@ export function directWriter (socket) {
   }
 }
 
-/**
- * @this {Socket}
- * @param {number} length
- * @returns {boolean} whether to read on
- */
-function onRead (length) {
-  if (block.length !== length) block = READ_BUFFER.subarray(0, length)
-  if (!this.readableFlowing || this.readableLength > 0) return this.push(Buffer.from(block))
-  this.emit('data', block)
-  return true
-}
-
 /** @param {Socket} socket */
 function handleOf (socket) {
   return /** @type {{ fd: number, useUserBuffer: (buffer: Buffer) => void }} */ (/** @type {any} */ (socket)._handle)
@@ -74,6 +71,7 @@ function handleOf (socket) {
 
 /** Where a socket keeps its `onread` option, found by giving one that option. */
 function findOnreadFields () {
+  const onRead = () => true
   const probe = /** @type {any} */ (new Socket(/** @type {any} */ ({ onread: { buffer: READ_BUFFER, callback: onRead } })))
   const [buffer, callback] = [READ_BUFFER, onRead].map((value) => Object.getOwnPropertySymbols(probe).find((key) => probe[key] === value))
   return buffer && callback ? { buffer, callback } : null

@@ -1,38 +1,43 @@
 /**
  * @import { Socket } from 'node:net'
  * @import { Publisher } from '../../core/publisher.js'
- * @import { Open } from '../index.js'
+ * @import { Open } from '../transport.js'
  */
+import { windDown } from '../wind-down.js'
 import { accept } from './accept.js'
 import { watchForRequestLine } from './request-line.js'
 import { attachSocket, closeWithSocket, probeOnceHalfClosed, publishSocket } from './socket.js'
-import { windDown } from './wind-down.js'
 
 /**
  * `--pub` and `--sub` on TCP, TLS and Unix sockets.
  * @type {Open}
  */
-export async function open (endpoint, { input, view, gate, log }) {
+export async function open (endpoint, { input, view, gate, log, current }) {
   /** @type {Map<Socket, Publisher>} */
   const publishers = new Map()
 
-  const listener = await accept(endpoint, { gate, log }, (socket, peer) => {
-    if (endpoint.publishes) {
-      const isHttp = watchForRequestLine(endpoint.delimiter)
-      const onClose = () => publishers.delete(socket)
-      publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate, idleTimeout: endpoint.idleTimeout }, { isHttp, onClose }))
-      return
-    }
+  /** @param {Socket} socket @param {string} peer */
+  function servePublisher (socket, peer) {
+    const isHttp = watchForRequestLine(endpoint.delimiter)
+    publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate }, { isHttp, onClose: () => publishers.delete(socket) }))
+  }
+
+  /** @param {Socket} socket @param {string} peer */
+  function serveSubscriber (socket, peer) {
     const subscriber = view.join(peer)
     closeWithSocket(socket, subscriber)
     attachSocket(socket, endpoint, subscriber)
     probeOnceHalfClosed(socket, subscriber)
-  })
+  }
 
-  return { ...listener, stop: () => Promise.all([listener.stop?.(), windDown(publishers, halfClose)]) }
-}
-
-/** @param {Socket} socket */
-function halfClose (socket) {
-  return socket.writable && Boolean(socket.end())
+  const listener = await accept(endpoint, { gate, log, current }, endpoint.publishes ? servePublisher : serveSubscriber)
+  return {
+    ...listener,
+    async stop () {
+      await listener.stop?.()
+      // The half-close is a publisher's cue to finish.
+      for (const socket of publishers.keys()) if (socket.writable && !socket.readableEnded) socket.end()
+      await windDown(publishers, endpoint.shutdownTimeout)
+    }
+  }
 }

@@ -3,13 +3,14 @@
  * @import { CloseReason } from '../../public.js'
  * @import { Subscriber } from '../../core/subscriber.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Arrival } from '../stream-inlet.js'
+ * @import { Joining } from '../stream-inlet.js'
  */
 import { READ_AHEAD } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { watchPeer } from './dead-peers.js'
-import { directWriter, isFastCapable, lendBlocks } from './fast-socket.js'
+import { directWriter, isFastCapable, readDirectly } from './fast-socket.js'
+import { endAndLinger } from './linger.js'
 
 export const EMPTY = Buffer.alloc(0)
 
@@ -31,13 +32,13 @@ const CUTS = ['max-lag', 'stalled', 'shutdown-timeout', 'unreachable']
 /**
  * @param {Socket} socket
  * @param {Endpoint} endpoint
- * @param {Arrival} arrival
- * @param {{ isHttp?: (block: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
+ * @param {Joining} joining
+ * @param {{ isHttp?: (chunk: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
  */
-export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
-  if (isFast(socket, endpoint)) lendBlocks(socket)
-  const publisher = publishStream(socket, arrival, {
+export function publishSocket (socket, endpoint, joining, { isHttp, onClose }) {
+  const publisher = publishStream(socket, joining, {
     isHttp,
+    bypass: isFast(socket, endpoint) ? (write) => readDirectly(socket, write) : undefined,
     release (reason, cause) {
       if (reason === 'ended') socket.destroySoon()
       else socket.destroy()
@@ -56,18 +57,14 @@ export function publishSocket (socket, endpoint, arrival, { isHttp, onClose }) {
   return publisher
 }
 
-/**
- * @param {Socket} socket
- * @param {Endpoint} endpoint
- * @param {Subscriber} subscriber
- */
+/** @param {Socket} socket @param {Endpoint} endpoint @param {Subscriber} subscriber */
 export function attachSocket (socket, endpoint, subscriber) {
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
-  subscriber.attach(new StreamOutlet(subscriber, socket, {
+  subscriber.attach(new StreamOutlet(socket, {
     copies: true,
     writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined,
-    end: () => socket.end(),
+    end: () => endAndLinger(socket),
     close: (reason) => CUTS.includes(reason) ? cut(socket, endpoint) : socket.destroy()
   }))
 }
@@ -83,10 +80,7 @@ export function cut (socket, { path, isSecure }) {
   else socket.resetAndDestroy()
 }
 
-/**
- * @param {Socket} socket
- * @param {Subscriber} subscriber
- */
+/** @param {Socket} socket @param {Subscriber} subscriber */
 export function closeWithSocket (socket, subscriber) {
   watchPeer(socket, subscriber)
   // A write fails only because the client has gone, and one that closed first did so in good order.
@@ -101,7 +95,7 @@ export function closeWithSocket (socket, subscriber) {
  */
 export function probeOnceHalfClosed (socket, subscriber) {
   whenEnded(socket, () => {
-    subscriber.isHalfClosed = true
+    subscriber.noteHalfClose()
     let unfinished = 0
     const onWritten = () => { unfinished = 0 }
     function probe () {
@@ -127,10 +121,7 @@ export function isFast (socket, { io, isSecure }) {
   return io === 'auto' && !isSecure && isFastCapable(socket)
 }
 
-/**
- * @param {Socket} socket whose end may have come during its handshake
- * @param {() => void} listener
- */
+/** @param {Socket} socket whose end may have come during its handshake @param {() => void} listener */
 export function whenEnded (socket, listener) {
   if (socket.readableEnded) listener()
   else socket.on('end', listener)

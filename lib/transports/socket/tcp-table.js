@@ -3,12 +3,16 @@
 import { readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { endianness } from 'node:os'
+import { bytesOfIp } from '../../network.js'
 
 /** @typedef {{ file: string, key: string }} Place where a socket is listed */
 
 // Both addresses, state, tx_queue:rx_queue, timer, retransmissions, uid, unanswered probes. Only rows with a timer
 // for retransmitting or for probing a closed window match, and few have one.
 const WAITING_ROW = /: (\S+ \S+) \w\w (\w{8}):\w{8} 0[134]:\w+ (\w{8}) +\d+ +(\d+)/g
+
+// Both addresses, of a row whose tx_queue is not empty.
+const SENDING_ROW = /: (\S+ \S+) \w\w (?!0{8})\w{8}:/g
 
 /** @type {Map<string, Promise<string>>} */
 const reads = new Map()
@@ -57,6 +61,11 @@ export function unacknowledgedIn (table, key) {
   return at < 0 ? undefined : parseInt(table.slice(queueAt, queueAt + 8), 16)
 }
 
+/** @param {string} table @returns {string[]} the keys of the sockets that have unacknowledged bytes */
+export function sendingIn (table) {
+  return Array.from(table.matchAll(SENDING_ROW), ([, key]) => key)
+}
+
 /**
  * @param {string} table
  * @returns {Generator<[string, { bytes: number, tries: number }]>} the sockets whose last tries had no answer
@@ -68,20 +77,9 @@ export function * unansweredIn (table) {
   }
 }
 
-/**
- * @param {string} ip
- * @param {number} port
- */
+/** @param {string} ip @param {number} port */
 function asListed (ip, port) {
-  const bytes = ip.includes(':') ? bytesOfIpv6(ip) : Buffer.from(ip.split('.').map(Number))
+  const bytes = bytesOfIp(ip)
   if (endianness() === 'LE') bytes.swap32()
   return `${bytes.toString('hex')}:${port.toString(16).padStart(4, '0')}`.toUpperCase()
-}
-
-/** @param {string} ip */
-function bytesOfIpv6 (ip) {
-  // A URL spells the IPv4 part of a mapped address in groups too.
-  const halves = new URL(`http://[${ip.split('%')[0]}]`).hostname.slice(1, -1).split('::')
-  const [head, tail = ''] = halves.map((half) => half.split(':').map((group) => group.padStart(4, '0')).join(''))
-  return Buffer.from(head.padEnd(32 - tail.length, '0') + tail, 'hex')
 }

@@ -18,10 +18,7 @@ export async function addressesOf ({ host }) {
   return [...new Set(found.sort((a, b) => a.family - b.family).map(({ address }) => address))]
 }
 
-/**
- * @param {string[]} addresses
- * @returns {string[]} the first of each family
- */
+/** @param {string[]} addresses @returns {string[]} the first of each family */
 export function oneOfEachFamily (addresses) {
   return addresses.filter((ip, index) => addresses.findIndex((other) => typeOf(other) === typeOf(ip)) === index)
 }

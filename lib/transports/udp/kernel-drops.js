@@ -1,4 +1,4 @@
-/** @import { Dependencies } from '../index.js' */
+/** @import { Dependencies } from '../transport.js' */
 import { readFileSync } from 'node:fs'
 
 const CHECK_INTERVAL = 1000
@@ -23,7 +23,7 @@ export function readKernelDrops (port) {
  * Adds them to the count of `overrun`. Their size is not known.
  * @param {number} port
  * @param {Map<string, number>} neighbours what was on the port before our sockets
- * @param {{ peer: string, endpoint: string }} listener
+ * @param {() => { peer: string, endpoint: string }} listener
  * @param {Pick<Dependencies, 'log' | 'counters'>} dependencies
  * @returns {() => void} counts a last time and stops, for which the sockets must still be open
  */
@@ -41,8 +41,8 @@ export function countKernelDrops (port, neighbours, listener, { log, counters })
     counted = total
     log.warn('kernel drops', {
       reason: 'overrun',
-      incident: { role: 'publisher', ...listener },
-      describe: () => `the kernel has dropped ${total} datagrams for ${listener.peer}: they came faster than they were read; raise net.core.rmem_max, or use TCP`
+      incident: { role: 'publisher', ...listener() },
+      describe: () => `the kernel has dropped ${total} datagrams for ${listener().peer}: they came faster than they were read; raise net.core.rmem_max, or use TCP`
     })
   }
 

@@ -1,6 +1,6 @@
 /**
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Open } from '../index.js'
+ * @import { Open } from '../transport.js'
  */
 import { createSocket } from 'node:dgram'
 import { formatAddress, formatPeer } from '../../options/address.js'
@@ -8,6 +8,7 @@ import { nameOf } from '../../options/endpoint.js'
 import { causeOf, startError } from '../../errors.js'
 import { isMulticast, withoutZone } from '../../network.js'
 import { bindAll } from '../bind.js'
+import { drainKernelQueue } from '../wind-down.js'
 import { addressesOf, interfaceOf, isLinkScoped, typeOf } from './addresses.js'
 import { countKernelDrops, readKernelDrops } from './kernel-drops.js'
 import { createSenders } from './senders.js'
@@ -19,28 +20,32 @@ const RECEIVE_BUFFER = 4 * 1024 * 1024
  * `--pub` on UDP.
  * @type {Open}
  */
-export async function open (endpoint, { input, gate, loops, log, counters }) {
+export async function open (endpoint, { input, gate, loops, log, counters, current }) {
   const neighbours = readKernelDrops(endpoint.port)
   const { listeners: sockets, bound } = await listen(endpoint)
   const address = formatAddress({ ...endpoint, ...bound })
-  const stopCounting = countKernelDrops(bound.port, neighbours, { peer: address, endpoint: endpoint.name }, { log, counters })
-  const senders = createSenders(endpoint, input, address)
+  const stopCounting = countKernelDrops(bound.port, neighbours, () => ({ peer: address, endpoint: current().name }), { log, counters })
+  const senders = createSenders(current, input, address)
+  let datagrams = 0
 
   for (const socket of sockets) {
     socket.on('message', (datagram, sender) => {
+      datagrams++
       if (datagram.length === 0 || loops.isOwn(sender)) return
-      if (gate.allows('publisher', withoutZone(sender.address))) return senders.publisherOf(sender).write(datagram, true)
-      counters.drop('not-allowed', { role: 'publisher', endpoint: endpoint.name, peer: formatPeer(sender.address, sender.port), bytes: datagram.length })
+      if (gate.allows('publisher', withoutZone(sender.address))) return senders.publisherOf(sender).writeMessage(datagram)
+      counters.drop('not-allowed', { role: 'publisher', endpoint: current().name, peer: formatPeer(sender.address, sender.port), bytes: datagram.length })
     })
     socket.on('error', (error) => log.logger?.debug(`cannot receive a datagram: ${causeOf(error)}`))
   }
 
   return {
     bound,
-    stop () {
+    reconfigure: senders.reconfigure,
+    async stop () {
+      await drainKernelQueue(() => datagrams)
       stopCounting()
       for (const socket of sockets) socket.close()
-      senders.stop?.()
+      senders.stop()
     }
   }
 }
@@ -75,10 +80,7 @@ async function listen (endpoint) {
   return listening
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {string} ip
- */
+/** @param {Endpoint} endpoint @param {string} ip */
 function findInterface (endpoint, ip) {
   try {
     return isMulticast(ip) ? interfaceOf(endpoint, ip) : undefined

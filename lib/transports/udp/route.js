@@ -55,10 +55,7 @@ async function findSource (endpoint, address) {
   }
 }
 
-/**
- * @param {Endpoint} endpoint
- * @param {string} address
- */
+/** @param {Endpoint} endpoint @param {string} address */
 async function openSocket (endpoint, address) {
   const socket = createSocket({ type: typeOf(address), lookup: skipLookup })
   try {

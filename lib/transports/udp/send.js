@@ -1,14 +1,12 @@
 /**
- * @import { Outlet, Subscriber } from '../../core/subscriber.js'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { Dependencies, Open } from '../index.js'
+ * @import { CreateDialler, Ending, Services, SinkOutlet, SinkProgress } from '../transport.js'
  * @import { Route } from './route.js'
  */
 import { isIP } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { formatAddress } from '../../options/address.js'
 import { causeOf } from '../../errors.js'
-import { Reconnector } from '../reconnect.js'
 import { addressesOf } from './addresses.js'
 import { openRoute } from './route.js'
 
@@ -19,62 +17,47 @@ export const LOOKUP_INTERVAL = 12_000
 /**
  * `--to` on UDP. There is no connection, but the name may not resolve and the network may be down, so
  * it is redialled.
- * @type {Open}
+ * @type {CreateDialler}
  */
-export async function open (endpoint, { view, loops, log, counters }) {
-  const sink = view.join(formatAddress(endpoint))
-
-  /** @type {Reconnector} */
-  const reconnector = new Reconnector({ role: 'to', address: sink.peer, name: endpoint.name }, log, async (connected) => {
-    const route = await openRoute(endpoint, await addressesOf(endpoint), loops)
-    connected()
-    /** @type {string | undefined} */
-    const cause = await new Promise((resolve) => sink.attach(new DatagramOutlet(route, endpoint, sink, { loops, log, counters }, resolve)))
-    // An outlet that was closed for good has lost no link.
-    if (sink.isClosed) reconnector.stop()
-    sink.detach('reset', cause)
-    return cause
-  })
-  return { link: reconnector.link, start: () => reconnector.start(), close: () => reconnector.stop() }
+export async function createDialler (endpoint, services) {
+  return { connect: async () => new DatagramOutlet(await openRoute(endpoint, await addressesOf(endpoint), services.loops), endpoint, services) }
 }
 
-/** @implements {Outlet} */
+/** @implements {SinkOutlet} */
 class DatagramOutlet {
+  isEnding = false
+
   #route
   #endpoint
-  #sink
   #services
-  #onHangUp
   #isOpen = true
-  /** The datagrams that the socket has been given. */
+  /** The write in flight, and those of its datagrams that the socket has been given. */
+  #writing = Promise.resolve()
   #sending = Promise.resolve()
   /** @type {NodeJS.Timeout | undefined} */
   #lookupTimer
+  /** @type {(ending: Ending) => void} */
+  #onClosed = () => {}
+  /** @type {Promise<Ending>} */
+  closed = new Promise((resolve) => { this.#onClosed = resolve })
 
-  /**
-   * @param {Route} route is closed with it
-   * @param {Endpoint} endpoint
-   * @param {Subscriber} sink
-   * @param {Pick<Dependencies, 'loops' | 'log' | 'counters'>} services
-   * @param {(cause?: string) => void} onHangUp
-   */
-  constructor (route, endpoint, sink, services, onHangUp) {
+  /** @param {Route} route is closed with it @param {Endpoint} endpoint @param {Pick<Services, 'loops' | 'log'>} services */
+  constructor (route, endpoint, services) {
     this.#route = route
     this.#endpoint = endpoint
-    this.#sink = sink
     this.#services = services
-    this.#onHangUp = onHangUp
     if (!isIP(String(endpoint.host))) this.#followNameLater()
   }
 
-  /** @param {Buffer} lines */
-  write (lines) {
-    this.#sendAll(lines).catch((error) => this.#hangUp(causeOf(error)))
+  /** @param {Buffer} lines @param {number | undefined} _position @param {SinkProgress} progress */
+  write (lines, _position, progress) {
+    this.#writing = this.#sendAll(lines, progress).catch((error) => this.#hangUp(causeOf(error)))
     return false
   }
 
   end () {
-    this.#sink.close('shutdown')
+    this.isEnding = true
+    this.#writing.then(() => this.#hangUp())
   }
 
   close () {
@@ -85,13 +68,14 @@ class DatagramOutlet {
   #hangUp (cause) {
     if (!this.#isOpen) return
     this.#isOpen = false
+    this.isEnding = true
     clearTimeout(this.#lookupTimer)
     this.#route.socket.close()
-    this.#onHangUp(cause)
+    this.#onClosed({ reason: cause ? 'reset' : 'ended', cause })
   }
 
-  /** @param {Buffer} batch */
-  async #sendAll (batch) {
+  /** @param {Buffer} batch @param {SinkProgress} progress */
+  async #sendAll (batch, progress) {
     for (let start = 0; start < batch.length;) {
       if (start > 0) await nextTurn()
       if (!this.#isOpen) return
@@ -99,36 +83,24 @@ class DatagramOutlet {
       while (start < batch.length && lines.length < DATAGRAMS_PER_TURN) {
         lines.push(batch.subarray(start, start = batch.indexOf(this.#endpoint.delimiter, start) + 1 || batch.length))
       }
-      await (this.#sending = this.#send(lines))
+      await (this.#sending = this.#send(lines, progress))
     }
-    if (this.#isOpen) this.#sink.written()
+    if (this.#isOpen) progress.written()
   }
 
-  /**
-   * @param {Buffer[]} lines
-   * @returns {Promise<void>} rejects if the fault is not a line's own
-   */
-  #send (lines) {
+  /** @param {Buffer[]} lines @param {SinkProgress} progress @returns {Promise<void>} rejects if the fault is not a line's own */
+  #send (lines, progress) {
     const { socket, address, port } = this.#route
     let pending = lines.length
     return new Promise((resolve, reject) => {
       for (const line of lines) {
         socket.send(line, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
-          if (error?.code === 'EMSGSIZE') this.#dropTooLong(line.length)
+          if (error?.code === 'EMSGSIZE') progress.dropInFlight?.('datagram-failed', line.length, 'too long')
           else if (error) reject(error)
           if (--pending === 0) resolve()
         })
       }
     })
-  }
-
-  /** @param {number} bytes */
-  #dropTooLong (bytes) {
-    if (!this.#isOpen) return
-    const sink = this.#sink
-    // They must not be counted again with the rest of the write, as sent or as undelivered.
-    sink.inFlight -= bytes
-    this.#services.counters.drop('datagram-failed', { role: 'subscriber', peer: sink.peer, endpoint: this.#endpoint.name, bytes, cause: 'too long' })
   }
 
   #followNameLater () {
@@ -146,7 +118,7 @@ class DatagramOutlet {
     const route = await openRoute(this.#endpoint, addresses, this.#services.loops)
     if (!this.#isOpen) return route.socket.close()
     this.#route = route
-    const { peer: address } = this.#sink
+    const address = formatAddress(this.#endpoint)
     this.#services.log.logger?.info({ role: 'to', address, endpoint: this.#endpoint.name }, `--to ${address} has moved to ${route.address}`)
     await this.#sending.finally(() => old.socket.close()).catch(() => {})
   }

@@ -10,69 +10,52 @@ import { formatPeer } from '../../options/address.js'
 export const LONGEST_SILENCE = 60_000
 export const MOST_SENDERS = 4096
 
-/** @typedef {{ publisherOf: (sender: RemoteInfo) => Publisher, stop?: () => void }} Senders */
-
 /**
- * Senders share one publisher, unless a setting keeps state for each source.
- * @param {Endpoint} endpoint
- * @param {Input} input
- * @param {string} address
- * @returns {Senders}
+ * Finds the publisher for each datagram. Senders share one, unless a setting keeps state for each source.
+ * @param {() => Endpoint} current @param {Input} input @param {string} address of the listener
  */
-export function createSenders ({ framing, sourceDelimiter, template, dedupe }, input, address) {
-  const keepsState = framing || template || dedupe || sourceDelimiter !== undefined
-  return keepsState ? separateSenders(input, Math.max(LONGEST_SILENCE, dedupe || 0)) : mergedSenders(input, address)
-}
-
-/**
- * @param {Input} input
- * @param {string} address
- * @returns {Senders}
- */
-function mergedSenders (input, address) {
-  /**
-   * If its splitter throws, there is no connection to lose, so it is replaced.
-   * @returns {Publisher}
-   */
-  const join = () => input.join(address, { close (reason) { if (reason !== 'shutdown') publisher = join() } })
-  let publisher = join()
-  return { publisherOf: () => publisher }
-}
-
-/**
- * @param {Input} input
- * @param {number} longestSilence
- * @returns {Senders}
- */
-function separateSenders (input, longestSilence) {
+export function createSenders (current, input, address) {
   /** @type {Map<string, Publisher>} by peer, from the longest silent to the last heard */
   const publishers = new Map()
   /** @type {Publisher | undefined} */
   let newest
+  let areSeparate = false
 
   const timer = setInterval(() => {
     for (const publisher of publishers.values()) {
-      if (Date.now() - publisher.lastData < longestSilence) break
+      if (!areSeparate || publisher.silence < Math.max(LONGEST_SILENCE, current().dedupe ?? 0)) break
       publisher.close('ended')
     }
   }, LONGEST_SILENCE / 4).unref()
 
-  /** @param {string} peer */
+  /** One whose splitter throws is simply replaced, since there is no connection to lose. @param {string} peer */
   function join (peer) {
     if (publishers.size === MOST_SENDERS) publishers.values().next().value?.close('ended')
-    return input.join(peer, { close: () => publishers.delete(peer) }, { isCounted: false })
+    return input[areSeparate ? 'join' : 'connect'](peer, { close: () => publishers.delete(peer) })
   }
 
+  function reconfigure () {
+    const { framing, sourceDelimiter, template, dedupe } = current()
+    const keepsState = Boolean(framing || template || dedupe) || sourceDelimiter !== undefined
+    if (keepsState !== areSeparate) for (const publisher of publishers.values()) publisher.close('ended')
+    areSeparate = keepsState
+    if (!areSeparate && publishers.size === 0) publishers.set(address, join(address))
+  }
+
+  reconfigure()
   return {
-    publisherOf ({ address, port }) {
-      const peer = formatPeer(address, port)
+    reconfigure,
+    stop: () => clearInterval(timer),
+
+    /** @param {RemoteInfo} sender */
+    publisherOf (sender) {
+      const peer = areSeparate ? formatPeer(sender.address, sender.port) : address
       const publisher = publishers.get(peer) ?? join(peer)
       if (publisher !== newest) {
         publishers.delete(peer)
         publishers.set(peer, newest = publisher)
       }
       return publisher
-    },
-    stop: () => clearInterval(timer)
+    }
   }
 }

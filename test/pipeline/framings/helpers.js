@@ -1,7 +1,7 @@
 import { resolveConfig } from '../../../lib/options/resolve.js'
 import createSplitter from '../../../lib/splitters/optimized.js'
-import { createInputSettings } from '../../../lib/transports/input-settings.js'
-import { addReader, createHub } from '../../helpers/hub.js'
+import { createStepLoader } from '../../../lib/pipeline/steps.js'
+import { addInput, addReader, createHub } from '../../helpers/hub.js'
 
 /**
  * The core behind addresses with these queries, and no sockets. Text is latin1, so that it can hold any byte.
@@ -13,18 +13,18 @@ export async function openSources (queries, { isPaced = false, ...options } = {}
   const hub = createHub(config)
   const reader = addReader(hub)
   const warnings = []
-  const settingsOf = createInputSettings({ counters: hub.counters, log: { warn: (_, { reason }) => warnings.push(reason), describe: String } })
+  const stepsOf = createStepLoader({ counters: hub.counters, log: { warn: (_, { reason }) => warnings.push(reason), describe: String } })
   const inputs = []
   for (const endpoint of config.endpoints.filter(({ publishes }) => publishes)) {
-    inputs.push(hub.input({ ...await settingsOf(endpoint), createSplitter, cannotWait: !isPaced }))
+    inputs.push(addInput(hub, { ...await stepsOf(endpoint, createSplitter), policy: { ...endpoint.inputPolicy, whenFull: isPaced ? 'pause' : 'drop' } }))
   }
 
   function join (index = 0, peer = '192.0.2.1:5000') {
-    const publisher = inputs[index].join(peer, {})
+    const publisher = inputs[index].connect(peer, {})
     return {
       publisher,
       write: (...blocks) => blocks.forEach((block) => publisher.write(Buffer.from(block, 'latin1'))),
-      send: (...datagrams) => datagrams.forEach((datagram) => publisher.write(Buffer.from(datagram, 'latin1'), true)),
+      send: (...datagrams) => datagrams.forEach((datagram) => publisher.writeMessage(Buffer.from(datagram, 'latin1'))),
       close: (reason = 'ended') => publisher.close(reason)
     }
   }

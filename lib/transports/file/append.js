@@ -1,47 +1,26 @@
-import { fstat, ftruncate, write, writeSync } from 'node:fs'
+import { fstat, ftruncate, write } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { setTimeout as delay } from 'node:timers/promises'
 import { promisify } from 'node:util'
 
 const [statFd, truncateFd, writeFd] = [promisify(fstat), promisify(ftruncate), promisify(write)]
 
-// Node cannot poll a plain descriptor, so one that is full, such as a FIFO's, is tried again after this long.
+// Node cannot poll a plain descriptor, so one that is full, such as a terminal's, is tried again after this long.
 const RETRY_INTERVAL = 5
 
-/**
- * @typedef {object} Target
- * @property {number} fd
- * @property {string} path by which it can be read
- * @property {number} delimiter
- * @property {AbortSignal} [signal] is aborted before the descriptor is closed
- */
-
-/**
- * Writes on this thread. A failure is left for `appendLines` to meet again.
- * @param {number} fd
- * @param {Buffer} lines
- * @returns {number} the bytes that were taken
- */
-export function appendNow (fd, lines) {
-  try {
-    return writeSync(fd, lines)
-  } catch {
-    return 0
-  }
-}
+/** @typedef {{ fd: number, path: string, delimiter: number }} Target `path` is one by which it can be read */
 
 /**
  * Writes lines to a descriptor, however few bytes each write takes. If one fails in mid-line, as on a full disk, the
  * torn line is taken off the file again.
- * @param {Target} target
- * @param {Buffer} lines
- * @param {number} written bytes of them that `appendNow` took
+ * @param {Target} target @param {Buffer} lines @param {AbortSignal} signal
  * @returns {Promise<{ written: number, error?: NodeJS.ErrnoException }>} counts only the bytes of whole lines
  */
-export async function appendLines (target, lines, written) {
+export async function appendLines (target, lines, signal) {
+  let written = 0
   while (written < lines.length) {
     try {
-      target.signal?.throwIfAborted()
+      signal.throwIfAborted()
       written += (await writeFd(target.fd, lines, written)).bytesWritten
     } catch (/** @type {any} */ error) {
       if (error.code !== 'EAGAIN') return { written: await keepWholeLines(target, lines.subarray(0, written)), error }
@@ -69,7 +48,7 @@ export async function endsWith (path, size, bytes) {
  * @param {Buffer} bytes that were written
  * @returns {Promise<number>} how many of them are whole lines
  */
-async function keepWholeLines ({ fd, path, delimiter }, bytes) {
+export async function keepWholeLines ({ fd, path, delimiter }, bytes) {
   const whole = bytes.lastIndexOf(delimiter) + 1
   const torn = bytes.subarray(whole)
   try {

@@ -1,6 +1,6 @@
 /** @import { BindingPortInterface, LinuxPortBinding } from '@serialport/bindings-cpp' */
-import { causeOf } from '../errors.js'
-import { Rejection } from './reconnect.js'
+import { causeOf } from '../../errors.js'
+import { Rejection } from '../reconnect.js'
 
 // The events of libuv's poll.
 const READABLE = 1
@@ -10,7 +10,7 @@ const DISCONNECT = 4
 /** A serial port, from its opening until it is closed or unplugged. It is always read, since it cannot be paused. */
 export class SerialPort {
   isOpen = true
-  /** @type {Set<(block: Buffer) => void>} each borrows every block that is read */
+  /** @type {Set<(chunk: Buffer) => void>} each borrows every chunk that is read */
   readers = new Set()
 
   #port
@@ -90,10 +90,7 @@ function mendPoller (poller, onDisconnect) {
   poller.once('disconnect', onDisconnect)
 }
 
-/**
- * @param {Error} error has only its message to be told by
- * @returns {never}
- */
+/** @param {Error} error has only its message to be told by @returns {never} */
 function explainFailure (error) {
   const cause = causeOf(error).replace(/^Error:? /, '')
   if (/Cannot lock port/.test(cause)) throw new Rejection('another program has locked it; stop that, or let it subscribe here')

@@ -26,11 +26,11 @@ const HINTS = [{
  * Warns of a source whose first bytes show that it needs a setting which its address lacks.
  * @param {Endpoint} endpoint
  * @param {Log} log
- * @returns {(block: Buffer, peer: string) => void}
+ * @returns {(chunk: Buffer, peer: string) => void}
  */
 export function createHints (endpoint, log) {
-  return (block, peer) => {
-    const start = block.toString('latin1', 0, LONGEST_SIGN)
+  return (chunk, peer) => {
+    const start = chunk.toString('latin1', 0, LONGEST_SIGN)
     const hint = HINTS.find(({ signs }) => Array.isArray(signs) ? signs.some((sign) => start.startsWith(sign)) : signs.test(start))
     const advice = hint?.advise(endpoint)
     if (!hint || !advice) return

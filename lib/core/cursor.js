@@ -1,0 +1,136 @@
+/**
+ * @import { Feed } from './feed.js'
+ * @import { Shares } from './turns.js'
+ */
+import { portionOf } from './lines.js'
+
+/**
+ * @typedef {object} Reader whoever a cursor reads for
+ * @property {() => void} catchUp there may be more to read, so it calls `read`
+ * @property {boolean} isReady it can take lines now
+ * @property {(lines: Buffer, position: number) => number} take is offered whole lines, and says how many bytes it took
+ */
+
+/** A position in a feed. It reads on in portions, as time allows, and the feed keeps what it has yet to read. */
+export class Cursor {
+  /** It reads nothing past this position. */
+  limit = Infinity
+  /** The feed also keeps the lines from here on, up to `maxLag` of them, so that they can be read again. */
+  keptFrom = Infinity
+  /** A read ends at the first line end past this many bytes. */
+  portion = Infinity
+  /** @type {keyof Shares | undefined} set if every read is costly. Otherwise only catching up is. */
+  work
+  /** @type {boolean | undefined} */
+  isSlow
+
+  #shares
+  #reader
+  #gather = 0
+  #wasLagging = false
+
+  /** @param {Feed} feed @param {number} position @param {Shares} shares @param {Reader} reader */
+  constructor (feed, position, shares, reader) {
+    this.feed = feed
+    this.position = position
+    this.#shares = shares
+    this.#reader = reader
+    feed.cursors.add(this)
+  }
+
+  /** The position after the last byte that it can read now. */
+  get end () {
+    return Math.min(this.feed.backlog.end, this.limit)
+  }
+
+  get unread () {
+    return this.end - this.position
+  }
+
+  catchUp () {
+    this.#reader.catchUp()
+  }
+
+  /** Offers lines to its reader, until there are none left, the reader is busy, or this turn's time is up. */
+  read () {
+    while (this.#reader.isReady && this.position < this.end && this.#readPortion());
+
+    // Only a flush releases the backlog, and no more lines may come to cause one.
+    const isLagging = this.position < this.end
+    if (this.#wasLagging && !isLagging) this.feed.flushSoon()
+    this.#wasLagging = isLagging
+  }
+
+  /** The oldest position that the feed must keep for it. */
+  oldest () {
+    const { backlog, limits: { maxLag } } = this.feed
+    if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)
+    return this.position < this.limit ? Math.min(this.position, this.keptFrom) : this.keptFrom
+  }
+
+  /** Keeps what it reads from now on, except the lines before the one that holds this position. @param {number} position */
+  keepFrom (position) {
+    const { backlog, limits } = this.feed
+    if (this.keptFrom === Infinity) this.keptFrom = Math.max(this.position, backlog.start)
+    if (position > this.keptFrom) this.keptFrom = Math.max(this.keptFrom, backlog.startOfLine(position, limits.delimiter))
+  }
+
+  keepNothing () {
+    this.keptFrom = Infinity
+  }
+
+  /** Skips ahead, or goes back to a line that was kept. @param {number} position the start of a line */
+  moveTo (position) {
+    // What lies before a gap is not read again.
+    if (position > this.position && this.keptFrom < position) this.keptFrom = position
+    this.position = position
+  }
+
+  /** @param {number} bytes that its next reads may copy together, within an eighth of `maxLag` */
+  gatherUpTo (bytes) {
+    this.#gather = Math.min(bytes, Math.floor(this.feed.limits.maxLag / 8))
+  }
+
+  /** @param {Feed} feed a fork of its present one */
+  switchTo (feed) {
+    if (this.feed.cursors.delete(this)) feed.cursors.add(this)
+    this.feed = feed
+  }
+
+  close () {
+    if (this.feed.cursors.delete(this) && this.oldest() < this.feed.backlog.end) this.feed.flushSoon()
+    // It may still be queued for a turn.
+    this.limit = this.position
+  }
+
+  /** @returns {boolean} whether it got any further */
+  #readPortion () {
+    const { position, end } = this
+    const lines = this.#peek(position, end)
+
+    // The read that brings a cheap reader up to date is never put off.
+    const isFree = this.work === undefined && position + lines.length === end
+    const taken = isFree ? this.#reader.take(lines, position) : this.#takeInTurn(lines, position)
+    this.position += taken
+    return taken > 0
+  }
+
+  /** @param {Buffer} lines @param {number} position */
+  #takeInTurn (lines, position) {
+    const turns = this.#shares[this.work ?? 'server']
+    if (!turns.allows(this)) return 0
+    const since = performance.now()
+    const taken = this.#reader.take(lines, position)
+    turns.charge(this, since)
+    return taken
+  }
+
+  /** @param {number} position @param {number} end */
+  #peek (position, end) {
+    const { backlog, limits: { delimiter } } = this.feed
+    const lines = backlog.read(position)
+    if (position + lines.length > end) return portionOf(lines.subarray(0, end - position), this.portion, delimiter)
+    if (position + lines.length === end || lines.length >= this.#gather) return portionOf(lines, this.portion, delimiter)
+    return backlog.copy(position, Math.max(position + lines.length, backlog.startOfLine(Math.min(position + this.#gather, end), delimiter)))
+  }
+}

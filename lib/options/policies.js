@@ -1,0 +1,35 @@
+// What the options mean to the core.
+/**
+ * @import { Policy } from '../public.js'
+ * @import { InputPolicy, ReaderPolicy } from '../core/policy.js'
+ */
+
+/** @type {Record<Policy, Pick<ReaderPolicy, 'backpressure' | 'onOverflow'>>} */
+const SLOW_SUBSCRIBER = {
+  disconnect: { backpressure: 'if-alone', onOverflow: 'close' },
+  skip: { backpressure: 'never', onOverflow: 'skip-to-end' },
+  wait: { backpressure: 'always', onOverflow: 'close' }
+}
+
+/**
+ * @param {Policy} name
+ * @param {Pick<ReaderPolicy, 'stallTimeout' | 'maxAge' | 'heartbeat'>} times
+ * @returns {ReaderPolicy} for a subscriber that has come by itself, and can come back
+ */
+export function clientPolicy (name, { stallTimeout, maxAge, heartbeat }) {
+  return { name, ...SLOW_SUBSCRIBER[name], stallTimeout, maxAge, heartbeat }
+}
+
+/**
+ * @param {Policy} name
+ * @param {Pick<ReaderPolicy, 'maxAge' | 'heartbeat'>} [times]
+ * @returns {ReaderPolicy} for a subscriber that the server opens itself, which is never cut off
+ */
+export function sinkPolicy (name, { maxAge, heartbeat } = {}) {
+  return { name, backpressure: SLOW_SUBSCRIBER[name].backpressure, onOverflow: 'drop-oldest', stallTimeout: 0, maxAge, heartbeat }
+}
+
+/** @param {Partial<InputPolicy>} settings @returns {InputPolicy} */
+export function inputPolicy ({ whenFull = 'pause', minSubscribers = 0, minReaders = 0, unfinishedLine = 'drop', idleTimeout }) {
+  return { whenFull, minSubscribers, minReaders, unfinishedLine, idleTimeout }
+}

@@ -1,0 +1,158 @@
+/**
+ * @import { DropReason } from '../public.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Dependencies, Dialler, Handle } from './transport.js'
+ */
+import { causeOf, PubsubError } from '../errors.js'
+import { formatAddress } from '../options/address.js'
+import { formatDuration, formatSize } from '../options/units.js'
+import { Reconnector, Refusal } from './reconnect.js'
+import { ResendWindow } from './resend.js'
+import { SinkConnection } from './sink-connection.js'
+
+/** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters'> & { isInputFinite: () => boolean }} Parts */
+
+/**
+ * Every `--to`, and standard output: one subscriber that keeps its place through all its connections. It redials, and
+ * keeps account of what it loses. The scheme's dialler only makes the connections.
+ * @implements {Handle}
+ */
+export class Sink {
+  #parts
+  #dialler
+  #subscriber
+  #reconnector
+  #window
+  /** @type {SinkConnection | undefined} */
+  #connection
+  /** @type {Dialler[]} those that a reload has replaced, which are closed once their last connection has ended */
+  #retired = []
+  #refusedSince = Infinity
+  /** @type {{ bytes: number, why: string } | undefined} against the user's wishes */
+  #lost
+  /** @type {{ failure?: Error } | undefined} set once it has ended by itself */
+  #ended
+
+  /** @param {Dialler} dialler @param {Parts} parts */
+  constructor (dialler, parts) {
+    const { view, current, log, counters } = parts
+    this.#parts = parts
+    this.#dialler = dialler
+    this.#subscriber = view.join(peerOf(current()), { onDrop: (...drop) => this.#noteLoss(...drop) })
+    this.#window = new ResendWindow(this.#subscriber, log)
+    this.#reconnector = new Reconnector('to', current, { log, counters }, (...attempt) => this.#attempt(...attempt), () => !this.#subscriber.isClosed)
+  }
+
+  get link () {
+    return this.#parts.current().isDialled ? this.#reconnector.link : undefined
+  }
+
+  start () {
+    if (this.link) this.#reconnector.start()
+    else this.#attempt(() => {}, new AbortController().signal)
+  }
+
+  /**
+   * Its rate and its `?resend` apply from the next line.
+   * @param {Dialler} [dialler] if the new settings need a new connection. The present one is ended in good order first.
+   */
+  reconfigure (dialler) {
+    this.#subscriber.rename(peerOf(this.#parts.current()))
+    this.#connection?.reconfigure(this.#parts.current())
+    if (!dialler) return
+    this.#retired.push(this.#dialler)
+    this.#dialler = dialler
+    this.#refusedSince = Infinity
+    this.#connection?.leave()
+    this.#reconnector.redial()
+  }
+
+  reopen () {
+    this.#connection?.outlet.reopen?.()
+  }
+
+  // It has no `stop`, since a sink that is down may still come back in time for its backlog.
+  async close () {
+    await this.#reconnector.stop()
+    await Promise.all([...this.#retired, this.#dialler].map((dialler) => dialler.close?.()))
+  }
+
+  loss () {
+    if (this.#ended) return this.#ended.failure?.message
+    if (!this.#lost) return undefined
+    const { bytes, why } = this.#lost
+    return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`
+  }
+
+  /** @param {() => void} connected @param {AbortSignal} signal @returns {Promise<string | undefined>} why it ended */
+  async #attempt (connected, signal) {
+    try {
+      const outlet = await this.#dialler.connect(signal).finally(() => this.#closeRetired())
+      this.#refusedSince = Infinity
+      const { current, counters } = this.#parts
+      const connection = this.#connection = new SinkConnection(outlet, this.#subscriber, this.#window, current(), counters)
+      // A reload has replaced the dialler meanwhile.
+      if (signal.aborted) connection.leave()
+      const ending = await connection.run(connected)
+      this.#connection = undefined
+
+      if (!this.link) this.#end(ending.failure, ending.cause)
+      const cause = connection.account(ending)
+      if (outlet.isUnproven && ending.cause) throw new Error(ending.cause)
+      return cause
+    } catch (error) {
+      this.#onFailedDial(error)
+      throw error
+    }
+  }
+
+  #closeRetired () {
+    for (const dialler of this.#retired.splice(0)) dialler.close?.()
+  }
+
+  /** A server redials for ever, but a run with a finite input has to end. @param {unknown} error */
+  #onFailedDial (error) {
+    const { current, log, isInputFinite } = this.#parts
+    const { peer, view, holdsUpPublishers } = this.#subscriber
+    const now = performance.now()
+    this.#refusedSince = error instanceof Refusal ? Math.min(this.#refusedSince, now) : Infinity
+
+    if (now - this.#refusedSince >= current().shutdownTimeout && isInputFinite() && (view.isComplete || holdsUpPublishers)) {
+      this.#end(new PubsubError('ERR_PUBSUB_CUT', `gave up on sink ${peer} before it had the whole input: ${causeOf(error)}`), causeOf(error))
+    } else if (holdsUpPublishers) {
+      log.warn(`waiting for ${peer}`, {
+        reason: 'sink-down',
+        incident: { role: 'subscriber', peer },
+        describe: () => `publishers are paused until --to ${peer} is back; ?slow-subscriber=skip on it would let them go on`
+      })
+    }
+  }
+
+  /** @param {Error | undefined} failure @param {string | undefined} cause none if we had ended it */
+  #end (failure, cause) {
+    if (!cause || this.#subscriber.isClosed) return
+    this.#ended = { failure }
+    this.#parts.onEnd(failure)
+    this.#subscriber.close(failure ? 'reset' : 'ended', cause)
+  }
+
+  /** @param {DropReason} reason @param {number} bytes @param {string} [cause] */
+  #noteLoss (reason, bytes, cause) {
+    const { slowSubscriber, maxLag, shutdownTimeout } = this.#parts.current()
+    if (reason === 'too-old' || (reason === 'skipped' && slowSubscriber === 'skip')) return
+    this.#lost ??= { bytes: 0, why: explainLoss(reason, cause, { maxLag, shutdownTimeout }) }
+    this.#lost.bytes += bytes
+  }
+}
+
+/** @param {Endpoint} endpoint */
+function peerOf (endpoint) {
+  return endpoint.isDialled ? formatAddress(endpoint) : 'stdout'
+}
+
+/** @param {DropReason} reason @param {string | undefined} cause @param {{ maxLag: number, shutdownTimeout: number }} limits */
+function explainLoss (reason, cause, { maxLag, shutdownTimeout }) {
+  if (reason === 'skipped') return `it was over --max-lag ${formatSize(maxLag)} behind; ?slow-subscriber=wait on it would slow the input instead`
+  if (reason === 'datagram-failed') return `a datagram failed: ${cause}`
+  return cause ?? `it was still down or behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}`
+}
