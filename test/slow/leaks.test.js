@@ -1,18 +1,19 @@
 import { existsSync, readdirSync } from 'node:fs'
 import t from 'tap'
-import createSplitter from '../../lib/splitters/optimized.js'
+import { resolveOptions } from '../../lib/options/resolve.js'
+import { Runtime } from '../../lib/runtime.js'
 import { connect, until } from '../helpers/clients.js'
 import { sealedLine, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { seeded } from '../helpers/feeds.js'
-import { addPublisher } from '../helpers/hub.js'
 import { keepPublishing } from '../helpers/load.js'
 import { liveMemory } from '../helpers/memory.js'
-import { createTransports } from '../helpers/transports.js'
 import { freePlace, start } from '../reload/helpers.js'
 
 t.test('opening and closing a filtered address 10,000 times leaves heap, timers and descriptors flat', async (t) => {
-  const { hub, transports, endpoints: [endpoint] } = createTransports(t, { sub: ':0?match=a&heartbeat=1h&max-age=1h', replay: 1 })
-  const publisher = addPublisher(hub)
+  const runtime = new Runtime(resolveOptions({ sub: ':0?match=a&heartbeat=1h&max-age=1h', replay: 1 }))
+  t.teardown(() => runtime.close())
+  const { endpoints, config } = runtime
+  const publisher = (await runtime.openInput()).join('test', {})
   const timers = new Set()
   const { setInterval, clearInterval } = globalThis
   globalThis.setInterval = (...args) => [...timers.add(setInterval(...args))].at(-1)
@@ -21,9 +22,9 @@ t.test('opening and closing a filtered address 10,000 times leaves heap, timers 
 
   async function cycle (times) {
     for (; times > 0; times--) {
-      await transports.open(endpoint, createSplitter)
+      const open = await endpoints.open(await endpoints.plan(config.endpoints[0]))
       publisher.write(Buffer.from('a\nb\n'))
-      await transports.close(endpoint, 0)
+      await endpoints.close(open, 0).closed
       await new Promise(setImmediate)
     }
     return { memory: await liveMemory(), descriptors: existsSync('/dev/fd') && readdirSync('/dev/fd').length }
