@@ -101,7 +101,8 @@ export class Endpoints {
     this.all.delete(open)
     const { stopped, closed } = open.close(timeout, () => this.#hub.flush())
     this.#closing.add(closed)
-    closed.finally(() => this.#closing.delete(closed))
+    const forget = () => this.#closing.delete(closed)
+    closed.then(forget, forget)
     return { stopped, closed }
   }
 

@@ -82,7 +82,7 @@ export class OpenEndpoint {
     if (!endpoint.subscribes) this.view?.subscribers.forEach((subscriber) => subscriber.close('shutdown'))
 
     this.input?.reconfigure({ name, policy: inputPolicy })
-    if (!isDeepStrictEqual([match, exclude], [old.match, old.exclude])) this.view?.changeFilter(select)
+    if (!isDeepStrictEqual([match, exclude], [old.match, old.exclude])) this.view?.changeFilter(select, endpoint.isSink ? 'backlog' : 'new-lines')
     this.view?.reconfigure({ name, policy: readerPolicy })
     if (this.#sink) this.#sink.reconfigure(canShareSocket(old, endpoint) ? undefined : dialler)
     else this.handle.reconfigure?.()
@@ -95,13 +95,13 @@ export class OpenEndpoint {
    * @returns {{ stopped: Promise<void>, closed: Promise<void> }} the first resolves once its port is free
    */
   close (timeout, flush) {
-    const stopped = (async () => {
-      await this.handle.stop?.()
-      this.input?.close()
+    const stopped = Promise.resolve(this.handle.stop?.()).then(() => this.input?.close())
+    const closed = stopped.then(async () => {
       flush()
-      this.view?.close(timeout)
-    })()
-    return { stopped, closed: stopped.then(() => this.view?.close(timeout)).then(async () => { await this.handle.close?.() }) }
+      await this.view?.close(timeout)
+      await this.handle.close?.()
+    })
+    return { stopped, closed }
   }
 
   /** @returns {import('./public.js').EndpointStats} */

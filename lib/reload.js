@@ -60,9 +60,11 @@ export class Reloader {
   async #apply (next) {
     const runtime = this.#runtime
     const { config, log, gate } = runtime
+    // A program can publish, subscribe and mount the routes without ever opening the addresses.
+    const hasListened = runtime.listening !== undefined
     const running = [...runtime.endpoints.all]
     const mounted = running.some(({ endpoint }) => endpoint.scheme === 'mounted') ? [internalEndpoint('mounted', next)] : []
-    const { endpoints, added, changed, removed } = findChanges(running, [...runtime.listening ? next.endpoints : [], ...mounted])
+    const { endpoints, added, changed, removed } = findChanges(running, [...hasListened ? next.endpoints : [], ...mounted])
     const gone = removed.map(({ endpoint }) => endpoint)
 
     // All that can fail is tried before any client is disturbed.
@@ -74,7 +76,7 @@ export class Reloader {
     const planFor = (/** @type {Endpoint} */ endpoint) => /** @type {Plan} */ (plans.get(endpoint))
     const opened = await this.#swap(added.map(planFor), removed)
 
-    runtime.config = runtime.listening ? Object.freeze({ ...next, endpoints: endpoints.filter(({ scheme }) => scheme !== 'mounted') }) : next
+    runtime.config = hasListened ? Object.freeze({ ...next, endpoints: endpoints.filter(({ scheme }) => scheme !== 'mounted') }) : next
     for (const [open, endpoint] of changed) open.reconfigure(planFor(endpoint))
     gate.setAllowLists(next)
     const others = OTHERS.filter((name) => !isDeepStrictEqual(config[name], next[name]))

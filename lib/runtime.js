@@ -11,7 +11,7 @@ import { Endpoints } from './endpoints.js'
 import { PubsubError } from './errors.js'
 import { Log } from './log/log.js'
 import { logStartUp, logStop } from './log/start-up.js'
-import { internalEndpoint } from './options/endpoint.js'
+import { internalEndpoint, nameOf } from './options/endpoint.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { refuseLoops } from './transports/loops.js'
@@ -106,8 +106,13 @@ export class Runtime {
     const side = open.endpoint.publishes ? 'publishes' : 'subscribes'
     const close = () => this.close(() => failure ?? this.losses())
     this.#ended.add(open)
-    const hasOthers = [...this.endpoints.all].some((other) => other.endpoint[side] && other.endpoint.scheme !== 'mounted' && !this.#ended.has(other))
-    if (hasOthers || this.config.cluster.length > 0) {
+    const others = [...this.endpoints.all].filter((other) => !this.#ended.has(other)).map(({ endpoint }) => endpoint)
+      .filter((other) => other[side] && other.scheme !== 'mounted')
+    const { minSubscribers, cluster } = this.config
+    if (others.length > 0 && others.length < minSubscribers && others.every(({ isSink }) => isSink)) {
+      failure ??= new PubsubError('ERR_PUBSUB_CUT', `${nameOf(open.endpoint)} has ended, and too few sinks are left for --min-subscribers ${minSubscribers}`)
+      close()
+    } else if (others.length > 0 || cluster.length > 0) {
       if (failure) this.log.logger?.error(failure.message)
     } else if (side === 'publishes') {
       this.hub.flush()

@@ -3,7 +3,6 @@
  * @import { Shares } from './turns.js'
  */
 import { Cursor } from './cursor.js'
-import { Timeline } from './timeline.js'
 
 // Filtered at a time, so that even a costly filter can stop when the turn's time is up.
 const LARGEST_PORTION = 16 * 1024
@@ -30,7 +29,7 @@ export class Branch {
     this.feed = source.fork(position)
     this.select = select
     this.cursor = new Cursor(source, position, shares, this)
-    // Less than publishers may send in a turn, or they would be going at the filter's pace.
+    // Under a small `maxLag`, one portion could be all that publishers may send in a turn, and they would go at its pace.
     this.cursor.portion = Math.min(LARGEST_PORTION, Math.ceil(source.limits.behindAt / 8))
     this.cursor.work = 'server'
     this.#owner = owner
@@ -43,32 +42,14 @@ export class Branch {
     this.#owner.afterReading()
   }
 
-  /** @param {Buffer} lines @param {number} position */
+  /** Stops where the time of publishing changes, so that the kept lines can be given theirs. @param {Buffer} lines @param {number} position */
   take (lines, position) {
-    return this.#filter(lines, position, (kept) => this.feed.push(kept))
-  }
-
-  /** Fills its replay with what the filter keeps of the source's. Nobody may be reading the lines before. */
-  refillReplay () {
-    const source = this.cursor.feed
-    const end = this.cursor.position
-    this.feed.timeline = new Timeline()
-    for (let at = source.entry; at < end;) {
-      at += this.#filter(source.backlog.read(at).subarray(0, end - at), at, (kept) => this.feed.addToReplay(kept))
-    }
-  }
-
-  /**
-   * Takes only lines of one age, which they keep.
-   * @param {Buffer} lines @param {number} position @param {(kept: Buffer) => void} add
-   */
-  #filter (lines, position, add) {
     const { time, end } = this.cursor.feed.timeline.spanAt(position)
     if (end - position < lines.length) lines = lines.subarray(0, end - position)
     const kept = this.select(lines)
     if (kept.length > 0) {
       this.feed.timeline.note(this.feed.head, time)
-      add(kept)
+      this.feed.push(kept)
     }
     return lines.length
   }

@@ -4,6 +4,7 @@ import { Deadline } from './deadline.js'
  * @typedef {object} Holder a publisher, as the budget knows it
  * @property {number} unfinished bytes that it holds, as last given to `set`
  * @property {number} silence milliseconds since it sent anything, which is 0 while it is paused
+ * @property {number} activeTime milliseconds for which it has not been paused
  * @property {() => void} shed gives its bytes up
  * @property {() => void} proceed tries again to take what it was refused room for
  */
@@ -11,6 +12,9 @@ import { Deadline } from './deadline.js'
 // A fragment is given up only after this many milliseconds of silence, and that is checked this often.
 const PATIENCE = 1000
 const CHECK_INTERVAL = 100
+
+// While others wait, the one whose turn it is counts as silent unless it sends this many bytes a millisecond.
+const SLOWEST = 16
 
 // This share of the limit is only for fragments up to this size, so that long lines cannot hold short ones up.
 const SHARE_FOR_SHORT = 1 / 16
@@ -30,7 +34,7 @@ export class Budget {
   #forShort
   /** @type {Set<Holder>} */
   #holders = new Set()
-  /** @type {{ holder: Holder, doneAt: number } | undefined} who may use the room that is set aside, until it holds no more than it did */
+  /** @type {{ holder: Holder, held: number, since: number } | undefined} whose turn it is, with its bytes and active time at the start */
   #finisher
   /** @type {Deadline | undefined} */
   #check
@@ -51,7 +55,7 @@ export class Budget {
   /** @param {Holder} holder @returns {number} how many more bytes it may hold */
   roomFor (holder) {
     if (holder === this.#finisher?.holder) return Infinity
-    const setAside = this.#finisher ? Math.max(0, this.#finisher.holder.unfinished - this.#finisher.doneAt) : 0
+    const setAside = this.#finisher ? Math.max(0, this.#finisher.holder.unfinished - this.#finisher.held) : 0
     const free = this.#shared - this.total + setAside
     return Math.max(0, free - this.#forShort, Math.min(free, SHORT - holder.unfinished))
   }
@@ -64,7 +68,8 @@ export class Budget {
     else this.#holders.delete(holder)
 
     if (bytes > before) return
-    if (bytes <= Math.max(this.#finisher?.doneAt ?? 0, SHORT)) this.#endTurnOf(holder)
+    // It has finished its line, though it may have begun a short part of the next.
+    if (bytes <= Math.max(this.#finisher?.held ?? 0, SHORT)) this.#endTurnOf(holder)
     if (this.waiting.size > 0) this.#serveSoon()
   }
 
@@ -105,7 +110,7 @@ export class Budget {
     this.#isServingDue = false
     for (const holder of [...this.waiting]) {
       if (!this.waiting.delete(holder)) continue
-      this.#finisher ??= { holder, doneAt: holder.unfinished }
+      this.#finisher ??= { holder, held: holder.unfinished, since: holder.activeTime }
       holder.proceed()
       // It may have needed no room after all, or have been paused for another reason before it took any.
       if (holder.unfinished === 0) this.#endTurnOf(holder)
@@ -129,5 +134,8 @@ export class Budget {
       if (this.total <= target) return
       holder.shed()
     }
+    if (!this.#finisher || this.total <= target) return
+    const { holder, held, since } = this.#finisher
+    if (holder.activeTime - since - (holder.unfinished - held) / SLOWEST >= PATIENCE) holder.shed()
   }
 }

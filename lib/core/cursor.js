@@ -2,7 +2,7 @@
  * @import { Feed } from './feed.js'
  * @import { Shares } from './turns.js'
  */
-import { portionOf } from './lines.js'
+import { firstKeptRun, portionOf } from './lines.js'
 
 /**
  * @typedef {object} Reader whoever a cursor reads for
@@ -10,6 +10,11 @@ import { portionOf } from './lines.js'
  * @property {boolean} isReady it can take lines now
  * @property {(lines: Buffer, position: number) => number} take is offered whole lines, and says how many bytes it took
  */
+
+/** @typedef {{ end: number, select: (lines: Buffer) => Buffer }} Screen lines before `end` are read only if `select` keeps them */
+
+// Screened at a time, since that works on each line.
+const SCREEN_PORTION = 16 * 1024
 
 /** A position in a feed. It reads on in portions, as time allows, and the feed keeps what it has yet to read. */
 export class Cursor {
@@ -27,6 +32,9 @@ export class Cursor {
   #shares
   #reader
   #gather = 0
+  #wentBackFrom = 0
+  /** @type {Screen | undefined} */
+  #screen
   #wasLagging = false
 
   /** @param {Feed} feed @param {number} position @param {Shares} shares @param {Reader} reader */
@@ -45,6 +53,11 @@ export class Cursor {
 
   get unread () {
     return this.end - this.position
+  }
+
+  /** The furthest position that it has ever reached. */
+  get furthest () {
+    return Math.max(this.position, this.#wentBackFrom)
   }
 
   catchUp () {
@@ -83,12 +96,18 @@ export class Cursor {
   moveTo (position) {
     // What lies before a gap is not read again.
     if (position > this.position && this.keptFrom < position) this.keptFrom = position
+    this.#wentBackFrom = this.furthest
     this.position = position
   }
 
   /** @param {number} bytes that its next reads may copy together, within an eighth of `maxLag` */
   gatherUpTo (bytes) {
     this.#gather = Math.min(bytes, Math.floor(this.feed.limits.maxLag / 8))
+  }
+
+  /** @param {Screen | undefined} screen */
+  screenWith (screen) {
+    this.#screen = screen
   }
 
   /** @param {Feed} feed a fork of its present one */
@@ -108,8 +127,9 @@ export class Cursor {
     const { position, end } = this
     const lines = this.#peek(position, end)
 
+    if (this.#screen && position >= this.#screen.end) this.#screen = undefined
     // The read that brings a cheap reader up to date is never put off.
-    const isFree = this.work === undefined && position + lines.length === end
+    const isFree = this.work === undefined && this.#screen === undefined && position + lines.length === end
     const taken = isFree ? this.#reader.take(lines, position) : this.#takeInTurn(lines, position)
     this.position += taken
     return taken > 0
@@ -120,9 +140,16 @@ export class Cursor {
     const turns = this.#shares[this.work ?? 'server']
     if (!turns.allows(this)) return 0
     const since = performance.now()
-    const taken = this.#reader.take(lines, position)
+    const taken = this.#screen ? this.#takeScreened(lines, position, this.#screen) : this.#reader.take(lines, position)
     turns.charge(this, since)
     return taken
+  }
+
+  /** @param {Buffer} lines @param {number} position @param {Screen} screen */
+  #takeScreened (lines, position, screen) {
+    const { delimiter } = this.feed.limits
+    const { start, end } = firstKeptRun(portionOf(lines.subarray(0, screen.end - position), SCREEN_PORTION, delimiter), screen.select, delimiter)
+    return start + (end > start ? this.#reader.take(lines.subarray(start, end), position + start) : 0)
   }
 
   /** @param {number} position @param {number} end */

@@ -108,20 +108,12 @@ export class Feed {
     return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
   }
 
-  /** @param {number} end @returns {Feed} has the same lines before that position, and its replay starts there */
+  /** @param {number} end @returns {Feed} has the same lines before that position, in its replay too */
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)
+    fork.replay?.startAt(Math.min(this.entry, end))
     return fork
-  }
-
-  /** Adds lines for later subscribers only: the caller moves the present cursors past them. @param {Buffer} lines */
-  addToReplay (lines) {
-    const position = this.backlog.end
-    this.#makeRoom(lines.length)
-    this.backlog.add(lines)
-    const batch = this.backlog.seal()
-    this.replay?.add(batch, position)
   }
 
   /** @param {Outlet} outlet @returns {Pick<Outlet, 'write'>} what a subscriber writes with */

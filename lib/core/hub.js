@@ -22,7 +22,7 @@ const DRAIN_CHECK_INTERVAL = 20
 
 /** Puts the core together. Lines come in through its inputs, and go out through its views. */
 export class Hub {
-  shares = { server: new Turns(), client: new Turns() }
+  shares = { server: new Turns(), encoding: new Turns(), client: new Turns() }
 
   #Feed
   #feed

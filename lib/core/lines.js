@@ -54,6 +54,20 @@ export function portionOf (lines, size, delimiter) {
   return lines.length <= size ? lines : lines.subarray(0, lines.indexOf(delimiter, size) + 1 || lines.length)
 }
 
+/**
+ * @param {Buffer} lines @param {(lines: Buffer) => Buffer} select @param {number} delimiter
+ * @returns {{ start: number, end: number }} the first lines in a row that it keeps; an empty run at the end if none
+ */
+export function firstKeptRun (lines, select, delimiter) {
+  let [start, end] = [0, 0]
+  for (const line of linesOf(lines, delimiter)) {
+    if (select(line).length > 0) end += line.length
+    else if (end > start) break
+    else start = end += line.length
+  }
+  return { start, end }
+}
+
 /** @param {Buffer} line @param {number} delimiter */
 function lengthOfText (line, delimiter) {
   const end = line[line.length - 1] === delimiter ? line.length - 1 : line.length

@@ -12,7 +12,7 @@
  * @property {boolean} [copies] it holds no part of a buffer once its write is done, so the buffer can be reused
  * @property {boolean} [isByteStream] it takes writes that end in mid-line, and one more while one is in flight
  * @property {number} [portion] a write ends at the first line end past this many bytes
- * @property {'server' | 'client'} [work] each write is costly, and takes its time from this share of a turn
+ * @property {'encoding' | 'client'} [work] each write is costly, and takes its time from this share of a turn
  */
 
 /**

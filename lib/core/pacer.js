@@ -71,7 +71,7 @@ export class Pacer {
    */
   spend (bytes) {
     this.#burst += bytes
-    // Already at the lower limit, since `noteLag` may bring the limit down to that later in this turn.
+    // Not `#burstLimit`, which `noteLag` can still lower in this turn. Whoever that pauses must be resumed too.
     if (this.#burst > this.#limits.behindAt) this.resumeSoon()
   }
 

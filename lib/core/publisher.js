@@ -20,7 +20,7 @@ import { withDelimiter } from './lines.js'
  */
 
 /**
- * Turns one publisher's chunks into whole lines, and pushes those into the feed. `pipeline/pipeline.js` is the one.
+ * Turns one publisher's chunks into whole lines, and pushes those into the feed. It is implemented in `pipeline/`.
  * @typedef {object} Pipeline
  * @property {(chunk: Buffer, endsMessage: boolean, room: number) => number} write takes the start of a chunk, so that
  *   `unfinished` grows by no more than `room`, and says how many bytes it took
@@ -195,6 +195,7 @@ export class Publisher {
   reconfigure () {
     this.overridePolicy(this.#ownPolicy)
     this.#pipeline.reconfigure()
+    this.updateBudget()
     this.#watchSilence()
   }
 
@@ -239,9 +240,12 @@ export class Publisher {
     while (this.#pacer.admits(this.policy)) {
       const taken = this.#pass(chunk, endsMessage)
       if (taken === chunk.length) return null
-      if (this.#state === 'closed') return this.#counters.add('refused', 0, chunk.length - taken) ?? null
-      if (taken === 0) break
       chunk = chunk.subarray(taken)
+      if (this.#state === 'closed') {
+        this.#counters.add('refused', 0, chunk.length)
+        return null
+      }
+      if (taken === 0) break
     }
     return chunk
   }

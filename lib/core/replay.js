@@ -25,9 +25,10 @@ export class Replay {
     return this.#backlog.read(position - 1)[0] === this.#limits.delimiter
   }
 
-  clear () {
-    this.start = this.#backlog.end
-    this.#lines = 0
+  /** @param {number} position in a backlog that already holds lines, no more of which than are wanted follow it */
+  startAt (position) {
+    this.start = position
+    for (let lines; position < this.#backlog.end; position += lines.length) this.add(lines = this.#backlog.read(position), position)
   }
 
   /** @param {Buffer} batch the newest @param {number} position */

@@ -193,7 +193,7 @@ export class Subscriber {
   /** @param {CloseReason} reason @param {string} [cause] @param {number} [unconfirmed] bytes that were sent and lost */
   close (reason, cause, unconfirmed) {
     if (this.isClosed) return
-    const bytes = this.cursor.unread + this.inFlight + this.view.unfiltered + (unconfirmed ?? this.#outlet?.unconfirmed?.() ?? 0)
+    const bytes = this.lag + (unconfirmed ?? this.#outlet?.unconfirmed?.() ?? 0)
     // One that has had everything has lost nothing, however its connection then ends.
     if (this.#isEnded && bytes === 0) reason = 'shutdown'
     this.isClosed = true

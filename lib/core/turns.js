@@ -15,9 +15,9 @@ const LONGEST_REST = 100
  */
 
 /**
- * The work that the operator set up and the work that clients ask for each get their own time, so that no number of
- * clients can crowd out the first.
- * @typedef {{ server: Turns, client: Turns }} Shares
+ * Each kind of work has its own time, so that no amount of one can crowd out another: catching up and the operator's
+ * filters, encoding for HTTP clients, and the filters and reports that clients ask for.
+ * @typedef {{ server: Turns, encoding: Turns, client: Turns }} Shares
  */
 
 /**

@@ -2,6 +2,7 @@
  * @import { Audience } from './audience.js'
  * @import { Select } from './branch.js'
  * @import { Counters } from './counters.js'
+ * @import { Screen } from './cursor.js'
  * @import { Feed, Watcher } from './feed.js'
  * @import { Pacer } from './pacer.js'
  * @import { ReaderPolicy } from './policy.js'
@@ -37,7 +38,10 @@ export class View {
   #watchers = new Map()
   /** @type {Set<Scan>} */
   #scans = new Set()
-  #isFinishing = false
+  /** @type {Screen | undefined} keeps newcomers from lines in the replay that an edited filter rejects */
+  #screen
+  /** The position in the source where it ends, once it is finishing. */
+  #limit = Infinity
   /** @type {Promise<void> | undefined} */
   #finished
   /** @type {Promise<void> | undefined} */
@@ -69,7 +73,7 @@ export class View {
 
   /** Whether it has its last line. */
   get isComplete () {
-    return this.#isFinishing && this.unfiltered === 0
+    return this.#limit !== Infinity && this.unfiltered === 0
   }
 
   /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
@@ -86,8 +90,9 @@ export class View {
     const subscriber = new Subscriber(this, { peer, position: this.entry(resumeAt), onDrop }, this.#parts)
     this.subscribers.add(subscriber)
     this.#audience?.join(this.policy.maxAge)
-    if (this.#isFinishing) this.#limit(subscriber)
-    else subscriber.applyPolicy()
+    subscriber.cursor.screenWith(this.#screen)
+    if (this.#limit === Infinity) subscriber.applyPolicy()
+    else this.#applyLimit()
     return subscriber
   }
 
@@ -109,6 +114,7 @@ export class View {
   /** Like `watch`, for costly work. @param {number} position from `entry` @param {Scanner} scanner */
   scan (position, scanner) {
     const scan = new Scan(this.feed, position, this.#parts.shares, scanner)
+    scan.cursor.screenWith(this.#screen)
     this.#scans.add(scan)
     return () => {
       scan.close()
@@ -125,21 +131,25 @@ export class View {
     for (const subscriber of this.subscribers) subscriber.changePolicy()
   }
 
-  /** Every subscriber keeps its place, and the filter applies to the lines not yet filtered. @param {Select} [select] */
-  changeFilter (select = (lines) => lines) {
-    if (this.#isFinishing) return
+  /**
+   * Every subscriber keeps its place, and the filter applies to the lines not yet filtered.
+   * @param {Select | undefined} select
+   * @param {'backlog' | 'new-lines'} from where a view's first filter starts. Only a view that nobody else will join
+   *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
+   */
+  changeFilter (select = (lines) => lines, from = 'new-lines') {
     this.#source.flush()
-    const cursors = this.#cursors()
-    const furthest = cursors.reduce((most, { position }) => Math.max(most, position), -1)
-    const branch = this.#branch ?? this.#branchOff(furthest < 0 ? this.feed.backlog.end : furthest, select)
+    // What a cursor has once read keeps its position, or a sink would lose track of what it has to send again.
+    const furthest = this.#cursors().reduce((most, cursor) => Math.max(most, cursor.furthest), this.#source.backlog.start)
+    const branch = this.#branch ?? this.#branchOff(from === 'backlog' ? furthest : Math.min(this.#source.backlog.end, this.#limit), select)
     branch.select = select
+    this.#screen = { end: this.feed.backlog.end, select }
+  }
 
-    // A newcomer must not get lines that the new filter rejects. Those it accepts can only be added past all cursors.
-    const { replay, backlog } = this.feed
-    replay?.clear()
-    if (!replay || cursors.some((cursor) => cursor.oldest() < backlog.end)) return
-    branch.refillReplay()
-    for (const cursor of cursors) cursor.moveTo(backlog.end)
+  /** @param {number} start @returns {Buffer} a copy of the replay from there on */
+  replayFrom (start) {
+    const lines = this.feed.backlog.copy(start, this.feed.backlog.end)
+    return this.#screen?.select(lines) ?? lines
   }
 
   /** Gives its subscribers the lines that are in the feed now, and ends them. Resolves when they have all gone. */
@@ -172,11 +182,10 @@ export class View {
 
   async #finish () {
     this.#source.flush()
-    this.#isFinishing = true
+    this.#limit = this.#source.backlog.end
     this.#audience?.leave(this.subscribers.size)
     this.#audience = undefined
-    if (this.#branch) this.#branch.cursor.limit = this.#source.backlog.end
-    for (const subscriber of this.subscribers) this.#limit(subscriber)
+    this.#applyLimit()
     for (const subscriber of this.subscribers) subscriber.catchUp()
     if (this.subscribers.size > 0) await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
   }
@@ -193,9 +202,10 @@ export class View {
     this.#onGone()
   }
 
-  /** A branch ends by itself, when its own cursor reaches its limit. @param {Subscriber} subscriber */
-  #limit ({ cursor }) {
-    if (!this.#branch) cursor.limit = this.feed.backlog.end
+  /** The limit is for the cursors that read the source: the filter's if there is one, and else the subscribers'. */
+  #applyLimit () {
+    if (this.#branch) this.#branch.cursor.limit = this.#limit
+    for (const { cursor } of this.subscribers) cursor.limit = this.#branch ? Infinity : this.#limit
   }
 
   #cursors () {
@@ -214,6 +224,7 @@ export class View {
       stop()
       this.#watchers.set(watcher, this.feed.watch(watcher))
     }
+    this.#applyLimit()
     return branch
   }
 
@@ -222,11 +233,13 @@ export class View {
     const { backlog, limits } = this.#source
     const isAwaited = this.policy.backpressure === 'always' && this.subscribers.size > 0
     if (cursor.unread > 0 && backlog.end - cursor.position > limits.maxLag && !isAwaited && !this.#parts.pacer.isClosed) {
+      const { onOverflow } = this.policy
+      const next = Math.min(this.#source.startOfNewest(onOverflow === 'drop-oldest' ? limits.maxLag : 0), cursor.end)
       for (const subscriber of this.subscribers) {
-        if (this.policy.onOverflow === 'close') subscriber.close('max-lag')
-        else subscriber.drop('skipped', cursor.unread)
+        if (onOverflow === 'close') subscriber.close('max-lag')
+        else subscriber.drop('skipped', next - cursor.position)
       }
-      cursor.moveTo(cursor.end)
+      cursor.moveTo(next)
     }
     this.feed.flush()
   }

@@ -116,7 +116,7 @@ function attachResponse (subscriber, response, format, filter) {
  */
 function attach (subscriber, stream, { encode, encodeShared, portion, hasPositions }, filter, wire) {
   const copies = encode !== undefined
-  if (!filter) return subscriber.attach(new StreamOutlet(stream, { ...wire, copies, encode: encodeShared, portion, work: portion ? 'server' : undefined }))
+  if (!filter) return subscriber.attach(new StreamOutlet(stream, { ...wire, copies, encode: encodeShared, portion, work: portion ? 'encoding' : undefined }))
 
   const { delimiter } = subscriber.view.feed.limits
   /** @type {Buffer | undefined} the lines from which those being sent were kept */

@@ -32,9 +32,9 @@ export function serveTail ({ view, current }) {
   function watch (viewer, start) {
     // What has gathered is from before this viewer's time, or else is in its replay.
     shared.flush()
-    const { backlog, backlog: { end } } = view.feed
-    const replayed = backlog.copy(end - start > MOST_BYTES ? view.feed.startOfNewest(MOST_BYTES) : start, end)
-    if (end > start) viewer(sampleOf(replayed, delimiter, end - start - replayed.length, end))
+    const { end } = view.feed.backlog
+    const from = end - start > MOST_BYTES ? view.feed.startOfNewest(MOST_BYTES) : start
+    if (end > start) viewer(sampleOf(view.replayFrom(from), delimiter, from - start, end))
     if (viewers.size === 0) unwatch = view.watch((batch, position) => shared.add(batch, position + batch.length))
     viewers.add(viewer)
     return () => {

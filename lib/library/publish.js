@@ -38,6 +38,8 @@ export class Publishing {
   #queued = 0
   /** @type {Call[]} those that were made during the line that a loop is working on, and have not resolved */
   #ofLoop = []
+  /** @type {Set<Call>} */
+  #unresolved = new Set()
   #calls = 0
   #wake = () => {}
 
@@ -72,7 +74,7 @@ export class Publishing {
     for (; this.#first; this.#first = this.#first.next) calls.push(this.#first)
     if (!input || calls.length === 0) return
     writeInChunks(this.#publisher ?? this.#join(input), Buffer.concat(calls.map(({ bytes }) => bytes)))
-    for (const { resolve } of calls) resolve()
+    for (const call of calls) this.#resolve(call)
     this.#wake()
   }
 
@@ -83,6 +85,7 @@ export class Publishing {
     else /** @type {Call} */ (this.#last).next = call
     if (!isIdle) this.#queued += call.bytes.length + CALL_COST
     this.#last = call
+    this.#unresolved.add(call)
 
     if (call.line !== this.#ofLoop[0]?.line) this.#ofLoop = []
     if (call.line !== undefined) this.#ofLoop.push(call)
@@ -97,7 +100,7 @@ export class Publishing {
       this.#first = call.next
       if (call.next) this.#queued -= call.next.bytes.length + CALL_COST
       if (this.#ofLoop[0] === call) this.#ofLoop.shift()
-      call.resolve()
+      this.#resolve(call)
     }
   }
 
@@ -119,10 +122,23 @@ export class Publishing {
     }
   }
 
-  /** Even with its own headroom, a loop's call can be stuck behind one that needs the loop to read on. It resolves early. */
+  /**
+   * A loop's call can be stuck behind one that needs the loop to read on, so it resolves while its bytes still wait.
+   * It cannot be told from the call of a producer that must be slowed. But a lone producer has one call waiting, and so
+   * stops at the lower limit. That leaves room for the loop, whose call is then the second.
+   */
   #unblockLoop () {
-    if (!this.#publisher?.isPaused || !this.#loops.mayRelease(this.#ofLoop)) return
-    for (const { resolve } of this.#ofLoop.splice(0)) resolve()
+    const limit = this.#limits.maxLag * (this.#unresolved.size > 1 ? 3 / 4 : 1 / 64)
+    if (!this.#publisher?.isPaused || this.#loops.line === undefined || this.#ofLoop[0]?.line !== this.#loops.line) return
+    // Asks for room again, since the loop has read on.
+    this.#publisher.overridePolicy({ whenFull: 'pause-late' })
+    if (this.#queued < limit) for (const call of this.#ofLoop.splice(0)) this.#resolve(call)
+  }
+
+  /** @param {Call} call */
+  #resolve (call) {
+    this.#unresolved.delete(call)
+    call.resolve()
   }
 
   /** @param {Input} input */

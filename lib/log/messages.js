@@ -50,8 +50,8 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: ${size} behind, over --max-lag ${formatSize(maxLag)}; --slow-subscriber wait would slow publishers instead`,
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
-  'shutdown-timeout': ({ who, size, role }, { shutdownTimeout }) =>
-    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : `slow or down, and still ${size} behind`} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
+  'shutdown-timeout': ({ who, size, role, bytes }, { shutdownTimeout }) =>
+    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : bytes ? `slow or down, and still ${size} behind` : 'still down, with lines to send again,'} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
   'idle-timeout': ({ who, cause }) =>
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>

@@ -55,7 +55,7 @@ export function needsSamePlace (one, other) {
   return !one.isDialled && !other.isDialled && one.port === other.port && one.path === other.path && one.isDatagram === other.isDatagram
 }
 
-/** A twin's number follows from its place in the list, so it alone is no change. @param {Endpoint} one @param {Endpoint} other */
+/** The `#2` in the name of a repeated address depends on its place in the list, so names are left out. @param {Endpoint} one @param {Endpoint} other */
 function isUnchanged (one, other) {
   return isDeepStrictEqual({ ...one, name: '' }, { ...other, name: '' })
 }

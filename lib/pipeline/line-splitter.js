@@ -24,6 +24,7 @@ const DELIMITER_PATIENCE = 2000
 export class LineSplitter {
   /** Bytes since the last delimiter, which the splitter is keeping. */
   unfinished = 0
+  hasEndedLine = false
 
   #createSplitter
   #delimiter
@@ -40,7 +41,6 @@ export class LineSplitter {
   #length = 0
   /** @type {DropReason | null} why the rest of the current line is being thrown away */
   #discarding = null
-  #hasEndedLine = false
   /** @type {NodeJS.Timeout | undefined} */
   #delimiterTimer
 
@@ -99,7 +99,7 @@ export class LineSplitter {
     const wasInMidLine = this.unfinished > 0
     this.unfinished = 0
     this.#discarding = null
-    this.#stopAwaitingDelimiter()
+    clearTimeout(this.#delimiterTimer)
     if (wasInMidLine) this.endSplitter()
     if (bytes > 0) this.#reports.drop(reason, bytes)
   }
@@ -123,7 +123,7 @@ export class LineSplitter {
 
     const end = chunk[length - 1] === this.#delimiter ? length : chunk.lastIndexOf(this.#delimiter) + 1
     this.unfinished = end > 0 ? length - end : this.unfinished + length
-    if (!this.#hasEndedLine) this.#awaitDelimiter(end > 0)
+    if (!this.hasEndedLine) this.#awaitDelimiter(end > 0)
 
     if (this.#length > 0 && this.#pieces) this.output.pushPieces(this.#pieces, this.#length)
     else if (this.#length > 0 && this.#first) this.output.push(this.#first)
@@ -170,12 +170,8 @@ export class LineSplitter {
 
   /** @param {boolean} hasCome */
   #awaitDelimiter (hasCome) {
-    if (hasCome) return this.#stopAwaitingDelimiter()
-    this.#delimiterTimer ??= setTimeout(() => this.#reports.noDelimiter(this.unfinished), DELIMITER_PATIENCE).unref()
-  }
-
-  #stopAwaitingDelimiter () {
-    this.#hasEndedLine = true
-    clearTimeout(this.#delimiterTimer)
+    this.hasEndedLine = hasCome
+    if (hasCome) clearTimeout(this.#delimiterTimer)
+    else this.#delimiterTimer ??= setTimeout(() => this.#reports.noDelimiter(this.unfinished), DELIMITER_PATIENCE).unref()
   }
 }

@@ -11,6 +11,8 @@ import { LineSplitter } from './line-splitter.js'
 // Framings and stages work on each line. They get this much at a time, so that their time can be rationed.
 const LARGEST_PORTION = 16 * 1024
 
+const [LF, CR] = [0x0a, 0x0d]
+
 /** @typedef {(lines: Buffer) => Buffer} Stage takes and gives whole lines of one source, and copies what it keeps */
 
 /** @typedef {{ peer: string }} Source one publisher. It is the same object after a reload. */
@@ -45,6 +47,9 @@ export class Pipeline {
   #framingKey
   /** Bytes that the framing is keeping. */
   #framed = 0
+  /** The framing's last byte was a CR, so an LF that follows is part of the same line end. */
+  #framedCr = false
+  #isFramingOutdated = false
   #isDiscarding = false
   /** @type {Stage[]} */
   #stages = []
@@ -85,9 +90,13 @@ export class Pipeline {
   write (chunk, endsMessage, room) {
     if (!this.isCostly) return this.#splitter.take(chunk, room)
 
-    const taken = this.#framing ? this.#frame(this.#framing, chunk, endsMessage, room) : this.#splitter.take(chunk.subarray(0, this.#portion), room)
+    if (this.#isFramingOutdated && !endsMessage) this.#changeFraming(chunk[0])
+    // Only the old framing knows where its record ends, so it gets a byte at a time until then.
+    const portion = this.#isFramingOutdated && !endsMessage ? 1 : this.#portion
+    const taken = this.#framing ? this.#frame(this.#framing, chunk, endsMessage, Math.min(portion, room)) : this.#splitter.take(chunk.subarray(0, portion), room)
     this.#runStages()
-    if (taken === chunk.length) this.#changeFraming()
+    this.#framedCr = this.#framing !== undefined && !endsMessage && chunk[taken - 1] === CR
+    if (this.#isFramingOutdated && endsMessage && taken === chunk.length) this.#changeFraming()
     return taken
   }
 
@@ -132,14 +141,19 @@ export class Pipeline {
     this.#changeFraming()
   }
 
-  #changeFraming () {
+  /** @param {number} [nextByte] if it is known */
+  #changeFraming (nextByte = LF) {
     const { framing } = this.#currentSteps()
-    if (framing?.key !== this.#framingKey && this.#framed === 0 && !this.#splitter.isInMidLine) {
+    const isInMidRecord = this.#framed > 0 || this.#splitter.isInMidLine || (this.#framedCr && nextByte === LF)
+    // One that has never ended a line had the wrong framing, and will never reach the end of a record in it.
+    if (framing?.key !== this.#framingKey && !(isInMidRecord && this.#splitter.hasEndedLine)) {
       this.#endFraming(false)
+      if (isInMidRecord) this.lose('unfinished-line', 0, true)
       this.#framingKey = framing?.key
       this.#framing = framing?.create(this.#framingOutput())
     }
-    this.isCostly = this.#stages.length > 0 || this.#framing !== undefined || framing !== undefined
+    this.#isFramingOutdated = framing?.key !== this.#framingKey
+    this.isCostly = this.#stages.length > 0 || this.#framing !== undefined || this.#isFramingOutdated
   }
 
   /** @returns {FramingOutput} */
@@ -157,10 +171,9 @@ export class Pipeline {
     }
   }
 
-  /** @param {Framing} framing @param {Buffer} chunk @param {boolean} endsMessage @param {number} room */
-  #frame (framing, chunk, endsMessage, room) {
-    // Any of these bytes may turn out to be an unfinished record.
-    const size = endsMessage && framing.needsWholeMessages ? chunk.length : Math.min(chunk.length, this.#portion, room)
+  /** @param {Framing} framing @param {Buffer} chunk @param {boolean} endsMessage @param {number} most bytes to take */
+  #frame (framing, chunk, endsMessage, most) {
+    const size = endsMessage && framing.needsWholeMessages ? chunk.length : Math.min(chunk.length, most)
     if (size > 0 || chunk.length === 0) framing.write(chunk.subarray(0, size), endsMessage && size === chunk.length)
     return size
   }

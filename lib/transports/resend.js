@@ -13,8 +13,9 @@ export class ResendWindow {
   /** Positions: bytes before the first were sent on an earlier connection, and before the second were acknowledged. */
   #sentBefore = 0
   #acknowledged = 0
-  /** Where the next write should begin, if nothing that must be repeated has been let go. */
+  /** Where the next write should begin. If it begins later, lines have been skipped. */
   #next
+  /** Bytes before this were acknowledged long enough ago for the far end to have passed them on. */
   #passedOn
   /** @type {{ time: number, position: number }[]} how far this connection had been acknowledged by then */
   #marks = []
@@ -28,6 +29,16 @@ export class ResendWindow {
     this.#next = this.#passedOn = subscriber.cursor.position
   }
 
+  /** Whether a connection broke, and what it may have lost has not all been sent again. */
+  get isInDoubt () {
+    return this.#hasBroken && this.#next < this.#sentBefore
+  }
+
+  /** Nothing has been kept until now. */
+  restart () {
+    this.#passedOn = this.#subscriber.cursor.position
+  }
+
   /** A connection has been made. */
   begin () {
     this.#lastLook = performance.now()
@@ -38,6 +49,7 @@ export class ResendWindow {
   noteWrite (position, length) {
     if (position > this.#next) this.#noteGap(position)
     this.#next = position + length
+    if (this.#next >= this.#sentBefore) this.#hasBroken = false
     return Math.max(0, Math.min(length, this.#sentBefore - position))
   }
 
@@ -47,7 +59,7 @@ export class ResendWindow {
    * @param {number} duration that the far end may take to pass lines on
    */
   noteAcknowledged (position, since, duration) {
-    // The acknowledgement may have come just after the look before, and the host may have died just after that.
+    // Counted from the previous look: this acknowledgement may have come just after it, and the host may then have died.
     const safe = this.#lastLook - duration
     this.#lastLook = since
     if (position <= (this.#marks.at(-1)?.position ?? this.#passedOn)) return
@@ -73,7 +85,7 @@ export class ResendWindow {
   #noteGap (position) {
     const { peer, view, cursor, policy: { maxAge } } = this.#subscriber
     const wasTooOld = maxAge && position <= cursor.feed.freshFrom(maxAge)
-    if (this.#hasBroken && this.#next < this.#sentBefore && !wasTooOld) {
+    if (this.isInDoubt && !wasTooOld) {
       const cause = 'the lines of its ?resend no longer fitted in --max-lag; raise that'
       this.#subscriber.drop('undelivered', 0, cause)
       const incident = { role: /** @type {const} */ ('subscriber'), peer, endpoint: view.name, bytes: 0, cause }

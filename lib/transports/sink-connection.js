@@ -62,6 +62,7 @@ export class SinkConnection {
       this.#throttle?.stop()
       this.#throttle = rate ? new Throttle(rate, delimiter, () => this.#subscriber.skipStale()) : undefined
     }
+    if (cursor.keptFrom === Infinity) this.#window.restart()
     if (resend || this.outlet.recall !== undefined) cursor.keepFrom(0)
     else cursor.keepNothing()
     this.#subscriber.catchUp()
@@ -73,7 +74,12 @@ export class SinkConnection {
     this.#leaving ??= new Deadline(this.#endpoint.shutdownTimeout, () => this.outlet.close('shutdown-timeout'))
   }
 
-  /** Moves the subscriber to where its next connection starts. @param {Ending} ending @returns {string | undefined} the cause, and its cost */
+  /**
+   * Moves the subscriber to where its next connection starts, and counts what is lost. Say that it was sent up to
+   * position 100, of which the last 30 bytes are missing. If it goes back to 60, nothing is lost. If only the lines from
+   * 80 on are still kept, 10 bytes are lost. If it does not go back, all 30 are.
+   * @param {Ending} ending @returns {string | undefined} the cause, and its cost
+   */
   account ({ reason, cause, unread, unconfirmed = 0, isInDoubt, isComplete }) {
     const subscriber = this.#subscriber
     if (subscriber.isClosed) return undefined

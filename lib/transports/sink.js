@@ -28,7 +28,7 @@ export class Sink {
   /** @type {Dialler[]} those that a reload has replaced, which are closed once their last connection has ended */
   #retired = []
   #refusedSince = Infinity
-  /** @type {{ bytes: number, why: string } | undefined} against the user's wishes */
+  /** @type {{ bytes: number, why: string } | undefined} what it has lost, apart from the gaps that its settings ask for */
   #lost
   /** @type {{ failure?: Error } | undefined} set once it has ended by itself */
   #ended
@@ -79,8 +79,8 @@ export class Sink {
 
   loss () {
     if (this.#ended) return this.#ended.failure?.message
-    if (!this.#lost) return undefined
-    const { bytes, why } = this.#lost
+    if (!this.#lost && !this.#window.isInDoubt) return undefined
+    const { bytes, why } = this.#lost ?? { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
     return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`
   }
 

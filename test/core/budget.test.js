@@ -67,3 +67,15 @@ t.test('a short line in pieces passes while long ones wait for room', async (t) 
   t.equal(reader.writes.map(({ lines }) => lines).join(''), 'short\n')
   await hub.close(0)
 })
+
+t.test('publishers that drip bytes do not keep the turn from one that has a long line', async (t) => {
+  const { pub, subscribe, feed, publish } = await startServer(t, LIMITS)
+  const reader = await subscribe()
+  const drippers = await Promise.all(Array.from({ length: 4 }, () => connect(t, pub[0])))
+  for (const socket of drippers) await feed(socket, 'x'.repeat(90_000))
+  const timer = setInterval(() => drippers.forEach((socket) => socket.write('x')), 100)
+  t.teardown(() => clearInterval(timer))
+  const line = `${'y'.repeat(50_000)}\n`
+  await publish(line)
+  t.equal(await reader.upTo('\n'), line)
+})

@@ -188,7 +188,7 @@ class Model {
   reload ({ which, redials, ...settings }) {
     const address = this.addresses[which % this.addresses.length]
     if (!address || address.isClosed || address.kind === 'link') return
-    if (settings.filter !== address.history.at(-1).filter) address.view.changeFilter(selectFor(settings.filter))
+    if (settings.filter !== address.history.at(-1).filter) address.view.changeFilter(selectFor(settings.filter), address.isSink ? 'backlog' : 'new-lines')
     address.history.push(settings)
     address.view.reconfigure({ policy: this.policyFor(address) })
     address.sink?.reconfigure(redials ? address.farEnd.dialler(address.kind === 'file') : undefined)

@@ -21,10 +21,11 @@ function createFraming ({ emit, hold, drop, fail }) {
 
 const framing = { key: 'test', create: createFraming }
 
+/** Its publisher is never paused, however long a step takes. */
 function start (settings, limits) {
   const hub = createHub({ maxLine: 5, maxLag: 2000, ...limits })
   const reader = addReader(hub)
-  const publisher = addPublisher(hub, undefined, settings)
+  const publisher = addPublisher(hub, undefined, { ...settings, policy: { whenFull: 'drop' } })
   const text = () => hub.flush() ?? reader.writes.map(({ lines }) => lines).join('')
   return { hub, publisher, text }
 }
@@ -46,7 +47,7 @@ t.test('a framing that fails closes its source, and what it had emitted is deliv
 })
 
 t.test('what a framing keeps is within the budget of a source that cannot wait', async (t) => {
-  const { hub, publisher } = start({ framing, policy: { whenFull: 'drop' } })
+  const { hub, publisher } = start({ framing })
   publisher.write(Buffer.alloc(2001, 'x'))
   t.match(hub.stats(), { unfinishedBytes: 0, closes: { 'unfinished-budget': 1 }, drops: { 'unfinished-line': { bytes: 2001 } } })
 })

@@ -100,6 +100,14 @@ t.test('| head ends the server quietly', async (t) => {
   t.strictSame(warningsOf(server), [])
 })
 
+t.test('a run ends when too few sinks are left for --min-subscribers', async (t) => {
+  const server = spawnCommand(t, ['--pub', '-', '--to', '-', '--to', `file:${makeFolder(t)}/out`, '--min-subscribers', '2', ...SMALL])
+  server.child.stdout.once('data', () => server.child.stdout.destroy())
+  server.child.stdin.write(FLOOD)
+  t.equal(await server.exited, 1)
+  t.match(server.stderr.text, /\npubsub: --to - has ended, and too few sinks are left for --min-subscribers 2\n$/)
+})
+
 t.test('a full disk is a failure', { skip: !existsSync('/dev/full') }, async (t) => {
   const server = spawnCommand(t, ['--pub', '-', '--sub', '-'], { stdio: ['pipe', openFile(t, '/dev/full', 'w'), 'pipe'] })
   server.child.stdin.end('line\n')

@@ -105,9 +105,10 @@ export class FifoOutlet {
   /** @param {NodeJS.ErrnoException} error */
   #lose (error) {
     const cause = explain(error)
-    if (this.#written === 0 || error.code === 'ENOENT') return this.#finish({ reason: 'ended', cause, unread: 0 })
+    if (this.#written === 0) return this.#finish({ reason: 'ended', cause, unread: 0 })
     try {
-      const left = Math.min(emptyPipe(this.#path), this.#written)
+      // Linux can still open a FIFO that has been removed.
+      const left = Math.min(emptyPipe(process.platform === 'linux' ? `/proc/self/fd/${this.#handle.fd}` : this.#path), this.#written)
       const heartbeats = this.#heartbeats.filter((at) => at >= this.#written - left && at < this.#written).length
       this.#finish({ reason: 'ended', cause, unread: left - heartbeats })
     } catch {

@@ -23,7 +23,8 @@ export function endAndLinger (socket) {
 
 /** One read of each of the kernel's tables serves all sockets. */
 async function sweep () {
-  const due = [...lingering].filter(([socket]) => !socket.destroyed || !lingering.delete(socket))
+  for (const socket of lingering.keys()) if (socket.destroyed) lingering.delete(socket)
+  const due = [...lingering]
   const files = new Set(due.flatMap(([, { place }]) => place?.file ?? []))
   const sending = new Set((await Promise.all([...files].map(readTable))).flatMap(sendingIn))
 
