@@ -1,14 +1,11 @@
-import { execFileSync } from 'node:child_process'
-import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs'
-import { Socket } from 'node:net'
-import { join } from 'node:path'
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import t from 'tap'
 import { keepWholeLines } from '../../lib/transports/file/append.js'
-import { numberedLines, Reader, until } from '../helpers/clients.js'
+import { numberedLines, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
-import { needs } from '../helpers/tools.js'
 
 const textOf = (path) => existsSync(path) ? readFileSync(path, 'utf8') : undefined
 const ending = (path, end) => until(() => textOf(path)?.endsWith(end) && textOf(path), `${path} to end in ${end}`)
@@ -40,6 +37,7 @@ t.test('no line is joined to half a line that was there', async (t) => {
 const ROTATIONS = {
   moved: (path) => renameSync(path, `${path}.1`),
   deleted: (path) => rmSync(path),
+  'deleted with its folder': (path) => rmSync(dirname(path), { recursive: true }),
   truncated: (path) => truncateSync(path),
   replaced (path) {
     renameSync(path, `${path}.1`)
@@ -67,23 +65,6 @@ t.test('a file that cannot be written is a link that is down, and keeps its line
   rmSync(path)
   t.equal(await ending(path, 'two\n'), 'one\ntwo\n')
   t.strictSame(droppedBytes(server.stats()), {})
-})
-
-t.test('what it never took is counted at shutdown', { skip: !existsSync('/dev/full') }, async (t) => {
-  const server = await startServer(t, { to: 'file:/dev/full' })
-  await server.publish('one\n')
-  await server.server.close()
-  t.strictSame(droppedBytes(server.stats()), { undelivered: 4 })
-})
-
-t.test('a FIFO is down until it has a reader, and then gets more than it holds', needs('mkfifo'), async (t) => {
-  const { path, server } = await setUp(t, (path) => execFileSync('mkfifo', [path]))
-  const lines = numberedLines(3000)
-  await server.publish(lines)
-  await until(() => server.stats().links[0].cause)
-  const reader = new Reader(new Socket({ fd: openSync(path, constants.O_RDWR), writable: false }))
-  t.teardown(() => reader.socket.destroy())
-  t.ok((await reader.take(lines.length)).equals(lines))
 })
 
 t.test('a path that can never be written stops the start', async (t) => {

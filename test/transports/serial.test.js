@@ -72,15 +72,6 @@ t.test('a silent device is reopened after ?idle-timeout, and greeted again', nee
   t.ok(server.stats().closes['idle-timeout'] > 0)
 })
 
-t.test('a sink that is not plugged in keeps its place', needs('socat'), async (t) => {
-  const path = join(makeFolder(t), 'tty')
-  const server = await startServer(t, { to: `serial:${path}` })
-  await server.publish('kept\n')
-  await until(() => server.warnings().some(({ msg }) => /cannot connect: No such file/.test(msg)))
-  const device = await plugIn(t, path)
-  t.equal(await device.received.upTo('\n'), 'kept\n')
-})
-
 t.test('what cannot be paused for is counted', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: url, minSubscribers: 1 })

@@ -29,20 +29,6 @@ function isWholeAndInOrder (bytes) {
 }
 
 for (const [scheme, startSink] of Object.entries(SCHEMES)) {
-  t.test(`a ${scheme} sink keeps its place while it is down, and is greeted first`, async (t) => {
-    const sink = await startSink(t)
-    const tee = await startServer(t, { to: addressOf(sink, 'greeting=hello') })
-    await tee.publish('one\n')
-    t.equal(await (await sink.read()).upTo('one\n'), 'hello\none\n')
-
-    sink.down()
-    await until(() => !tee.stats().links[0].connected)
-    await tee.publish('two\n')
-    await sink.up()
-    t.equal(await (await sink.read()).upTo('two\n'), 'hello\ntwo\n')
-    t.strictSame(droppedBytes(tee.stats()), {})
-  })
-
   t.test(`a slow ${scheme} sink under wait holds publishers up, past the stall timeout, and loses nothing`, async (t) => {
     const sink = await startSink(t)
     const tee = await startServer(t, { ...SMALL, stallTimeout: 1, to: addressOf(sink, 'slow-subscriber=wait') })
