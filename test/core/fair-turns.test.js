@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { get } from 'node:http'
 import t from 'tap'
 import { WebSocket } from 'ws'
-import { connect, Reader, until } from '../helpers/clients.js'
+import { connect, Reader, until, write } from '../helpers/clients.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { seeded } from '../helpers/feeds.js'
@@ -137,4 +137,56 @@ t.test('a filter that cannot keep up lags alone, under the policy of its address
     t.same(outcome, { cuts: 0, hasSkipped: false })
     t.equal(await filtered.upTo(MATCHING), MATCHING)
   })
+})
+
+t.test('a client whose own filter is costly lags alone, and other HTTP clients get the whole feed', async (t) => {
+  const server = await start(t, '--http', '0', '--http-sub')
+  const costly = await openHttp(t, `${server.http}/sub?match=${encodeURIComponent('[a-h].{120}[~!]')}`)
+  const plain = await openHttp(t, `${server.http}/events`)
+  const matching = (word) => `a${'.'.repeat(120)}! ${word}\n`
+  await server.publish(matching('first'))
+  await until(() => costly.latest.endsWith('first\n'))
+
+  // The filter shows how far it has got, by the one line that it keeps.
+  const part = costlyLines(300)
+  await server.publish(Buffer.concat([part, Buffer.from(matching('early')), ...Array(9).fill(part), Buffer.from('last\n')]))
+  await until(() => plain.latest.includes('last\n'))
+  t.match(costly.latest, /first\n$/, 'the filter has yet to get through a tenth of the feed')
+  await until(() => costly.latest.endsWith('early\n'))
+})
+
+t.test('a line does not wait for a crowd that asked for /stats before it came', async (t) => {
+  const server = await start(t, '--http', '0')
+  await server.subscribe()
+  const publisher = await connect(t, server.pub[0])
+  const crowd = await Promise.all(Array.from({ length: 300 }, () => connect(t, server.http.replace('http', 'tcp'))))
+  await statsOf(server)
+
+  // The server finds them all at once. Each asks for a report of its own, which says whether the line had gone out.
+  server.child.kill('SIGSTOP')
+  await Promise.all(crowd.map((socket, index) => write(socket, `GET /stats?limit=${index + 1} HTTP/1.0\r\nHost: localhost\r\n\r\n`)))
+    .then(() => write(publisher, 'line\n'))
+    .finally(() => server.child.kill('SIGCONT'))
+  const answers = await Promise.all(crowd.map((socket) => new Reader(socket).closed))
+  const ahead = answers.filter((answer) => JSON.parse(String(answer).split('\r\n\r\n')[1]).bytesOut === 0).length
+  t.ok(ahead < crowd.length / 2, `${ahead} reports went ahead of it`)
+})
+
+t.test('a line does not wait for a flood of UTF-16 that came before it to an NMEA port', async (t) => {
+  const server = await start(t, '--pub', '0?framing=nmea')
+  const subscriber = await server.subscribe()
+  const [publisher, flooder] = [await connect(t, server.pub[0]), await connect(t, server.pub[1])]
+  await server.logged(/^publisher \S+ connected$/, 2)
+  const sentence = '$GPTXT,01,01,02,ANTSTATUS=OK*3B\r\n'
+  const flood = sentence.repeat(30_000)
+  // The kernel's buffers grow with use, and then hold much of the flood.
+  flooder.write(flood)
+  flooder.write(flood)
+  const before = (await subscriber.take(2 * flood.length)).length
+
+  server.child.kill('SIGSTOP')
+  flooder.write(flood, 'utf16le')
+  await write(publisher, 'line\n').finally(() => server.child.kill('SIGCONT'))
+  const ahead = (await subscriber.take(before + flood.length + 'line\n'.length)).subarray(before).indexOf('line\n')
+  t.ok(ahead >= 0 && ahead < flood.length / 4, `${ahead} of ${flood.length} bytes went ahead of it`)
 })
