@@ -24,3 +24,16 @@ t.test('options may be left out, or be any kind of plain object', async (t) => {
   t.strictSame(readOptions('subscribe', undefined, ['match']), {})
   for (const options of [{ match: 'x' }, Object.create(null), new (class Settings {})()]) t.equal(readOptions('subscribe', options, ['match']), options)
 })
+
+t.test('each method refuses what it would otherwise ignore, and nothing joins or listens', async (t) => {
+  const server = createServer({ pub: 0, sub: 0 })
+  t.teardown(() => server.close())
+  for (const [value, kind] of NOT_OPTIONS) {
+    for (const method of ['subscribe', 'readable', 'reload']) t.throws(() => server[method](value), usage(new RegExp(`^${method} takes .*, and got ${kind}$`)))
+    await t.rejects(server.listen(value), usage(/^listen takes no arguments; give the ports to createServer/))
+  }
+  for (const method of ['subscribe', 'readable']) t.throws(() => server[method]({ matches: 'x' }), usage(`matches: is not an option of ${method}`))
+  await t.rejects(server.listen({ port: 0 }), usage(/^listen takes no arguments/))
+  await t.rejects(server.reload({ pub: 0, subs: 0 }), usage(/subs is not an option/))
+  t.strictSame([server.stats().opened.subscriber, server.stats().endpoints], [0, []])
+})

@@ -100,3 +100,16 @@ t.test('calls of publish that nobody awaits keep their order, and a close waits 
   await server.close()
   t.equal(await heard, lines.join(''))
 })
+
+t.test('a loop that leaves after its line has dropped nothing, and one that leaves a line unread has', async (t) => {
+  for (const [lines, expected] of [['hello', []], ['hello\nunread', [['undelivered', 7]]]]) {
+    const { server } = await startServer(t)
+    const drops = []
+    server.on('drop', ({ reason, bytes }) => drops.push([reason, bytes]))
+    const subscription = server.subscribe()
+    await server.publish(lines)
+    for await (const line of subscription) if (String(line) === 'hello') break
+    await server.close()
+    t.strictSame(drops, expected)
+  }
+})

@@ -1,12 +1,14 @@
 import { join } from 'node:path'
+import { finished } from 'node:stream/promises'
 import t from 'tap'
 import * as exported from 'line-pubsub/splitters'
 import { createServer } from '../../lib/index.js'
 import { loadSplitter, SPLITTERS } from '../../lib/splitters/index.js'
-import { runCommand } from '../helpers/command.js'
+import { runCommand, spawnCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 
 const TRACES = join(import.meta.dirname, '../fixtures/traces.js')
+const SHOUT = join(import.meta.dirname, '../fixtures/shout.js')
 const PASS_ON = '() => (block, deliver) => deliver(block)'
 
 function deliveryOf (createSplitter, block) {
@@ -65,4 +67,22 @@ t.test('TypeScript that Node cannot load gets a hint', async (t) => {
   const { code, stderr } = await runCommand(t, ['--splitter', './mine.mts', '--check'], { cwd, env: { NODE_OPTIONS: '' } })
   t.equal(code, 1)
   t.match(stderr, /compile it to JavaScript/)
+})
+
+t.test('what a splitter throws is logged with its stack, and is the cause of the error that a program gets', async (t) => {
+  const { server, publish, warnings } = await startServer(t, { splitter: SHOUT })
+  const thrown = { message: 'no explosives', stack: /fixtures.shout\.js:\d+/ }
+  await publish('boom\n')
+  t.match(warnings().find(({ reason }) => reason === 'splitter-error'), { err: thrown })
+  for (const failing of [() => server.publish('boom'), () => finished(server.writable().end('boom\n'))]) {
+    const { code, cause } = await failing().catch((error) => error)
+    t.match({ code, message: cause.message, stack: cause.stack }, { code: 'ERR_PUBSUB_CUT', ...thrown })
+  }
+})
+
+t.test('the command logs that stack too, for standard input', async (t) => {
+  const run = spawnCommand(t, ['--pub', '-', '--to', '-', '--splitter', SHOUT])
+  run.child.stdin.end('boom\n')
+  t.equal(await run.exited, 1)
+  t.match(run.logs().find(({ err }) => err), { err: { stack: /fixtures.shout\.js:\d+/ } })
 })
