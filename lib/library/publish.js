@@ -36,6 +36,8 @@ export class Publishing {
   #last
   /** What the calls behind the first one cost. */
   #queued = 0
+  /** Later calls must wait for all of a large one, so they may take the place of what has been written of it. */
+  #credit = 0
   /** @type {Call[]} those that were made during the line that a loop is working on, and have not resolved */
   #ofLoop = []
   /** @type {Set<Call>} */
@@ -55,7 +57,7 @@ export class Publishing {
     if (typeof lines !== 'string' && !(lines instanceof Uint8Array)) {
       throw usageError(`publish takes a string or a Buffer, and got ${typeof lines}`)
     }
-    if (this.#queued > this.#limits.maxLag) {
+    if (this.#queued - this.#credit > this.#limits.maxLag) {
       throw new PubsubError('ERR_PUBSUB_FULL', `calls of publish that are waiting for room hold over maxLag ${formatSize(this.#limits.maxLag)}; await each call, or raise that`)
     }
     // A copy, so that the caller may reuse its buffer.
@@ -99,6 +101,7 @@ export class Publishing {
       if (call !== this.#first) return
       this.#first = call.next
       if (call.next) this.#queued -= call.next.bytes.length + CALL_COST
+      this.#credit = Math.min(this.#credit, this.#queued)
       if (this.#ofLoop[0] === call) this.#ofLoop.shift()
       this.#resolve(call)
     }
@@ -116,6 +119,7 @@ export class Publishing {
     while (call === this.#first && call.bytes.length > 0 && !publisher.isAborted) {
       publisher.write(call.bytes.subarray(0, CHUNK_SIZE))
       call.bytes = call.bytes.subarray(CHUNK_SIZE)
+      if (call.bytes.length > 0) this.#credit += CHUNK_SIZE
       if (!publisher.isPaused) continue
       this.#unblockLoop()
       await new Promise((resolve) => { this.#wake = () => resolve(undefined) })
@@ -132,7 +136,7 @@ export class Publishing {
     if (!this.#publisher?.isPaused || this.#loops.line === undefined || this.#ofLoop[0]?.line !== this.#loops.line) return
     // Asks for room again, since the loop has read on.
     this.#publisher.overridePolicy({ whenFull: 'pause-late' })
-    if (this.#queued < limit) for (const call of this.#ofLoop.splice(0)) this.#resolve(call)
+    if (this.#queued - this.#credit < limit) for (const call of this.#ofLoop.splice(0)) this.#resolve(call)
   }
 
   /** @param {Call} call */

@@ -137,6 +137,8 @@ for (const [name, kind] of Object.entries(SINKS)) {
       const server = await start(t, { to: addressOf(end, isGreeted && 'greeting=hello') })
       let expected = ''
       for (const outage of end.down ? ['first', 'second'] : ['first']) {
+        // A write can arrive before it is confirmed, and a break would then count it as lost.
+        await until(() => server.stats().bytesOut === server.stats().bytesPublished)
         if (expected) await end.down()
         if (expected) await until(() => !server.stats().links[0].connected)
         const owed = linesOf(outage, 10_000)
