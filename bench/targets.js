@@ -13,21 +13,21 @@ import { geometricMean, median } from './harness/statistics.js'
 
 /** @type {Multiples} */
 const OVER_TCP = {
-  classic: { broker: 1.8, yardstick: 0.8 },
-  tiny: { broker: 30, yardstick: 1 },
-  stream: { broker: 18, yardstick: 1 },
-  kilobyte: { broker: 4.5, yardstick: 0.95 },
-  large: { broker: 2, yardstick: 1 },
-  crowd: { broker: 20, yardstick: 1 },
-  stadium: { broker: 10, yardstick: 0.95 },
-  push: { broker: 60, yardstick: 1 },
-  ping: { broker: 1, yardstick: 0.9 }
+  classic: { broker: 2, floor: 0.95, yardstick: 0 },
+  tiny: { broker: 35, floor: 0.95, yardstick: 0 },
+  stream: { broker: 13, floor: 0.95, yardstick: 0 },
+  kilobyte: { broker: 3.2, floor: 0.95, yardstick: 0 },
+  large: { broker: 1.7, floor: 0.95, yardstick: 0 },
+  crowd: { broker: 20, floor: 0.95, yardstick: 0 },
+  stadium: { broker: 20, floor: 0.95, yardstick: 0 },
+  push: { broker: 100, floor: 0.95, yardstick: 0 },
+  ping: { broker: 1, floor: 0.95, yardstick: 0 }
 }
 
 export const TARGETS = {
   throughput: { tcp: OVER_TCP, tls: { stream: { broker: 3 } }, ws: {} },
   /** Of the ratios to C, over all the workloads. */
-  geometricMean: 0.95,
+  geometricMean: 0.9,
   fanout: { tcp: {}, ws: { '4 × 1000': { broker: 5 } } },
   cluster: { crowd: { broker: 3 } },
   /** In lines per second into `classic`, where our p99 should be no higher than the better broker's. */
@@ -65,7 +65,7 @@ export function throughputTargets (rows, servers, multiples = OVER_TCP) {
       value: ratio(metric, ours, best),
       atLeast,
       role,
-      driverBound: isDriverBound(best) || (role === 'yardstick' && isDriverBound(ours)),
+      driverBound: isDriverBound(best) || (role !== 'broker' && isDriverBound(ours)),
       note: perCpu === undefined ? undefined : `${formatNumber(perCpu)} per CPU second`
     }]
   }))

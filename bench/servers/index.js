@@ -6,13 +6,13 @@ import { ncat } from './ncat.js'
 import { pubsub } from './pubsub.js'
 import { valkey } from './valkey.js'
 import { ws } from './ws.js'
-import { yardstick } from './yardstick.js'
+import { floor, yardstick } from './yardstick.js'
 
 /** @import { Server, Transport } from './server.js' */
 
 /** @type {Record<Transport, Record<string, (transport: Transport) => Server>>} */
 export const SERVERS = {
-  tcp: { pubsub: ours, c: () => yardstick('turn', 'C'), 'c-each': () => yardstick('each', 'C each'), nats, valkey, ncat },
+  tcp: { pubsub: ours, floor, c: () => yardstick('turn', 'C'), 'c-each': () => yardstick('each', 'C each'), nats, valkey, ncat },
   tls: { pubsub: ours, nats },
   ws: { pubsub: ours, nats, centrifugo, ws }
 }

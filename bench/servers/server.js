@@ -17,7 +17,7 @@ import net from 'node:net'
 /**
  * @typedef {object} Server
  * @property {string} name
- * @property {'ours' | 'broker' | 'yardstick' | 'other'} role which targets it counts for
+ * @property {'ours' | 'broker' | 'yardstick' | 'floor' | 'other'} role which targets it counts for
  * @property {import('../drivers/protocols/index.js').ProtocolName} protocol
  * @property {Transport} [transport] TCP unless it says otherwise
  * @property {(cores?: number[]) => Promise<RunningServer>} start

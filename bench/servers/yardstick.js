@@ -1,6 +1,9 @@
+import { join } from 'node:path'
 import { compile, whyNoCompiler } from '../harness/compile.js'
 import { Child } from '../harness/child.js'
 import { whenListening } from './server.js'
+
+const LISTENING = /listening pub=(?<pub>\d+) sub=(?<sub>\d+)/
 
 /**
  * The epoll server in server.c. The targets are set against its `turn` mode.
@@ -16,7 +19,20 @@ export function yardstick (flush, name) {
     missing: whyNoCompiler(),
     start (cores) {
       const child = new Child(name, [compile('server'), flush], { cores })
-      return whenListening(child, /listening pub=(?<pub>\d+) sub=(?<sub>\d+)/)
+      return whenListening(child, LISTENING)
     }
+  }
+}
+
+/**
+ * The bare Node server in floor-server.js.
+ * @returns {import('./server.js').Server}
+ */
+export function floor () {
+  return {
+    name: 'floor',
+    role: 'floor',
+    protocol: 'lines',
+    start: (cores) => whenListening(new Child('floor', [process.execPath, join(import.meta.dirname, 'floor-server.js')], { cores }), LISTENING)
   }
 }
