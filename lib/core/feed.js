@@ -14,6 +14,9 @@ import { Timeline } from './timeline.js'
 const SMALLEST_PAGE = 128 * 1024
 const LARGEST_PAGE = 896 * 1024
 
+// A source counts as alone after this many reads with none from another.
+const ALONE_AFTER = 8
+
 /** @typedef {(batch: Buffer, position: number) => void} Watcher sees each batch before it is sent, and copies what it keeps */
 
 /** A log of lines. It gathers those of one turn of the event loop into one batch, and then wakes every cursor. */
@@ -25,8 +28,12 @@ export class Feed {
   /** @type {Set<Watcher>} */
   #watchers = new Set()
   #onTurnEnd
-  #isFlushDue = false
+  /** A flush will follow in this turn, and the clock has been read in it. */
+  isFlushDue = false
   #isFlushing = false
+  /** @type {unknown} whose read was the last, and how many in a row were */
+  #lastSource
+  #streak = 0
 
   /** @param {Limits} limits @param {() => void} [onTurnEnd] @param {Backlog} [backlog] */
   constructor (limits, onTurnEnd, backlog) {
@@ -84,9 +91,30 @@ export class Feed {
 
   /** Flushes once all the reads of this turn are done. */
   flushSoon () {
-    if (this.#isFlushDue) return
-    this.#isFlushDue = true
-    setImmediate(this.#endTurn)
+    if (this.isFlushDue) return
+    this.isFlushDue = true
+    clock.read()
+    setImmediate(this.endTurn)
+  }
+
+  /**
+   * Batching gains nothing while one source has the feed to itself, so its lines need not wait for the end of the turn.
+   * @param {unknown} source has been read for the last time in this turn
+   * @returns {boolean} if true, the caller pushes the lines of that read and then calls `endTurn`
+   */
+  takeTurn (source) {
+    this.#streak = source === this.#lastSource ? this.#streak + 1 : 0
+    this.#lastSource = source
+    if (this.#streak < ALONE_AFTER || this.isFlushDue) return false
+    this.isFlushDue = true
+    clock.read()
+    return true
+  }
+
+  endTurn = () => {
+    this.isFlushDue = false
+    this.flush()
+    this.#onTurnEnd?.()
   }
 
   /** @param {Watcher} watcher @returns {() => void} stops it */
@@ -131,11 +159,5 @@ export class Feed {
   #flushInTime () {
     if (this.backlog.gathered >= this.limits.behindAt) this.flush()
     else this.flushSoon()
-  }
-
-  #endTurn = () => {
-    this.#isFlushDue = false
-    this.flush()
-    this.#onTurnEnd?.()
   }
 }

@@ -122,6 +122,14 @@ export class Publisher {
     else if (this.#readAhead > 0 && (this.#readAhead -= rest.length) <= 0) this.#inlet.pause?.()
   }
 
+  /** Like `write`, where no other chunk of this publisher's will follow in this turn. @param {Buffer} chunk */
+  writeLast (chunk) {
+    const { feed } = this.input
+    const isAlone = feed.takeTurn(this)
+    this.write(chunk)
+    if (isAlone) feed.endTurn()
+  }
+
   /** @param {Buffer} message such as a datagram, whose end ends a line */
   writeMessage (message) {
     this.#assembling = this.#reserved = 0
@@ -231,7 +239,8 @@ export class Publisher {
   /** @param {number} bytes */
   #countReceived (bytes) {
     this.bytes += bytes
-    this.lastData = clock.read()
+    // One reading serves a turn, unless it could get this publisher closed as idle.
+    this.lastData = this.input.feed.isFlushDue && !this.policy.idleTimeout ? clock.now : clock.read()
     this.input.countReceived(bytes)
   }
 

@@ -16,7 +16,7 @@ import { causeOf } from '../errors.js'
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
  * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
- * @param {(write: (chunk: Buffer) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
+ * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
 export function publishStream (stream, joining, { release, isHttp, bypass }) {
   const publisher = connectStream(stream, joining, {
@@ -30,9 +30,10 @@ export function publishStream (stream, joining, { release, isHttp, bypass }) {
     close: release
   })
 
-  /** @param {Buffer} chunk */
-  function write (chunk) {
+  /** @param {Buffer} chunk @param {boolean} [isLast] of this turn */
+  function write (chunk, isLast) {
     if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
+    else if (isLast) publisher.writeLast(chunk)
     else publisher.write(chunk)
   }
 

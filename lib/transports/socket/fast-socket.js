@@ -27,7 +27,7 @@ export function isFastCapable (socket) {
 /**
  * From now on each read goes straight to a function, in a buffer that the next read overwrites. While the socket is
  * paused it reads ahead into copies, which come as `data` events, as on any stream.
- * @param {Socket} socket @param {(chunk: Buffer) => void} onChunk
+ * @param {Socket} socket @param {(chunk: Buffer, isLast: boolean) => void} onChunk
  */
 export function readDirectly (socket, onChunk) {
   const { buffer, callback } = /** @type {NonNullable<typeof FIELDS>} */ (FIELDS)
@@ -36,7 +36,8 @@ export function readDirectly (socket, onChunk) {
   function onRead (length) {
     if (chunk.length !== length) chunk = READ_BUFFER.subarray(0, length)
     if (!socket.readableFlowing || socket.readableLength > 0) return socket.push(Buffer.from(chunk))
-    onChunk(chunk)
+    // libuv reads again in this turn only if the buffer was filled.
+    onChunk(chunk, length < READ_BUFFER.length)
     return true
   }
 
