@@ -193,7 +193,7 @@ export class Subscriber {
   /** @param {CloseReason} reason @param {string} [cause] @param {number} [unconfirmed] bytes that were sent and lost */
   close (reason, cause, unconfirmed) {
     if (this.isClosed) return
-    const bytes = this.lag + (unconfirmed ?? this.#outlet?.unconfirmed?.() ?? 0)
+    const bytes = this.lag + (unconfirmed ?? this.#outlet?.acknowledgements?.outstanding ?? 0)
     // One that has had everything has lost nothing, however its connection then ends.
     if (this.#isEnded && bytes === 0) reason = 'shutdown'
     this.isClosed = true
@@ -222,6 +222,12 @@ export class Subscriber {
     const wasBehind = this.#isBehind
     this.#isBehind = this.#unsent(backlog.end) + this.view.unfiltered > limits.behindAt
     if (this.#isBehind !== wasBehind) this.#pacer.setBehind(this, this.#isBehind)
+  }
+
+  /** Its time at a shutdown is up. What has arrived by now is no loss. */
+  async timeOut () {
+    if (this.#outlet?.acknowledgements) await this.#outlet.acknowledgements.look()
+    this.close('shutdown-timeout')
   }
 
   /** Its view has a new policy. */

@@ -192,7 +192,7 @@ export class View {
 
   /** @param {number} timeout */
   async #close (timeout) {
-    const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.close('shutdown-timeout')))
+    const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.timeOut()))
     await this.finish()
     deadline.clear()
     this.#stopTimers()

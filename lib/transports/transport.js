@@ -79,7 +79,6 @@
  * @property {number} [recall] it can tell at its end how much was not read, of this many bytes before its last write
  * @property {number} [gather] it would rather have this many bytes in one write than one page
  * @property {boolean} [isUnproven] it does not count as connected until a write has succeeded
- * @property {{ look: () => Promise<void>, outstanding: number, interval: number }} [acknowledgements] of its far end
  * @property {() => void} [reopen]
  */
 

@@ -1,5 +1,5 @@
 /** @import { Socket } from 'node:net' */
-import { placeOf, readTable, readTableNow, unacknowledgedIn } from './tcp-table.js'
+import { placeOf, readTable, unacknowledgedIn } from './tcp-table.js'
 
 // The table is read in parts, and can miss a row while others come and go. Some sandboxes list nothing at all.
 const MISSES = 3
@@ -42,10 +42,6 @@ export class Acknowledgements {
   async look () {
     const sent = this.#sent
     if (this.outstanding > 0) this.#note(sent, this.#place ? await readTable(this.#place.file) : '')
-  }
-
-  lookNow () {
-    if (this.outstanding > 0) this.#note(this.#sent, this.#place ? readTableNow(this.#place.file) : '')
   }
 
   /** @param {number} handedOver before the table was read @param {string} table */

@@ -5,7 +5,7 @@
  * @import { Subscriber } from '../../core/subscriber.js'
  * @import { Place } from './tcp-table.js'
  */
-import { placeOf, readTable, unansweredIn } from './tcp-table.js'
+import { placeOf, readTable, sendingIn, unansweredIn } from './tcp-table.js'
 
 const SWEEP_INTERVAL = 5000
 // Keepalive can take 32 s before a write puts an end to it, and the two together must stay under a minute.
@@ -17,7 +17,16 @@ const UNREACHABLE = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EHOSTDOWN']
 
 /** @typedef {(cause: string, unacknowledged: number) => void} OnDead */
 
-/** @type {Map<Socket, { onDead: OnDead, place?: Place | null }>} */
+/**
+ * @typedef {object} Watch
+ * @property {OnDead} onDead
+ * @property {{ lastWrite: number, inFlight: number }} writes by the clock, and in bytes
+ * @property {number} settledAt all that was written before this time has been acknowledged
+ * @property {number} emptyAt when a table last began to be read that showed nothing unacknowledged, if the last did
+ * @property {Place | null} [place]
+ */
+
+/** @type {Map<Socket, Watch>} */
 const watched = new Map()
 /** @type {Map<string, { tries: number, sweeps: number }>} by a socket's key in the table */
 let suspects = new Map()
@@ -30,16 +39,16 @@ let timer
  * @param {Subscriber} subscriber
  */
 export function watchPeer (socket, subscriber) {
-  whenDead(socket, (cause, unacknowledged) => {
+  whenDead(socket, subscriber, (cause, unacknowledged) => {
     subscriber.close('unreachable', cause, Math.min(unacknowledged, subscriber.bytes))
     socket.destroy()
   })
 }
 
-/** @param {Socket} socket @param {OnDead} onDead */
-export function whenDead (socket, onDead) {
+/** @param {Socket} socket @param {Watch['writes']} writes @param {OnDead} onDead */
+export function whenDead (socket, writes, onDead) {
   if (socket.destroyed) return
-  watched.set(socket, { onDead })
+  watched.set(socket, { onDead, writes, settledAt: -Infinity, emptyAt: -Infinity })
   socket.prependListener('error', onError).on('close', forget)
   timer ??= setInterval(sweep, SWEEP_INTERVAL).unref()
 }
@@ -61,15 +70,24 @@ function forget () {
   suspects.clear()
 }
 
-/** One read of each table serves all sockets. */
+/** One read of each table serves all sockets. There is none while no socket may have unacknowledged bytes. */
 export async function sweep () {
+  const inDoubt = [...watched].filter(([, { writes, settledAt }]) => writes.inFlight > 0 || writes.lastWrite >= settledAt)
   /** @type {Set<string>} */
   const files = new Set()
-  for (const [socket, watch] of watched) {
+  for (const [socket, watch] of inDoubt) {
     if (watch.place === undefined) watch.place = placeOf(socket) ?? null
     if (watch.place) files.add(watch.place.file)
   }
+  const since = performance.now()
   const tables = await Promise.all([...files].map(readTable))
+  const sending = new Set(tables.flatMap(sendingIn))
+  for (const [, watch] of inDoubt) {
+    const isEmpty = !watch.place || !sending.has(watch.place.key)
+    // It takes two in a row, since a table can miss a row while others come and go.
+    if (isEmpty) watch.settledAt = watch.emptyAt
+    watch.emptyAt = isEmpty ? since : -Infinity
+  }
   const unanswered = new Map(tables.flatMap((table) => [...unansweredIn(table)]))
 
   const earlier = suspects

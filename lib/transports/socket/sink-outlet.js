@@ -25,6 +25,8 @@ const SHORTEST_LINGER = 250
 export class SocketOutlet {
   copies = true
   isByteStream = true
+  /** When it last wrote anything, by the clock. */
+  lastWrite = clock.read()
 
   #socket
   #endpoint
@@ -52,10 +54,14 @@ export class SocketOutlet {
     // What a sink sends is discarded. Left unread, it would turn our close into a reset.
     socket.on('data', () => { this.#lastTraffic = clock.read() }).resume()
     whenEnded(socket, () => this.#endBy('far end'))
-    whenDead(socket, (cause) => {
+    whenDead(socket, this, (cause) => {
       this.#death = cause
       cut(socket, endpoint)
     })
+  }
+
+  get inFlight () {
+    return this.#inFlight?.bytes ?? 0
   }
 
   get isEnding () {
@@ -65,16 +71,12 @@ export class SocketOutlet {
   /** @param {Buffer} lines @param {number | undefined} position @param {Progress} progress */
   write (lines, position, progress) {
     const bytes = position === undefined ? 0 : lines.length
+    this.lastWrite = clock.now
     if (bytes > 0) this.#lastTraffic = clock.now
     const isDone = this.#stream.write(lines, position, this.#streamProgress)
     if (isDone) this.acknowledgements.add(bytes)
-    else this.#inFlight = { bytes: (this.#inFlight?.bytes ?? 0) + bytes, progress }
+    else this.#inFlight = { bytes: this.inFlight + bytes, progress }
     return isDone
-  }
-
-  unconfirmed () {
-    this.acknowledgements.lookNow()
-    return this.acknowledgements.outstanding
   }
 
   end () {
@@ -94,6 +96,7 @@ export class SocketOutlet {
       if (!this.#inFlight) return
       const { bytes, progress } = this.#inFlight
       this.#inFlight = undefined
+      this.lastWrite = clock.read()
       this.acknowledgements.add(bytes)
       progress.written()
       if (this.#endedBy) this.#settle()

@@ -1,6 +1,5 @@
 // Node cannot ask a socket what its peer has acknowledged. Linux lists that for every socket, in a table for each family.
 /** @import { Socket } from 'node:net' */
-import { readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { endianness } from 'node:os'
 import { bytesOfIp } from '../../network.js'
@@ -39,15 +38,6 @@ export function readTable (file) {
     process.nextTick(() => reads.delete(file))
   }
   return read
-}
-
-/** @param {string} file */
-export function readTableNow (file) {
-  try {
-    return readFileSync(file, 'latin1')
-  } catch {
-    return ''
-  }
 }
 
 /**
