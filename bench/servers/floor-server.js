@@ -5,6 +5,7 @@ import { createServer, Socket } from 'node:net'
 
 const chunk = Buffer.allocUnsafeSlow(64 * 1024)
 const batch = Buffer.allocUnsafeSlow(896 * 1024)
+let lines = chunk
 let size = 0
 let isFlushDue = false
 /** @type {Set<any>} */
@@ -35,7 +36,9 @@ function servePublisher (accepted) {
     if (end > 0) {
       if (size + tail.length + end > batch.length) flush()
       if (tail.length > 0) size += tail.copy(batch, size)
-      size += chunk.copy(batch, size, 0, end)
+      if (lines.length !== end) lines = chunk.subarray(0, end)
+      batch.set(lines, size)
+      size += end
       if (!isFlushDue) isFlushDue = Boolean(setImmediate(endTurn))
     }
     if (end < length || tail.length > 0) tail = Buffer.concat([tail.subarray(end > 0 ? tail.length : 0), chunk.subarray(end, length)])

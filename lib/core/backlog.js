@@ -123,9 +123,11 @@ export class Backlog {
   release (position) {
     assert(position >= this.start && position <= this.end, 'nobody is outside the backlog')
     this.start = position
-    const count = position < this.end ? this.#indexOf(position) : this.#segments.length
-    for (const { page } of this.#segments.splice(0, count)) this.unpin(page)
-    if (position < this.end) return
+    if (position < this.end) {
+      for (const { page } of this.#segments.splice(0, this.#indexOf(position))) this.unpin(page)
+      return
+    }
+    for (let segment; (segment = this.#segments.pop());) this.unpin(segment.page)
     this.#lastReadAt = -1
     this.#lastRead = EMPTY
     if (this.#page.bytes.length > 0 && this.#page.bytes.length !== this.#pageSize) this.turnPage(0)

@@ -1,3 +1,6 @@
+// The global of this name is a getter, which costs a call at each use.
+import { performance } from 'node:perf_hooks'
+
 /**
  * Monotonic time in milliseconds. One reading serves a whole flush, which can write to thousands of subscribers.
  */

@@ -46,6 +46,11 @@ export class StreamOutlet {
     this.#isOpen = isOpen
   }
 
+  /** Whether the stream still holds part of an earlier write. */
+  get isBusy () {
+    return this.#rest !== null || (this.#unconfirmed > 0 && this.#stream.writableLength > 0)
+  }
+
   /** @param {Buffer} lines @param {number | undefined} position @param {Progress} progress */
   write (lines, position, progress) {
     if (this.#isOpen?.() === false) return false

@@ -1,8 +1,13 @@
 // The only code that touches Node's private parts. Node has a way to read without allocating, `onread`, but offers
 // it only for sockets that a program dials itself, and has none to write without a request object and a callback.
+/**
+ * @import { Progress } from '../../core/outlet.js'
+ * @import { Wire } from '../stream-outlet.js'
+ */
 import { writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { Duplex } from 'node:stream'
+import { StreamOutlet } from '../stream-outlet.js'
 
 // One buffer serves all sockets, since each chunk is dealt with before the next is read.
 const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024)
@@ -17,7 +22,7 @@ export const OBSTACLE = process.platform === 'win32'
 
 /**
  * @param {Socket} socket plain, and connected
- * @returns {boolean} whether the two functions below can serve it
+ * @returns {boolean} whether it can be read and written directly
  */
 export function isFastCapable (socket) {
   const handle = handleOf(socket)
@@ -31,37 +36,71 @@ export function isFastCapable (socket) {
  */
 export function readDirectly (socket, onChunk) {
   const { buffer, callback } = /** @type {NonNullable<typeof FIELDS>} */ (FIELDS)
+  /** Not paused, and with nothing read ahead. Asking the stream that at each read would cost a cache miss. */
+  let isFlowing = false
 
   /** @param {number} length @returns {boolean} whether to read on */
   function onRead (length) {
     if (chunk.length !== length) chunk = READ_BUFFER.subarray(0, length)
-    if (!socket.readableFlowing || socket.readableLength > 0) return socket.push(Buffer.from(chunk))
+    isFlowing ||= socket.readableFlowing === true && socket.readableLength === 0
+    if (!isFlowing) return socket.push(Buffer.from(chunk))
     // libuv reads again in this turn only if the buffer was filled.
     onChunk(chunk, length < READ_BUFFER.length)
     return true
   }
 
   // With `onread`, a socket's own three methods start and stop reading at once, whatever it has read ahead.
-  const { pause, resume, read } = Duplex.prototype
+  const { resume, read } = Duplex.prototype
+  function pause () {
+    isFlowing = false
+    return Duplex.prototype.pause.call(socket)
+  }
   Object.assign(socket, { pause, resume, read, [buffer]: READ_BUFFER, [callback]: onRead })
   handleOf(socket).useUserBuffer(READ_BUFFER)
 }
 
+/** An outlet that writes straight to the descriptor of a socket to which nobody else writes. */
+export class DirectOutlet extends StreamOutlet {
+  #socket
+  #fd
+
+  /** @param {Socket} socket @param {Wire} wire */
+  constructor (socket, wire) {
+    super(socket, wire)
+    this.#socket = socket
+    this.#fd = socket.destroyed ? -1 : handleOf(socket).fd
+    // Only this closes the descriptor, whose number may then be another client's. The `close` event would come too late.
+    socket._destroy = (error, callback) => {
+      this.#fd = -1
+      Socket.prototype._destroy.call(socket, error, callback)
+    }
+  }
+
+  /** @param {Buffer} lines @param {number | undefined} position @param {Progress} progress */
+  write (lines, position, progress) {
+    const taken = this.#fd < 0 || this.isBusy ? -1 : writeNow(this.#socket, this.#fd, lines)
+    return taken === lines.length || super.write(taken > 0 ? lines.subarray(taken) : lines, position, progress)
+  }
+}
+
 /**
+ * For a socket that others write to as well, as a WebSocket's library does.
  * @param {Socket} socket
  * @returns {(bytes: Buffer) => number} writes what the kernel takes at once, and says how much; -1 for no write
  */
 export function directWriter (socket) {
   const { fd } = handleOf(socket)
-  return (bytes) => {
-    // Only `destroy` closes the descriptor, whose number may then be another client's, and `writable` is false by then.
-    if (!socket.writable || socket.writableLength > 0) return -1
-    try {
-      return writeSync(fd, bytes, 0, bytes.length)
-    } catch (/** @type {any} */ error) {
-      if (error.code !== 'EAGAIN') socket.destroy(error)
-      return -1
-    }
+  // Once the descriptor is closed, `writable` is false.
+  return (bytes) => socket.writable && socket.writableLength === 0 ? writeNow(socket, fd, bytes) : -1
+}
+
+/** @param {Socket} socket @param {number} fd @param {Buffer} bytes */
+function writeNow (socket, fd, bytes) {
+  try {
+    return writeSync(fd, bytes, 0, bytes.length)
+  } catch (/** @type {any} */ error) {
+    if (error.code !== 'EAGAIN') socket.destroy(error)
+    return -1
   }
 }
 

@@ -9,7 +9,7 @@ import { READ_AHEAD } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { watchPeer } from './dead-peers.js'
-import { directWriter, isFastCapable, readDirectly } from './fast-socket.js'
+import { DirectOutlet, isFastCapable, readDirectly } from './fast-socket.js'
 import { endAndLinger } from './linger.js'
 
 export const EMPTY = Buffer.alloc(0)
@@ -61,9 +61,9 @@ export function publishSocket (socket, endpoint, joining, { isHttp, onClose }) {
 export function attachSocket (socket, endpoint, subscriber) {
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
-  subscriber.attach(new StreamOutlet(socket, {
+  const Outlet = isFast(socket, endpoint) ? DirectOutlet : StreamOutlet
+  subscriber.attach(new Outlet(socket, {
     copies: true,
-    writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined,
     end: () => endAndLinger(socket),
     close: (reason) => CUTS.includes(reason) ? cut(socket, endpoint) : socket.destroy()
   }))

@@ -53,6 +53,20 @@ for (const [timer, tries] of [['01', 'retransmissions'], ['04', 'probes']]) {
   })
 }
 
+t.test('the table is not read while everything is known to have been acknowledged', async (t) => {
+  const { subscribe, publish } = await startServer(t)
+  const reader = await subscribe()
+  const reads = t.capture(fs, 'readFile', fs.readFile)
+  syncBuiltinESMExports()
+  t.teardown(() => setImmediate(syncBuiltinESMExports))
+  const isRead = () => sweep().then(() => reads().length > 0)
+  t.ok(await until(async () => !await isRead()))
+  await publish('line\n')
+  await reader.upTo('\n')
+  t.ok(await isRead())
+  t.ok(await until(async () => !await isRead()))
+})
+
 t.test('a sink that is unreachable is redialled', async (t) => {
   const sink = await startFarEnd(t)
   const { stats } = await startServer(t, { to: sink.url })

@@ -100,6 +100,36 @@ t.test('a destroyed socket\'s descriptor is never written to, even before its cl
   t.notOk(seen.writes.includes('closed'))
 })
 
+t.test('nor is it by a subscriber\'s outlet, which keeps the descriptor\'s number', HAS_FAST_PATH, async (t) => {
+  const { DirectOutlet } = await import('../../../lib/transports/socket/fast-socket.js')
+  const farEnd = await startFarEnd(t)
+  const seen = spy(t)
+  for (const close of ['destroy', 'resetAndDestroy']) {
+    const socket = await connect(t, farEnd.url)
+    const outlet = new DirectOutlet(socket, {})
+    t.equal(outlet.write(Buffer.from('open')), true)
+    socket[close]()
+    t.equal(outlet.write(Buffer.from('closed')), false)
+  }
+  t.same(seen.writes.filter((text) => /^(open|closed)$/.test(text)), ['open', 'open'])
+})
+
+t.test('a lone publisher\'s line goes out within its read, until another publishes', HAS_FAST_PATH, async (t) => {
+  const waited = []
+  // A tick runs after the read, and before the end of the turn.
+  const splitter = () => (block, deliver) => {
+    deliver(block)
+    process.nextTick(() => waited.push(server.stats().bytesOut < server.stats().bytesIn))
+  }
+  const server = await startServer(t, { io: 'auto', splitter })
+  const [reader, one, other] = [await server.subscribe(), await connect(t, server.pub[0]), await connect(t, server.pub[0])]
+  for (const [index, socket] of [...Array(12).fill(one), other, one].entries()) {
+    socket.write(`${index}\n`)
+    await reader.upTo(`${index}\n`)
+  }
+  t.same(waited.slice(-4), [false, false, true, true])
+})
+
 t.test('when Node\'s internals differ, streams serve and one line says so', async (t) => {
   const preload = join(makeFolder(t), 'preload.cjs')
   fs.writeFileSync(preload, `const net = require('node:net')
