@@ -89,6 +89,10 @@ t.test('the members and error codes in the manual are those of the library', asy
       while (server.stats().subscribers > 0) await server.publish('a'.repeat(99))
       while (!(await lines.next()).done);
     },
+    async function overfill () {
+      const { server } = await startServer(t, { maxLine: 100, maxLag: 1000, minSubscribers: 1 })
+      await Promise.all(Array.from({ length: 10 }, () => server.publish('a')))
+    },
     () => server.close().then(() => server.listen())
   ]
   const codes = []

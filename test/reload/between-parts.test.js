@@ -29,6 +29,7 @@ for (const before of ['0', '0?match=^[ab]']) {
     const { join, subscribe, publish, reload } = await start(t, { sub: before, replay: 4, slowSubscriber: 'skip' })
     await join()
     await publish(`${'a'.repeat(999)}\n`.repeat(16_000) + 'a1\nb1\nb2\na2\n')
+    await (await subscribe()).upTo('a2\n')
     await reload({ sub: '0?match=^a' })
     const reader = await subscribe()
     await publish('b3\na3\n')

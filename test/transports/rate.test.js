@@ -9,8 +9,9 @@ import { startServer } from '../helpers/server.js'
 function sendTimes (rate, count, lateness) {
   let now = 0
   let timer = null
-  const real = { performance, setTimeout }
-  Object.assign(globalThis, { performance: { now: () => now }, setTimeout: (callback, delay) => (timer = { callback, delay }) })
+  const real = { setTimeout }
+  performance.now = () => now
+  globalThis.setTimeout = (callback, delay) => (timer = { callback, delay })
   const throttle = new Throttle(rate, 0x0a, () => subscriber.catchUp())
   const times = []
   let lines = Buffer.alloc(count * 2, 'x\n')
@@ -27,6 +28,7 @@ function sendTimes (rate, count, lateness) {
     timer.callback()
   }
   Object.assign(globalThis, real)
+  delete performance.now
   return times
 }
 
