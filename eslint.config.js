@@ -4,9 +4,10 @@ import neostandard from 'neostandard'
 const LAYERS = [
   ['cli/**'],
   ['index.js', 'server.js', 'reload.js', 'runtime.js', 'endpoints.js', 'open-endpoint.js'],
-  ['http/**', 'cluster/**', 'library/**'],
+  ['library/**'],
+  ['http/**', 'cluster/**', 'resume/**'],
   ['transports/**'],
-  ['security/**', 'log/**', 'pipeline/**', 'filter/**'],
+  ['security/**', 'log/**', 'pipeline/**', 'filter/**', 'store/**'],
   ['options/**'],
   ['core/**', 'splitters/**'],
   ['errors.js', 'files.js', 'network.js']

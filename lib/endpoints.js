@@ -1,5 +1,5 @@
 /**
- * @import { Addresses, CreateSplitter, Stats } from './public.js'
+ * @import { Addresses, CreateSplitter, Stats, StoreStats } from './public.js'
  * @import { Feed } from './core/feed.js'
  * @import { Hub } from './core/hub.js'
  * @import { Core, Plan } from './open-endpoint.js'
@@ -20,6 +20,7 @@ import { LoopGuard } from './transports/loops.js'
  * @typedef {object} Owner
  * @property {Config} config
  * @property {() => Promise<CreateSplitter>} loadSplitter
+ * @property {{ stats: () => StoreStats }} [store] once it is open
  * @property {(open: OpenEndpoint, failure?: Error) => void} onEnd one has ended by itself, as a pipe does
  */
 
@@ -39,7 +40,7 @@ export class Endpoints {
   /** @type {Set<Promise<void>>} */
   #closing = new Set()
 
-  /** @param {Hub} hub @param {Pick<Services, 'gate' | 'log' | 'counters'>} services @param {Owner} owner */
+  /** @param {Hub} hub @param {Pick<Services, 'gate' | 'log' | 'counters' | 'ledger'>} services @param {Owner} owner */
   constructor (hub, services, owner) {
     const loops = new LoopGuard(() => this.bound())
     const report = {
@@ -47,6 +48,7 @@ export class Endpoints {
       addresses: () => this.addresses(),
       connections: () => hub.connections(),
       silence: () => hub.silence(),
+      storeFailure: () => owner.store?.stats().failure,
       config: () => owner.config
     }
     this.#hub = hub
@@ -60,7 +62,7 @@ export class Endpoints {
   async plan (endpoint) {
     const { scheme, flag, role, isSink, match, exclude, delimiter } = endpoint
     /** @type {Transport} */
-    const transport = await import(`./${SCHEMES.get(scheme)?.flags[flag]}`)
+    const transport = await import(`./${endpoint.resume && flag !== 'http' ? `resume/${flag}.js` : SCHEMES.get(scheme)?.flags[flag]}`)
     await transport.check?.(endpoint)
     const hasFilter = role !== 'publisher' && (match || exclude)
     return {
@@ -110,7 +112,7 @@ export class Endpoints {
   async closeAll (closeHub) {
     const handles = this.#handles()
     this.#hub.windDown()
-    await Promise.all(handles.map((handle) => handle.stop?.()))
+    await Promise.all(handles.map((handle) => handle.stop?.(true)))
     await closeHub()
     await Promise.all([...handles.map((handle) => handle.close?.()), ...this.#closing])
   }
@@ -141,7 +143,7 @@ export class Endpoints {
   /** @returns {Stats} */
   stats () {
     const endpoints = [...this.all].map((open) => open.stats())
-    return { ...this.#hub.stats(), links: this.#handles().flatMap(({ link }) => link ?? []), endpoints }
+    return { ...this.#hub.stats(), links: this.#handles().flatMap(({ link }) => link ?? []), endpoints, ...this.#owner.store && { store: this.#owner.store.stats() } }
   }
 
   /** @type {Core} */

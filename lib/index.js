@@ -3,6 +3,8 @@ import { borrowLogger } from './library/logger.js'
 import { resolveOptions } from './options/resolve.js'
 import { Server } from './server.js'
 
+export { connect } from './library/connect.js'
+
 /** @type {typeof import('./public.js').createServer} */
 export function createServer (options) {
   const { logger, signal, ...values } = readObject(options, (kind) => {

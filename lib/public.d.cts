@@ -3,3 +3,4 @@ import type * as Module from './public.js' with { 'resolution-mode': 'import' }
 
 export type * from './public.js' with { 'resolution-mode': 'import' }
 export const createServer: typeof Module.createServer
+export const connect: typeof Module.connect

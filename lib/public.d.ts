@@ -62,6 +62,9 @@ export interface Options {
   to?: Address | Address[] | undefined
   replay?: number | undefined
   dedupe?: Duration | undefined
+  store?: string | undefined
+  storeSize?: Size | undefined
+  storeAge?: Duration | undefined
   minSubscribers?: number | undefined
   http?: Address | undefined
   httpSub?: boolean | undefined
@@ -96,6 +99,7 @@ export type DropReason =
   | 'line-too-long' | 'unfinished-line' | 'unfinished-budget' | 'refused' | 'overrun' | 'not-allowed'
   | 'no-subscriber' | 'skipped' | 'too-old' | 'undelivered' | 'datagram-failed'
   | 'cluster-down' | 'cluster-gap' | 'cluster-foreign' | 'bad-frame' | 'duplicate' | 'filtered' | 'too-long-to-filter'
+  | 'gap' | 'store-failed'
 
 export type CloseReason =
   | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'
@@ -131,6 +135,14 @@ export interface EndpointStats {
   lastData: number
 }
 
+export interface StoreStats {
+  bytes: number
+  /** Of its oldest line, or 0 if it has none. */
+  oldestAgeMs: number
+  /** Why it cannot be written, while that is so. */
+  failure?: string
+}
+
 export interface Stats {
   /** Connected now. */
   publishers: number
@@ -155,9 +167,18 @@ export interface Stats {
   closes: Record<CloseReason, number>
   links: Link[]
   endpoints: EndpointStats[]
+  /** Only with the option `store`. */
+  store?: StoreStats
 }
 
+/** A place in a server's feed. It is text, and so can be saved as JSON. */
+export type Position = string
+/** `'now'`, `'oldest'`, how long ago, or a position. */
+export type From = Duration | Position
+
 export interface SubscribeOptions {
+  /** Where to start. Without it, that is the replay. */
+  from?: From | undefined
   slowSubscriber?: Policy | undefined
   /** Leaves the feed when it aborts, and ends the loop or the stream with an `AbortError`. */
   signal?: AbortSignal | undefined
@@ -238,3 +259,33 @@ export interface Server extends EventEmitter<ServerEvents> {
 }
 
 export function createServer (options?: Options): Server
+
+export interface ConnectOptions {
+  /** Where to start: `'now'` by default. */
+  from?: From | null | undefined
+  /** Hangs up when it aborts, and ends the loop with an `AbortError`. */
+  signal?: AbortSignal | undefined
+  /** A longer line is left out, as a gap. */
+  maxLine?: Size | undefined
+  /** A client certificate. */
+  tlsCert?: string | undefined
+  tlsKey?: string | undefined
+}
+
+export interface ConnectionEvents {
+  /** Lines that can no longer be had. `bytes` is null if their size is not known. */
+  gap: [{ bytes: number | null }]
+  link: [Link]
+}
+
+export interface Connection extends EventEmitter<ConnectionEvents>, AsyncIterableIterator<Buffer> {
+  /** Just after the last line that was yielded. It is null until the server has first answered, unless `from` gave one. */
+  readonly position: Position | null
+  /** Hangs up at once, even while a line is awaited. */
+  return (value?: unknown): Promise<IteratorResult<Buffer>>
+  [Symbol.asyncIterator] (): Connection
+  [Symbol.asyncDispose] (): Promise<void>
+}
+
+/** Reads the lines of a server's `?resume` address, each once and in order. It redials for ever. */
+export function connect (address: Address, options?: ConnectOptions): Connection

@@ -14,6 +14,7 @@ import { logStartUp, logStop } from './log/start-up.js'
 import { internalEndpoint, nameOf } from './options/endpoint.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
+import { Ledger } from './store/ledger.js'
 import { refuseLoops } from './transports/loops.js'
 import { OBSTACLE } from './transports/socket/fast-socket.js'
 
@@ -23,7 +24,12 @@ export class Runtime {
   dependants = []
   /** @type {Promise<void> | undefined} */
   closing
+  /** @type {import('./store/index.js').Store | undefined} once it is open */
+  store
 
+  #ledger = new Ledger()
+  /** @type {Promise<void> | undefined} */
+  #storeOpening
   /** @type {Promise<CreateSplitter> | undefined} */
   #splitter
   /** @type {Promise<void> | undefined} */
@@ -49,7 +55,7 @@ export class Runtime {
     const gate = this.gate = new Gate(config, counters)
     this.hub = new Hub(config, counters)
     /** @type {Endpoints} */
-    this.endpoints = new Endpoints(this.hub, { gate, log, counters }, this)
+    this.endpoints = new Endpoints(this.hub, { gate, log, counters, ledger: this.#ledger }, this)
   }
 
   get listening () {
@@ -75,14 +81,25 @@ export class Runtime {
     return this.#locks
   }
 
+  /** The feed goes on from what is stored, so nobody may join before this has resolved. */
+  loadStore () {
+    const { config, hub, counters, log } = this
+    this.#storeOpening ??= config.store
+      ? import('./store/index.js').then(async ({ openStore }) => { this.store = await openStore(config, hub, { counters, log, ledger: this.#ledger }) })
+      : Promise.resolve()
+    return this.#storeOpening
+  }
+
   /** Where publishers in this process join. */
-  openInput () {
+  async openInput () {
+    await this.loadStore()
     return this.endpoints.openInput(internalEndpoint('process', this.config))
   }
 
   /** The HTTP routes for someone else's server, opened on first use. */
   mount () {
     this.#mounted ??= this.loadLocks().then(async () => {
+      await this.loadStore()
       return (await this.endpoints.open(await this.endpoints.plan(internalEndpoint('mounted', this.config)))).handle
     })
     return this.#mounted
@@ -132,9 +149,12 @@ export class Runtime {
 
     const plans = []
     for (const endpoint of config.endpoints) plans.push(await endpoints.plan(endpoint))
+    await this.loadStore()
     if (config.cluster.length > 0) await endpoints.joinCluster()
     const opened = []
     for (const plan of plans) opened.push(await endpoints.open(plan))
+    this.#ledger.forgetLastRun()
+    await this.store?.save()
 
     const addresses = endpoints.addresses()
     if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, OBSTACLE)
@@ -143,13 +163,14 @@ export class Runtime {
   }
 
   async #shutDown () {
-    const [listening] = await Promise.allSettled([this.#listening, this.#mounted, ...this.dependants.map((one) => one.settle?.())])
+    const [listening] = await Promise.allSettled([this.#listening, this.#mounted, this.#storeOpening, ...this.dependants.map((one) => one.settle?.())])
     const hasStarted = listening.status === 'fulfilled'
 
     await this.endpoints.closeAll(() => {
       for (const dependant of this.dependants) dependant.stop?.()
       return this.hub.close(hasStarted ? this.config.shutdownTimeout : 0)
     })
+    await this.store?.close()
     this.log.close()
     if (hasStarted && this.log.logger) logStop(this.log.logger, this.endpoints.stats())
   }

@@ -37,7 +37,10 @@ export class Server extends EventEmitter {
     this.#reloader = new Reloader(runtime)
     const loops = new Loops()
     this.#publishing = new Publishing(() => runtime.openInput(), config, loops)
-    this.#subscriptions = new Subscriptions(runtime.hub, config, loops)
+    this.#subscriptions = new Subscriptions(runtime.hub, config, loops, (join, fail) => {
+      if (config.store && !runtime.store) runtime.loadStore().then(join, fail)
+      else join()
+    })
     runtime.dependants.push({ settle: () => this.#publishing.settle(), stop: () => this.#subscriptions.stop() })
     this.closed = runtime.closed
 

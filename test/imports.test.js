@@ -12,6 +12,7 @@ const IMPORTS = new Map(readdirSync(LIB, { recursive: true }).filter((file) => f
   return [file, Array.from(code.matchAll(/(?:from |import\()'(\.[^']+)'/g), ([, path]) => relative(LIB, join(LIB, dirname(file), path)))]
 }))
 IMPORTS.get('endpoints.js').push(...[...SCHEMES.values()].flatMap(({ flags }) => Object.values(flags).map((path) => join(path))))
+IMPORTS.get('endpoints.js').push(...['pub', 'sub', 'from', 'to'].map((flag) => join('resume', `${flag}.js`)))
 
 t.test('no file imports itself, however indirectly', async (t) => {
   const left = new Map(IMPORTS)

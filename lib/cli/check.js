@@ -14,6 +14,7 @@ export async function check (config) {
   await refuseLoops(config.endpoints)
   await runtime.loadLocks()
   await runtime.loadSplitter()
+  if (config.store) await (await import('../store/index.js')).checkStore(config)
   const servers = config.cluster.flat()
   if (servers.length > 0) (await import('../cluster/nats.js')).createNatsDialler(servers, config.handshakeTimeout, runtime.gate)
   for (const endpoint of config.endpoints) await runtime.endpoints.plan(endpoint)
@@ -34,6 +35,7 @@ export async function check (config) {
       return `${nameOf(endpoint)}${name}${keys.length > 0 ? `, with ${keys.join(', ')}` : ''}`
     }),
     ...servers.map(({ scheme, server }) => `--cluster ${scheme}://${server}`),
+    ...config.store ? [`--store ${config.store}`] : [],
     `splitter: ${withoutQuery(String(config.splitter))}`,
     `locks: ${locks.join(', ') || 'none'}`,
     'The options are sound. Whether the ports are free and the far ends answer shows only at a start.'

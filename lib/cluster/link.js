@@ -38,8 +38,8 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   function countLost (bytes) {
     if (bytes > 0) counters.drop('cluster-down', { role: 'subscriber', peer: address, bytes })
   }
-  view.watch((batch, start) => {
-    position = start + batch.length
+  view.watch((batch, end) => {
+    position = end
     if (!isUp) countLost(batch.length)
   })
 

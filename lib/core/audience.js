@@ -33,7 +33,7 @@ export class Audience {
 
   /** @param {number} position before which no later subscriber will get a line */
   countUnheard (position) {
-    if (this.#pacer.audience > 0) {
+    if (this.#pacer.audience > 0 || this.#feed.archive) {
       this.#accountedFor = this.#feed.backlog.end
     } else if (position > this.#accountedFor) {
       this.#counters.drop('no-subscriber', { role: 'subscriber', peer: 'none', bytes: position - this.#accountedFor })

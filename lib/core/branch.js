@@ -37,7 +37,10 @@ export class Branch {
   }
 
   catchUp () {
-    if (!this.#owner.wantsLines()) this.cursor.moveTo(this.cursor.end)
+    if (this.cursor.unread > 0 && !this.#owner.wantsLines()) {
+      this.cursor.moveTo(this.cursor.end)
+      this.feed.lineage.forget()
+    }
     this.cursor.read()
     this.#owner.afterReading()
   }

@@ -5,7 +5,8 @@ import { EventEmitter } from 'node:events'
 export const DROP_REASONS = [
   'line-too-long', 'unfinished-line', 'unfinished-budget', 'refused', 'overrun', 'not-allowed', 'no-subscriber',
   'skipped', 'too-old', 'undelivered', 'datagram-failed', 'cluster-down', 'cluster-gap', 'cluster-foreign',
-  'bad-frame', 'duplicate', 'filtered', 'too-long-to-filter'
+  'bad-frame', 'duplicate', 'filtered', 'too-long-to-filter',
+  'gap', 'store-failed'
 ]
 
 /** @type {CloseReason[]} */

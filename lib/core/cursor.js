@@ -2,6 +2,8 @@
  * @import { Feed } from './feed.js'
  * @import { Shares } from './turns.js'
  */
+import { ArchiveReader } from './archive.js'
+import { clock } from './clock.js'
 import { firstKeptRun, portionOf } from './lines.js'
 
 /**
@@ -9,6 +11,7 @@ import { firstKeptRun, portionOf } from './lines.js'
  * @property {() => void} catchUp there may be more to read, so it calls `read`
  * @property {boolean} isReady it can take lines now
  * @property {(lines: Buffer, position: number) => number} take is offered whole lines, and says how many bytes it took
+ * @property {(position: number) => void} [missUpTo] the archive lacks the lines before this. It moves the cursor on, or closes it.
  */
 
 /** @typedef {{ end: number, select: (lines: Buffer) => Buffer }} Screen lines before `end` are read only if `select` keeps them */
@@ -35,6 +38,8 @@ export class Cursor {
   #wentBackFrom = 0
   /** @type {Screen | undefined} */
   #screen
+  /** @type {ArchiveReader | undefined} while it is further back than memory holds */
+  #stored
   #wasLagging = false
 
   /** @param {Feed} feed @param {number} position @param {Shares} shares @param {Reader} reader */
@@ -74,18 +79,19 @@ export class Cursor {
     this.#wasLagging = isLagging
   }
 
-  /** The oldest position that the feed must keep for it. */
+  /** The oldest position that the feed must keep in memory for it. */
   oldest () {
-    const { backlog, limits: { maxLag } } = this.feed
+    const { archive, backlog, limits: { maxLag } } = this.feed
+    if (archive) return this.position < Math.max(backlog.start, backlog.end - maxLag) || this.position >= this.limit ? Infinity : this.position
     if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)
     return this.position < this.limit ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }
 
   /** Keeps what it reads from now on, except the lines before the one that holds this position. @param {number} position */
   keepFrom (position) {
-    const { backlog, limits } = this.feed
-    if (this.keptFrom === Infinity) this.keptFrom = Math.max(this.position, backlog.start)
-    if (position > this.keptFrom) this.keptFrom = Math.max(this.keptFrom, backlog.startOfLine(position, limits.delimiter))
+    const { archive, backlog } = this.feed
+    if (this.keptFrom === Infinity) this.keptFrom = archive ? this.position : Math.max(this.position, backlog.start)
+    if (position > this.keptFrom) this.keptFrom = Math.max(this.keptFrom, this.feed.startOfLine(position))
   }
 
   keepNothing () {
@@ -125,7 +131,8 @@ export class Cursor {
   /** @returns {boolean} whether it got any further */
   #readPortion () {
     const { position, end } = this
-    const lines = this.#peek(position, end)
+    const lines = position < this.feed.backlog.start ? this.#peekStored(position, end) : this.#peek(position, end)
+    if (lines === undefined) return false
 
     if (this.#screen && position >= this.#screen.end) this.#screen = undefined
     // The read that brings a cheap reader up to date is never put off.
@@ -153,7 +160,26 @@ export class Cursor {
   }
 
   /** @param {number} position @param {number} end */
+  #peekStored (position, end) {
+    const { archive, backlog, limits } = this.feed
+    this.#stored ??= new ArchiveReader(/** @type {NonNullable<typeof archive>} */ (archive), (asked, start) => this.#onLoaded(asked, start))
+    const lines = this.#stored.read(position, backlog.start)
+    return lines && portionOf(lines.subarray(0, end - position), this.portion, limits.delimiter)
+  }
+
+  /** @param {number} asked @param {number} start of the block that has come */
+  #onLoaded (asked, start) {
+    if (asked === this.position && asked < this.limit) {
+      if (start <= asked) this.position = start
+      else this.#reader.missUpTo?.(Math.min(start, this.feed.backlog.start, this.end))
+    }
+    clock.read()
+    this.catchUp()
+  }
+
+  /** @param {number} position @param {number} end */
   #peek (position, end) {
+    this.#stored = undefined
     const { backlog, limits: { delimiter } } = this.feed
     const lines = backlog.read(position)
     if (position + lines.length > end) return portionOf(lines.subarray(0, end - position), this.portion, delimiter)

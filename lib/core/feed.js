@@ -1,10 +1,12 @@
 /**
+ * @import { Archive } from './archive.js'
  * @import { Outlet } from './outlet.js'
  * @import { Limits } from './policy.js'
  */
 import assert from 'node:assert'
 import { Backlog } from './backlog.js'
 import { clock } from './clock.js'
+import { Lineage } from './lineage.js'
 import { Replay } from './replay.js'
 import { Timeline } from './timeline.js'
 
@@ -24,6 +26,9 @@ export class Feed {
   /** @type {Set<{ catchUp: () => void, oldest: () => number }>} */
   cursors = new Set()
   timeline = new Timeline()
+  lineage = new Lineage()
+  /** @type {Archive | undefined} */
+  archive
 
   /** @type {Set<Watcher>} */
   #watchers = new Set()
@@ -31,6 +36,7 @@ export class Feed {
   /** A flush will follow in this turn, and the clock has been read in it. */
   isFlushDue = false
   #isFlushing = false
+  #retainers = 0
   /** @type {unknown} whose read was the last, and how many in a row were */
   #lastSource
   #streak = 0
@@ -46,6 +52,16 @@ export class Feed {
   /** Where a new subscriber starts. */
   get entry () {
     return this.replay?.start ?? this.backlog.end
+  }
+
+  /** Where the lines begin that are kept for readers who may ask for them. */
+  get keptFrom () {
+    return Math.min(this.#keptInMemory(), this.archive?.start ?? Infinity)
+  }
+
+  /** A reader with more lag than this is behind. */
+  get behindAt () {
+    return Math.max(this.limits.behindAt, this.archive?.reach ?? 0)
   }
 
   /** The position after the last line that was pushed, flushed or not. */
@@ -79,13 +95,13 @@ export class Feed {
       for (const watch of this.#watchers) watch(batch, position)
     }
 
-    let oldest = this.entry
+    let oldest = this.#keptInMemory()
     for (const cursor of this.cursors) {
       cursor.catchUp()
       oldest = Math.min(oldest, cursor.oldest())
     }
     this.backlog.release(oldest)
-    this.timeline.release(oldest)
+    this.timeline.release(this.archive === undefined ? oldest : Math.min(oldest, this.archive.start))
     this.#isFlushing = false
   }
 
@@ -128,6 +144,32 @@ export class Feed {
     return Math.min(this.timeline.firstSince(performance.now() - maxAge), this.backlog.end)
   }
 
+  /** Like `freshFrom`, but errs towards more lines. @param {number} age milliseconds */
+  coveringFrom (age) {
+    return Math.min(this.timeline.firstCovering(performance.now() - age), this.backlog.end)
+  }
+
+  /** @param {number} position @returns {number} the start of its line. The archive finds that itself, when it is read. */
+  startOfLine (position) {
+    const { backlog } = this
+    return position < backlog.start ? position : Math.max(backlog.start, backlog.startOfLine(position, this.limits.delimiter))
+  }
+
+  /** Keeps half of `maxLag` for readers who come back, which leaves them the other half. @returns {() => void} stops that */
+  retain () {
+    this.#retainers++
+    return () => { this.#retainers-- }
+  }
+
+  /** Makes a feed that is still empty go on from an earlier run. @param {number} position @param {Buffer} lines for its replay */
+  continueAt (position, lines) {
+    this.backlog.start = this.backlog.end = position - lines.length
+    this.backlog.turnPage(lines.length)
+    this.backlog.add(lines)
+    if (lines.length > 0) this.backlog.seal()
+    this.replay?.startAt(this.backlog.start)
+  }
+
   /** @param {number} size less than the backlog holds @returns {number} where the newest lines that fit in it begin */
   startOfNewest (size) {
     if (size <= 0) return this.backlog.end
@@ -140,6 +182,7 @@ export class Feed {
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)
+    fork.lineage = this.lineage.childAt(end)
     fork.replay?.startAt(Math.min(this.entry, end))
     return fork
   }
@@ -147,6 +190,12 @@ export class Feed {
   /** @param {Outlet} outlet @returns {Pick<Outlet, 'write'>} what a subscriber writes with */
   writerFor (outlet) {
     return outlet
+  }
+
+  #keptInMemory () {
+    if (this.#retainers === 0 || this.archive) return this.entry
+    const half = Math.floor(this.limits.maxLag / 2)
+    return Math.min(this.entry, this.backlog.size > half ? this.startOfNewest(half) : this.backlog.start)
   }
 
   /** @param {number} length */

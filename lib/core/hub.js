@@ -37,6 +37,7 @@ export class Hub {
   #audience
   #counters
   #lastLine = clock.read()
+  #published = 0
 
   /** @param {HubSettings} settings @param {Counters} counters */
   constructor ({ delimiter, flush, maxLine, maxLag, replay }, counters) {
@@ -47,9 +48,10 @@ export class Hub {
     this.#Feed = flush === 'each' ? UnbatchedFeed : Feed
     this.#feed = new this.#Feed(limits, () => this.#pacer.endTurn())
     this.#audience = new Audience(this.#feed, this.#pacer, counters)
-    this.#feed.watch((_batch, position) => {
+    this.#feed.watch((batch, position) => {
+      this.#published += batch.length
       this.#feed.timeline.note(position, this.#lastLine = clock.now)
-      this.#audience.countUnheard(this.#feed.entry)
+      this.#audience.countUnheard(this.#feed.keptFrom)
     })
   }
 
@@ -80,6 +82,11 @@ export class Hub {
     })
     this.#upstreams.push(feed)
     return feed
+  }
+
+  /** What a store needs of the core. It must be opened before anyone joins. */
+  forStore () {
+    return { feed: this.#feed, pacer: this.#pacer, flush: () => this.flush() }
   }
 
   /** Sends now what would be sent at the end of this turn. */
@@ -139,7 +146,7 @@ export class Hub {
       pausedPublishers: this.#pacer.paused.size + this.#budget.waiting.size,
       opened: counters.opened,
       bytesIn: counters.bytesIn,
-      bytesPublished: this.#feed.backlog.end,
+      bytesPublished: this.#published,
       bytesOut: counters.bytesOut,
       bytesResent: counters.bytesResent,
       backlogBytes: sum(feeds, ({ backlog }) => backlog.size),

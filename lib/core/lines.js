@@ -68,6 +68,23 @@ export function firstKeptRun (lines, select, delimiter) {
   return { start, end }
 }
 
+/**
+ * Equal lines are all kept or all left out, so the first that is equal is the right one.
+ * @param {Buffer} all @param {Buffer} kept what a filter has kept of them @param {number} delimiter
+ * @returns {Generator<{ line: Buffer, offset: number }, void>} each kept line, and where it is among all
+ */
+export function * placesOf (all, kept, delimiter) {
+  let [offset, found] = [0, 0]
+  for (const line of linesOf(all, delimiter)) {
+    if (found === kept.length) return
+    if (line.compare(kept, found, Math.min(found + line.length, kept.length)) === 0) {
+      yield { line, offset }
+      found += line.length
+    }
+    offset += line.length
+  }
+}
+
 /** @param {Buffer} line @param {number} delimiter */
 function lengthOfText (line, delimiter) {
   const end = line[line.length - 1] === delimiter ? line.length - 1 : line.length

@@ -32,13 +32,15 @@ export class Pacer {
   paused = new Set()
 
   #limits
-  /** @type {Map<PacedReader, number>} with the milliseconds for which each has paused publishers */
-  #readers = new Map()
+  /** @type {Set<PacedReader>} */
+  #readers = new Set()
+  /** @type {WeakMap<PacedReader, number>} milliseconds for which each has paused publishers */
+  #heldUpFor = new WeakMap()
   /** @type {Set<PacedReader>} A reader that never applies backpressure is never behind. */
   #behind = new Set()
-  /** @type {Set<PacedReader>} those of them that publishers always wait for */
+  /** @type {Set<PacedReader>} those that are behind, and that publishers always wait for */
   #awaited = new Set()
-  /** @type {Set<PacedReader>} those of them that would lose their oldest lines */
+  /** @type {Set<PacedReader>} those that are behind, and would lose their oldest lines */
   #sinksBehind = new Set()
   /** Bytes accepted since the event loop last polled subscribers' sockets. */
   #burst = 0
@@ -59,7 +61,7 @@ export class Pacer {
     if (this.isClosed) return true
     if ((this.audience < minSubscribers || this.#readers.size < minReaders) && !this.#isWindingDown) return false
     if (this.#burst > this.#burstLimit && whenFull !== 'drop') return false
-    if (this.#behind.size === 0 || !this.#isHeldUp(whenFull)) return true
+    if (this.#behind.size + this.#awaited.size === 0 || !this.#isHeldUp(whenFull)) return true
     this.#checkSoon()
     return false
   }
@@ -91,7 +93,7 @@ export class Pacer {
 
   /** @param {PacedReader} reader */
   add (reader) {
-    this.#readers.set(reader, 0)
+    this.#readers.add(reader)
     this.#reconsider()
   }
 
@@ -108,6 +110,13 @@ export class Pacer {
     this.#behind[isBehind ? 'add' : 'delete'](reader)
     this.#awaited[isBehind && backpressure === 'always' ? 'add' : 'delete'](reader)
     this.#sinksBehind[isBehind && onOverflow === 'drop-oldest' ? 'add' : 'delete'](reader)
+    this.#reconsider()
+  }
+
+  /** For the store, which publishers wait for, though it is no reason for them to go on. @param {PacedReader} writer @param {boolean} isBehind */
+  setAwaited (writer, isBehind) {
+    if (isBehind === this.#awaited.has(writer)) return
+    this.#awaited[isBehind ? 'add' : 'delete'](writer)
     this.#reconsider()
   }
 
@@ -144,7 +153,7 @@ export class Pacer {
 
   /** The readers that apply backpressure now. */
   #holdingUp () {
-    return this.#behind.size === this.#readers.size ? this.#behind : this.#awaited
+    return this.#behind.size > 0 && this.#behind.size === this.#readers.size ? this.#behind : this.#awaited
   }
 
   /** @param {InputPolicy['whenFull']} whenFull */
@@ -195,10 +204,10 @@ export class Pacer {
     this.#check = new Deadline(delay, () => {
       this.#check = undefined
       for (const reader of this.paused.size > 0 ? this.#holdingUp() : this.#awaited) {
-        const before = Number(this.#readers.get(reader))
+        const before = this.#heldUpFor.get(reader) ?? 0
         // A file is meant to be read at its readers' pace.
         const now = before + (this.#isAnyPaused((whenFull) => whenFull !== 'wait-for-all') ? delay : 0)
-        this.#readers.set(reader, now)
+        this.#heldUpFor.set(reader, now)
         if (before < REPORT_AFTER && now >= REPORT_AFTER) reader.reportBackpressure()
         reader.cutIfStalled()
       }

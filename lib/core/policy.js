@@ -9,6 +9,7 @@
  *   always wait for does not reach
  * @property {number} stallTimeout it is cut off if it pauses publishers and takes nothing for this long; 0 is never
  * @property {number} [maxAge] it is not sent older lines
+ * @property {boolean} [keepsPast] the feed keeps lines for those who come back, though nobody is connected
  * @property {number} [heartbeat] it is sent an empty line after this long a silence
  */
 

@@ -7,7 +7,7 @@ import { Cursor } from './cursor.js'
 /**
  * @typedef {object} Scanner
  * @property {number} portion a read ends at the first line end past this many bytes
- * @property {(lines: Buffer, position: number) => void} read may be costly, and copies what it keeps
+ * @property {(lines: Buffer, end: number) => void} read is also told the position after them. It may be costly, and copies what it keeps
  * @property {(bytes: number, position: number) => void} skip it was too far behind to be given these
  */
 
@@ -29,14 +29,18 @@ export class Scan {
   catchUp () {
     const { cursor } = this
     cursor.read()
-    if (cursor.unread <= cursor.feed.limits.maxLag) return
-    this.#scanner.skip(cursor.unread, cursor.position)
-    cursor.moveTo(cursor.end)
+    if (cursor.unread > cursor.feed.limits.maxLag) this.missUpTo(cursor.end)
+  }
+
+  /** @param {number} position */
+  missUpTo (position) {
+    this.#scanner.skip(position - this.cursor.position, this.cursor.position)
+    this.cursor.moveTo(position)
   }
 
   /** @param {Buffer} lines @param {number} position */
   take (lines, position) {
-    this.#scanner.read(lines, position)
+    this.#scanner.read(lines, position + lines.length)
     return lines.length
   }
 

@@ -19,6 +19,7 @@ import { Cursor } from './cursor.js'
  * @property {string | undefined} name
  * @property {Feed} feed
  * @property {ReaderPolicy} policy
+ * @property {((lines: Buffer, position: number) => Buffer) | undefined} select if its filter is applied as each subscriber reads
  * @property {number} unfiltered bytes that its filter has yet to look at
  * @property {boolean} isComplete it has its last line
  * @property {(bytes: number) => void} countSent
@@ -26,6 +27,9 @@ import { Cursor } from './cursor.js'
  */
 
 /** @typedef {(reason: DropReason, bytes: number, cause?: string) => void} OnDrop */
+
+// Filtered at a time, where that is done as the subscriber reads.
+const SELECT_PORTION = 64 * 1024
 
 /** Writes what a cursor reads to an outlet, one write at a time, and applies its policy when it falls behind. */
 export class Subscriber {
@@ -48,6 +52,11 @@ export class Subscriber {
   #isWriting = false
   #isEnded = false
   #isBehind = false
+  /** It has asked for lines of the past, and has yet to reach the present. Nobody waits for it meanwhile. */
+  #isInPast
+  #joinedAt
+  /** Its place is saved, so what it has not had when it closes is not lost. */
+  #isSaved = false
   /** Lines before this position have arrived once, and are only being repeated. They are no lag, and no loss. */
   #repeatsEnd = 0
   #lastProgress = 0
@@ -60,10 +69,10 @@ export class Subscriber {
 
   /**
    * @param {Membership} view
-   * @param {{ peer: string, position: number, onDrop?: OnDrop }} joining
+   * @param {{ peer: string, position: number, isInPast: boolean, onDrop?: OnDrop }} joining
    * @param {{ pacer: Pacer, counters: Counters, shares: Shares }} parts
    */
-  constructor (view, { peer, position, onDrop }, { pacer, counters, shares }) {
+  constructor (view, { peer, position, isInPast, onDrop }, { pacer, counters, shares }) {
     this.view = view
     this.peer = peer
     /** @type {Reader['take']} */
@@ -73,6 +82,8 @@ export class Subscriber {
     this.#pacer = pacer
     this.#counters = counters
     this.#onDrop = onDrop
+    this.#isInPast = isInPast
+    this.#joinedAt = view.feed.backlog.end
     pacer.add(this)
   }
 
@@ -109,8 +120,7 @@ export class Subscriber {
     this.#outlet = outlet
     this.#writer = this.view.feed.writerFor(outlet)
     this.take = take
-    this.cursor.portion = outlet.portion ?? Infinity
-    this.cursor.work = outlet.work
+    this.#sizeReads()
     this.#lastHeartbeat = clock.read()
     this.#resume()
   }
@@ -139,16 +149,22 @@ export class Subscriber {
     } catch (error) {
       this.close('write-error', causeOf(error))
     }
-    const isUpToDate = this.isReady && !this.#isBehind && this.cursor.unread + this.view.unfiltered === 0
+    const isUpToDate = this.isReady && !this.#isBehind && !this.#isInPast && this.cursor.unread + this.view.unfiltered === 0
     if (!isUpToDate || this.view.isComplete) this.applyPolicy()
+  }
+
+  /** What any `take` must do first. @param {Buffer} lines @param {number} position @returns {Buffer} those that are for it */
+  select (lines, position) {
+    return this.view.select === undefined ? lines : this.view.select(lines, position)
   }
 
   /** @param {Buffer} lines @param {number} position of the read that they came from @param {Progress} [progress] */
   send (lines, position, progress = this) {
     const { backlog } = this.cursor.feed
-    if (!this.#outlet?.copies) backlog.pin(position)
+    const isOnPage = position >= backlog.start
+    if (isOnPage && !this.#outlet?.copies) backlog.pin(position)
     if (this.#writer?.write(lines, position, progress)) return this.#countSent(lines.length)
-    this.#page = backlog.pin(position)
+    if (isOnPage) this.#page = backlog.pin(position)
     this.#awaitWrite(lines.length)
   }
 
@@ -186,6 +202,10 @@ export class Subscriber {
     this.peer = peer
   }
 
+  noteSaved () {
+    this.#isSaved = true
+  }
+
   noteHalfClose () {
     this.isHalfClosed = true
   }
@@ -193,9 +213,9 @@ export class Subscriber {
   /** @param {CloseReason} reason @param {string} [cause] @param {number} [unconfirmed] bytes that were sent and lost */
   close (reason, cause, unconfirmed) {
     if (this.isClosed) return
-    const bytes = this.lag + (unconfirmed ?? this.#outlet?.acknowledgements?.outstanding ?? 0)
+    const bytes = this.#isSaved ? 0 : this.lag + (unconfirmed ?? this.#outlet?.acknowledgements?.outstanding ?? 0)
     // One that has had everything has lost nothing, however its connection then ends.
-    if (this.#isEnded && bytes === 0) reason = 'shutdown'
+    if ((this.#isEnded || this.#isSaved) && bytes === 0) reason = 'shutdown'
     this.isClosed = true
     this.isReady = this.#isWriting = false
     if (bytes > 0) this.drop('undelivered', bytes, cause)
@@ -216,11 +236,13 @@ export class Subscriber {
     if (this.#pacer.isClosed) return
     this.#pacer.noteLag()
 
-    const { backlog, limits } = this.cursor.feed
-    if (backlog.end - this.cursor.position + this.inFlight > limits.maxLag && this.policy.backpressure !== 'always') this.#overflow()
+    if (this.#isOverLimit()) this.#overflow()
     if (this.isClosed) return
+    const { backlog, behindAt, limits } = this.cursor.feed
+    const lag = this.#unsent(backlog.end) + this.view.unfiltered
     const wasBehind = this.#isBehind
-    this.#isBehind = this.#unsent(backlog.end) + this.view.unfiltered > limits.behindAt
+    this.#isInPast &&= lag > limits.behindAt
+    this.#isBehind = lag > behindAt && !this.#isInPast
     if (this.#isBehind !== wasBehind) this.#pacer.setBehind(this, this.#isBehind)
   }
 
@@ -230,8 +252,18 @@ export class Subscriber {
     this.close('shutdown-timeout')
   }
 
-  /** Its view has a new policy. */
+  /**
+   * The lines before this position have been deleted, or were never stored. No policy promises those from before it came.
+   * @param {number} position
+   */
+  missUpTo (position) {
+    if (this.#isOverLimit() || (this.policy.onOverflow === 'close' && position > this.#joinedAt)) this.#overflow()
+    this.#skipTo(position, 'skipped')
+  }
+
+  /** Its view has a new policy or filter. */
   changePolicy () {
+    this.#sizeReads()
     this.#pacer.setBehind(this, this.#isBehind)
     this.skipStale()
   }
@@ -261,8 +293,15 @@ export class Subscriber {
 
   /** @param {Buffer} lines @param {number} position */
   #takeAll (lines, position) {
-    this.send(lines, position)
+    const kept = this.select(lines, position)
+    if (kept.length > 0) this.send(kept, position)
     return lines.length
+  }
+
+  #sizeReads () {
+    const hasFilter = this.view.select !== undefined
+    this.cursor.portion = Math.min(this.#outlet?.portion ?? Infinity, hasFilter ? SELECT_PORTION : Infinity)
+    this.cursor.work = this.#outlet?.work ?? (hasFilter ? 'server' : undefined)
   }
 
   /** @param {number} bytes */
@@ -292,11 +331,18 @@ export class Subscriber {
     return Math.max(0, end - Math.max(this.cursor.position - this.inFlight, this.#repeatsEnd))
   }
 
+  #isOverLimit () {
+    const { position, feed: { archive, backlog, limits } } = this.cursor
+    if (archive) return position < Math.min(archive.start, backlog.start)
+    return backlog.end - position + this.inFlight > limits.maxLag && (this.policy.backpressure !== 'always' || this.#isInPast)
+  }
+
   #overflow () {
     const { feed } = this.cursor
     const { onOverflow } = this.policy
     if (onOverflow === 'close') this.close('max-lag')
-    else this.#skipTo(feed.startOfNewest(onOverflow === 'drop-oldest' ? feed.limits.maxLag - this.inFlight : 0), 'skipped')
+    else if (onOverflow === 'skip-to-end') this.#skipTo(feed.backlog.end, 'skipped')
+    else this.#skipTo(feed.archive ? Math.min(feed.archive.start, feed.backlog.start) : feed.startOfNewest(feed.limits.maxLag - this.inFlight), 'skipped')
   }
 
   /** @param {number} position the start of a line @param {DropReason} reason */

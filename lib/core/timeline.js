@@ -1,68 +1,83 @@
-// A line's age is known to this share of itself, or to a millisecond. It errs on the old side.
+// A line's age is known to this share of itself, or to a millisecond.
 const PRECISION = 0.01
-const FEW_MARKS = 1024
+const FEW_STAMPS = 1024
 
-/** @typedef {{ position: number, time: number }} Mark the lines from this position on came at this time or later */
+/** @typedef {{ position: number, time: number, until: number }} Stamp the lines from here to the next came between these times */
 
 /** When the lines in a backlog entered the feed. */
 export class Timeline {
-  /** @type {Mark[]} */
-  #marks
-  #thinAt = FEW_MARKS
+  /** @type {Stamp[]} */
+  #stamps
+  #thinAt = FEW_STAMPS
 
-  /** @param {Mark[]} [marks] */
-  constructor (marks = []) {
-    this.#marks = marks
+  /** @param {Stamp[]} [stamps] */
+  constructor (stamps = []) {
+    this.#stamps = stamps
   }
 
   /** @param {number} position of the newest batch @param {number} time */
   note (position, time) {
-    const marks = this.#marks
-    if (marks.length > 0 && time - marks[marks.length - 1].time < 1) return
-    if (marks.push({ position, time }) > this.#thinAt) this.#thin(time)
+    const stamps = this.#stamps
+    if (stamps.length > 0 && time - stamps[stamps.length - 1].time < 1) return
+    if (stamps.push({ position, time, until: time }) <= this.#thinAt) return
+    this.#stamps = thinned(stamps, time, 0)
+    this.#thinAt = Math.max(FEW_STAMPS, 2 * this.#stamps.length)
   }
 
-  /** @param {number} time @returns {number} where the lines that came since then begin; Infinity if none did */
+  /** @param {number} time @returns {number} where the lines that surely came since then begin; Infinity if none did */
   firstSince (time) {
-    return this.#marks[this.#count((mark) => mark.time < time)]?.position ?? Infinity
+    return this.#stamps[this.#count((stamp) => stamp.time < time)]?.position ?? Infinity
+  }
+
+  /** @param {number} time @returns {number} where the lines that may have come since then begin; Infinity if none did */
+  firstCovering (time) {
+    return this.#stamps[this.#count((stamp) => stamp.until < time)]?.position ?? Infinity
+  }
+
+  /** @param {number} finest milliseconds @returns {Stamp[]} a short summary */
+  summary (finest) {
+    return thinned(this.#stamps, performance.now(), finest)
   }
 
   /** @param {number} position in the backlog @returns {{ time: number, end: number }} of the lines that are as old */
   spanAt (position) {
-    const next = this.#count((mark) => mark.position <= position)
-    return { time: this.#marks[next - 1].time, end: this.#marks[next]?.position ?? Infinity }
+    const next = this.#count((stamp) => stamp.position <= position)
+    return { time: this.#stamps[next - 1].time, end: this.#stamps[next]?.position ?? Infinity }
   }
 
   /** @param {number} position before which the backlog is gone */
   release (position) {
-    while (this.#marks.length > 1 && this.#marks[1].position <= position) this.#marks.shift()
+    while (this.#stamps.length > 1 && this.#stamps[1].position <= position) this.#stamps.shift()
   }
 
   /** @param {number} end @returns {Timeline} a copy of what lies before that position */
   upTo (end) {
-    return new Timeline(this.#marks.filter(({ position }) => position < end))
+    return new Timeline(this.#stamps.filter(({ position }) => position < end))
   }
 
-  /** @param {(mark: Mark) => boolean} isBefore @returns {number} how many marks are, by binary search */
+  /** @param {(stamp: Stamp) => boolean} isBefore @returns {number} how many stamps are, by binary search */
   #count (isBefore) {
     let low = 0
-    for (let high = this.#marks.length; low < high;) {
+    for (let high = this.#stamps.length; low < high;) {
       const middle = (low + high) >>> 1
-      if (isBefore(this.#marks[middle])) low = middle + 1
+      if (isBefore(this.#stamps[middle])) low = middle + 1
       else high = middle
     }
     return low
   }
+}
 
-  /** Merges neighbours that are close for their age, so that a long backlog needs few marks. @param {number} now */
-  #thin (now) {
-    let kept = this.#marks[0]
-    this.#marks = this.#marks.filter((mark, index, marks) => {
-      const next = marks[index + 1]
-      if (index > 0 && next && next.time - kept.time < PRECISION * (now - next.time)) return false
-      kept = mark
-      return true
-    })
-    this.#thinAt = Math.max(FEW_MARKS, 2 * this.#marks.length)
+/**
+ * Merges neighbours that are close for their age, so that a long past needs few stamps.
+ * @param {Stamp[]} stamps @param {number} now @param {number} finest milliseconds within which any may be merged
+ */
+function thinned (stamps, now, finest) {
+  /** @type {Stamp[]} */
+  const kept = []
+  for (const stamp of stamps) {
+    const last = kept.at(-1)
+    if (last && stamp.until - last.time < Math.max(finest, PRECISION * (now - stamp.until))) last.until = stamp.until
+    else kept.push({ ...stamp })
   }
+  return kept
 }

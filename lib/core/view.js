@@ -7,6 +7,7 @@
  * @import { Pacer } from './pacer.js'
  * @import { ReaderPolicy } from './policy.js'
  * @import { Scanner } from './scan.js'
+ * @import { From } from './start.js'
  * @import { OnDrop } from './subscriber.js'
  * @import { Shares } from './turns.js'
  */
@@ -14,10 +15,12 @@ import { Branch } from './branch.js'
 import { clock } from './clock.js'
 import { Deadline } from './deadline.js'
 import { Scan } from './scan.js'
+import { sharedSelect } from './shared-select.js'
+import { findStart } from './start.js'
 import { Subscriber } from './subscriber.js'
 import { startTimers } from './view-timers.js'
 
-/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select }} ViewSettings `select` runs once for all subscribers */
+/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
 
 /** What the subscribers of one address see of the feed: all of it, or what their filter keeps. */
 export class View {
@@ -26,6 +29,8 @@ export class View {
   /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
   lastData = clock.read()
+  /** @type {ReturnType<typeof sharedSelect> | undefined} A feed with an archive has no branches, which could not reach as far back. */
+  select
 
   #source
   /** @type {Branch | undefined} */
@@ -33,6 +38,7 @@ export class View {
   #parts
   #audience
   #onGone
+  #stopKeeping = () => {}
   #stopTimers
   /** @type {Map<Watcher, () => void>} each with the function that stops it */
   #watchers = new Map()
@@ -54,7 +60,7 @@ export class View {
    * @param {{ pacer: Pacer, counters: Counters, shares: Shares, audience?: Audience }} parts
    * @param {() => void} onGone it is closed, and its last subscriber has left
    */
-  constructor (source, { name, policy, select }, parts, onGone) {
+  constructor (source, { name, policy, select, start = source.entry }, parts, onGone) {
     this.name = name
     this.policy = policy
     /** The source, or its filter's branch of that. */
@@ -62,7 +68,9 @@ export class View {
     this.#parts = parts
     this.#audience = parts.audience
     this.#onGone = onGone
-    if (select) this.#branchOff(source.entry, select)
+    if (select && source.archive) this.select = sharedSelect(select)
+    else if (select) this.#branchOff(start, select)
+    this.#keepPast()
     this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
   }
 
@@ -78,16 +86,17 @@ export class View {
 
   /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
   get canMissLines () {
-    return this.#branch !== undefined && this.feed.replay === null
+    return this.#branch !== undefined && this.feed.replay === null && !this.policy.keepsPast
   }
 
   /**
    * @param {string} peer
-   * @param {{ resumeAt?: number, onDrop?: OnDrop }} [options] `resumeAt` is where to start, if that is in the replay
+   * @param {{ position?: number, isInPast?: boolean, onDrop?: OnDrop }} [options] `position` is from `locate`. `isInPast`
+   *   says that it has asked for that itself, so that publishers do not wait for it until it has caught up.
    * @returns {Subscriber} gets its lines once an outlet is attached
    */
-  join (peer, { resumeAt, onDrop } = {}) {
-    const subscriber = new Subscriber(this, { peer, position: this.entry(resumeAt), onDrop }, this.#parts)
+  join (peer, { position = this.entry(), isInPast = false, onDrop } = {}) {
+    const subscriber = new Subscriber(this, { peer, position, isInPast, onDrop }, this.#parts)
     this.subscribers.add(subscriber)
     this.#audience?.join(this.policy.maxAge)
     subscriber.cursor.screenWith(this.#screen)
@@ -96,14 +105,23 @@ export class View {
     return subscriber
   }
 
+  /** Finds where a reader can start, and counts any gap. @param {From} from @param {string} peer */
+  locate (from, peer) {
+    const { position, gap } = findStart(this.feed, from, this.policy.maxAge)
+    if (gap !== 0) this.#parts.counters.drop('gap', { role: 'subscriber', peer, endpoint: this.name, bytes: gap === 'unknown' ? 0 : gap })
+    return { position, gap, isInPast: true }
+  }
+
   /** @returns {number} where a newcomer starts: at `resumeAt`, if that is still in the replay */
   entry (resumeAt = -1) {
     const { feed, policy: { maxAge } } = this
     return Math.max(feed.replay?.includes(resumeAt) ? resumeAt : feed.entry, maxAge ? feed.freshFrom(maxAge) : 0)
   }
 
-  /** @param {Watcher} watcher is no subscriber: it has no backlog, and slows nobody @returns {() => void} stops it */
-  watch (watcher) {
+  /** @param {(lines: Buffer, end: number) => void} onLines is no subscriber: it has no backlog, and slows nobody @returns {() => void} stops it */
+  watch (onLines) {
+    /** @type {Watcher} */
+    const watcher = (batch, position) => onLines(this.select?.(batch, position) ?? batch, position + batch.length)
     this.#watchers.set(watcher, this.feed.watch(watcher))
     return () => {
       this.#watchers.get(watcher)?.()
@@ -113,7 +131,9 @@ export class View {
 
   /** Like `watch`, for costly work. @param {number} position from `entry` @param {Scanner} scanner */
   scan (position, scanner) {
-    const scan = new Scan(this.feed, position, this.#parts.shares, scanner)
+    /** @type {Scanner['read']} */
+    const read = (lines, end) => scanner.read(this.select?.(lines, end - lines.length) ?? lines, end)
+    const scan = new Scan(this.feed, position, this.#parts.shares, { ...scanner, read })
     scan.cursor.screenWith(this.#screen)
     this.#scans.add(scan)
     return () => {
@@ -126,6 +146,7 @@ export class View {
   reconfigure ({ name, policy }) {
     this.name = name
     this.policy = policy
+    this.#keepPast()
     this.#stopTimers()
     this.#stopTimers = startTimers(this.subscribers, policy, this.feed.limits.delimiter)
     for (const subscriber of this.subscribers) subscriber.changePolicy()
@@ -137,7 +158,12 @@ export class View {
    * @param {'backlog' | 'new-lines'} from where a view's first filter starts. Only a view that nobody else will join
    *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
    */
-  changeFilter (select = (lines) => lines, from = 'new-lines') {
+  changeFilter (select, from) {
+    if (this.#source.archive) {
+      this.select = select && sharedSelect(select)
+      return
+    }
+    select ??= (lines) => lines
     this.#source.flush()
     // What a cursor has once read keeps its position, or a sink would lose track of what it has to send again.
     const furthest = this.#cursors().reduce((most, cursor) => Math.max(most, cursor.furthest), this.#source.backlog.start)
@@ -149,7 +175,7 @@ export class View {
   /** @param {number} start @returns {Buffer} a copy of the replay from there on */
   replayFrom (start) {
     const lines = this.feed.backlog.copy(start, this.feed.backlog.end)
-    return this.#screen?.select(lines) ?? lines
+    return this.select?.(lines, start) ?? this.#screen?.select(lines) ?? lines
   }
 
   /** Gives its subscribers the lines that are in the feed now, and ends them. Resolves when they have all gone. */
@@ -195,6 +221,7 @@ export class View {
     const deadline = new Deadline(timeout, () => this.subscribers.forEach((late) => late.timeOut()))
     await this.finish()
     deadline.clear()
+    this.#stopKeeping()
     this.#stopTimers()
     this.#branch?.cursor.close()
     for (const stop of this.#watchers.values()) stop()
@@ -208,6 +235,13 @@ export class View {
     for (const { cursor } of this.subscribers) cursor.limit = this.#branch ? Infinity : this.#limit
   }
 
+  /** The source keeps its past too, so that lines which are kept do not count as having had no subscriber. */
+  #keepPast () {
+    this.#stopKeeping()
+    const stops = this.policy.keepsPast ? [this.feed.retain(), this.#source.retain()] : []
+    this.#stopKeeping = () => stops.splice(0).forEach((stop) => stop())
+  }
+
   #cursors () {
     return [...this.subscribers, ...this.#scans].map(({ cursor }) => cursor)
   }
@@ -215,7 +249,7 @@ export class View {
   /** @param {number} position in the source, which no cursor is past @param {Select} select */
   #branchOff (position, select) {
     const branch = this.#branch = new Branch(this.#source, position, select, this.#parts.shares, {
-      wantsLines: () => this.subscribers.size + this.#watchers.size + this.#scans.size > 0 || this.feed.replay !== null,
+      wantsLines: () => this.subscribers.size + this.#watchers.size + this.#scans.size > 0 || !this.canMissLines,
       afterReading: () => this.#afterFiltering(branch)
     })
     this.feed = branch.feed
@@ -225,6 +259,7 @@ export class View {
       this.#watchers.set(watcher, this.feed.watch(watcher))
     }
     this.#applyLimit()
+    this.#keepPast()
     return branch
   }
 

@@ -1,7 +1,7 @@
 /** @import { Payload } from '../transports/stream-outlet.js' */
 import { isUtf8 } from 'node:buffer'
 import { StringDecoder } from 'node:string_decoder'
-import { linesOf, withoutEnding } from '../core/lines.js'
+import { placesOf, withoutEnding } from '../core/lines.js'
 import { slicesOf } from '../transports/stream-outlet.js'
 
 /** @typedef {(lines: Buffer, position?: number) => Payload} Encoder a heartbeat has no position */
@@ -52,10 +52,10 @@ export function shared (encode) {
 /**
  * Server-sent events, a line an event. The id is the position after the line, which is where to resume.
  * @param {number} delimiter
- * @param {string} run tells this server's positions from those of any other
+ * @param {() => string} feedId tells this feed's positions from those of any other
  * @returns {Encoder}
  */
-export function asEvents (delimiter, run) {
+export function asEvents (delimiter, feedId) {
   const lineEnd = String.fromCharCode(delimiter)
   const innerBreak = lineEnd === '\n' ? /\r(?!\n)/ : lineEnd === '\r' ? /\n/ : /[\r\n]/
 
@@ -67,6 +67,7 @@ export function asEvents (delimiter, run) {
   function shortEvents (lines, position) {
     const text = lines.toString('latin1')
     const hasBreaks = innerBreak.test(text)
+    const run = feedId()
     let events = ''
     for (let start = 0, end; (end = text.indexOf(lineEnd, start)) !== -1; start = end + 1) {
       const data = text.slice(start, text[end - 1] === '\r' ? end - 1 : end)
@@ -79,7 +80,7 @@ export function asEvents (delimiter, run) {
   /** @param {Buffer} lines a portion, so only the last can be long @param {number} position */
   function * longEvents (lines, position) {
     const lastStart = lines.lastIndexOf(delimiter, -2) + 1
-    let start = `${shortEvents(lines.subarray(0, lastStart), position)}id: ${run}-${position + lines.length}\ndata: `
+    let start = `${shortEvents(lines.subarray(0, lastStart), position)}id: ${feedId()}-${position + lines.length}\ndata: `
     let endedInCr = false
     for (const text of decodeSlices(withoutEnding(lines.subarray(lastStart), delimiter))) {
       yield start + asData(endedInCr ? text.replace(/^\n/, '') : text)
@@ -97,22 +98,16 @@ export function asEvents (delimiter, run) {
 }
 
 /**
- * Encodes each line that a client's filter has kept at the position that it has in the feed.
- * @param {Encoder} encode gives a buffer for a line that is short enough to be filtered
+ * Encodes each line that a filter has kept at the position that it has in the feed.
+ * @param {Encoder} encode
  * @param {{ kept: Buffer, all: Buffer, position: number, delimiter: number }} lines
  */
 export function encodeInPlace (encode, { kept, all, position, delimiter }) {
-  const parts = []
-  let found = 0
-  // Equal lines are all kept or all left out, so the first that is equal is the right one.
-  for (const line of linesOf(all, delimiter)) {
-    if (line.compare(kept, found, Math.min(found + line.length, kept.length)) === 0) {
-      parts.push(/** @type {Buffer} */ (encode(line, position)))
-      if ((found += line.length) === kept.length) break
-    }
-    position += line.length
-  }
-  return Buffer.concat(parts)
+  const parts = Array.from(placesOf(all, kept, delimiter), ({ line, offset }) => encode(line, position + offset))
+  // Only the last line of a portion can be so long that it comes in parts.
+  const last = /** @type {Payload} */ (parts.pop())
+  const others = /** @type {Buffer[]} */ (parts)
+  return Buffer.isBuffer(last) ? Buffer.concat([...others, last]) : { * [Symbol.iterator] () { yield * others; yield * last } }
 }
 
 /**

@@ -8,13 +8,15 @@ import { positiveDuration } from '../options/values.js'
 import { Refusal } from './refusal.js'
 
 /**
- * `GET /healthz`. With `?max-silence=30s` it fails when no line has entered the feed for that long.
+ * `GET /healthz`. It fails while the store does, and with `?max-silence=30s` when no line has entered the feed for that long.
  * @param {Dependencies['report']} report
  * @returns {Handler}
  */
 export function serveHealth (report) {
   return (_request, response, { url }) => {
     const limit = readLimit(url.searchParams.get('max-silence'))
+    const failure = report.storeFailure()
+    if (failure) throw new Refusal(503, `the store cannot be written: ${failure}`)
     const silence = report.silence()
     if (silence >= limit) {
       const duration = formatDuration(silence < 10_000 ? Math.ceil(silence) : Math.ceil(silence / 1000) * 1000)

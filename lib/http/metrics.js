@@ -34,6 +34,9 @@ export const METRICS = [
   ['pubsub_address_received_bytes_total', 'Bytes read at an address.', ['name'], byName(({ bytesIn }) => bytesIn)],
   ['pubsub_address_sent_bytes_total', 'Bytes handed to the operating system at an address.', ['name'], byName(({ bytesOut }) => bytesOut)],
   ['pubsub_address_idle_seconds', 'Time since data last passed at an address.', ['name'], byName(({ lastData }) => Math.max(0, Date.now() - lastData) / 1000)],
+  ['pubsub_store_bytes', 'Bytes of the feed that are on disk.', [], ({ store }) => store?.bytes ?? 0],
+  ['pubsub_store_oldest_line_age_seconds', 'Age of the oldest line on disk.', [], ({ store }) => (store?.oldestAgeMs ?? 0) / 1000],
+  ['pubsub_store_failing', 'Whether the store cannot be written.', [], ({ store }) => Number(store?.failure !== undefined)],
   ['process_resident_memory_bytes', 'Resident memory.', [], () => process.memoryUsage.rss()],
   ['process_cpu_seconds_total', 'User and system CPU time.', [], cpuSeconds]
 ]

@@ -2,13 +2,17 @@
  * @import { IncomingMessage, ServerResponse } from 'node:http'
  * @import { Writable } from 'node:stream'
  * @import { Subscriber } from '../core/subscriber.js'
+ * @import { From } from '../core/start.js'
+ * @import { View } from '../core/view.js'
  * @import { Wire } from '../transports/stream-outlet.js'
  * @import { Dependencies } from '../transports/transport.js'
  * @import { Filter } from './client-filter.js'
  * @import { Encoder } from './encodings.js'
- * @import { Handler } from './route.js'
+ * @import { Handler, Upgrader } from './route.js'
  */
-import { randomBytes } from 'node:crypto'
+import { parseMark } from '../core/lineage.js'
+import { causeOf } from '../errors.js'
+import { from as parseFrom } from '../options/values.js'
 import { watchPeer } from '../transports/socket/dead-peers.js'
 import { directWriter } from '../transports/socket/fast-socket.js'
 import { closeWithSocket, isFast, probeOnceHalfClosed, whenEnded } from '../transports/socket/socket.js'
@@ -40,8 +44,9 @@ const LINES_PORTION = 16 * 1024
 export function serveStream ({ view }) {
   return (request, response, { url, peer, filter }) => {
     if (url.searchParams.has('lines')) throw new Refusal(400, '?lines is for a WebSocket; a plain stream has no messages')
+    const from = readFrom(url)
     if (!startStream(request, response, 'text/plain; charset=utf-8')) return
-    const subscriber = view.join(peer)
+    const subscriber = join(view, peer, from)
     attachResponse(subscriber, response, {}, filter)
     testOnceHalfClosed(response)
     probeOnceHalfClosed(request.socket, subscriber)
@@ -50,26 +55,30 @@ export function serveStream ({ view }) {
 
 /** `GET /events`: server-sent events. @param {Parts} parts @returns {Handler} */
 export function serveEvents ({ view, current }) {
-  const run = randomBytes(4).toString('hex')
-  const format = formatOf(asEvents(current().delimiter, run), { portion: SLICE, hasPositions: true })
+  const format = formatOf(asEvents(current().delimiter, () => view.feed.lineage.id), { portion: SLICE, hasPositions: true })
 
-  return (request, response, { peer, filter }) => {
+  return (request, response, { url, peer, filter }) => {
+    const lastId = request.headers['last-event-id']
+    // A browser that reconnects asks for the same URL again, so the id comes first. One that is no mark is of another feed.
+    const from = lastId ? parseMark(String(lastId)) ?? { id: '', offset: 0 } : readFrom(url)
     if (!startStream(request, response, 'text/event-stream')) return
-    const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(String(request.headers['last-event-id'])) ?? []
-    attachResponse(view.join(peer, { resumeAt: lastRun === run ? Number(last) : undefined }), response, format, filter)
+    const start = from === undefined ? undefined : view.locate(from, peer)
+    if (start?.gap) response.write(`event: gap\ndata: ${JSON.stringify({ bytes: start.gap === 'unknown' ? null : start.gap })}\n\n`)
+    attachResponse(view.join(peer, start?.gap === 'unknown' ? undefined : start), response, format, filter)
   }
 }
 
-/** `/sub` as a WebSocket. Each write of the feed is one message, or with `?lines` each line is. @param {Parts} parts */
+/** `/sub` as a WebSocket. Each write of the feed is one message, or with `?lines` each line is. @param {Parts} parts @returns {Upgrader} */
 export function serveWebSocket ({ view, current }) {
   const [text, binary] = /** @type {const} */ (['text', 'binary']).map((type) => ({
     batches: formatOf(asMessage(type)),
     lines: formatOf(asLineMessages(type, current().delimiter), { portion: LINES_PORTION })
   }))
 
-  return upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url: { searchParams }, peer, filter }) => {
+  const upgrade = upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer, filter }) => {
+    const { searchParams } = url
     const format = (searchParams.has('binary') ? binary : text)[searchParams.has('lines') ? 'lines' : 'batches']
-    const subscriber = view.join(peer)
+    const subscriber = join(view, peer, readFrom(url))
     watchPeer(socket, subscriber)
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     // After the closing handshake nothing more can be sent, however long the client keeps its side open.
@@ -81,6 +90,12 @@ export function serveWebSocket ({ view, current }) {
       close: (reason) => release(webSocket, socket, reason)
     })
   })
+
+  return (request, head, visit) => {
+    // While a bad one can still be answered with a status.
+    readFrom(visit.url)
+    upgrade(request, head, visit)
+  }
 }
 
 /**
@@ -99,6 +114,20 @@ export function startStream (request, response, type) {
   return request.method !== 'HEAD'
 }
 
+/** @param {URL} url */
+function readFrom ({ searchParams }) {
+  try {
+    return searchParams.has('from') ? parseFrom(searchParams.get('from'), {}) : undefined
+  } catch (error) {
+    throw new Refusal(400, `?from: ${causeOf(error)}`)
+  }
+}
+
+/** @param {View} view @param {string} peer @param {From} [from] */
+function join (view, peer, from) {
+  return view.join(peer, from === undefined ? undefined : view.locate(from, peer))
+}
+
 /** @param {Encoder} encode @param {Format} [more] @returns {Format} */
 function formatOf (encode, more) {
   return { encode, encodeShared: shared(encode), ...more }
@@ -115,18 +144,19 @@ function attachResponse (subscriber, response, format, filter) {
  * @param {Subscriber} subscriber @param {Writable} stream @param {Format} format @param {Filter | undefined} filter @param {Wire} wire
  */
 function attach (subscriber, stream, { encode, encodeShared, portion, hasPositions }, filter, wire) {
-  const copies = encode !== undefined
-  if (!filter) return subscriber.attach(new StreamOutlet(stream, { ...wire, copies, encode: encodeShared, portion, work: portion ? 'encoding' : undefined }))
-
   const { delimiter } = subscriber.view.feed.limits
   /** @type {Buffer | undefined} the lines from which those being sent were kept */
   let all
   /** @type {Encoder | undefined} */
   const encodeKept = encode && ((kept, position) => {
-    return hasPositions && all && position !== undefined ? encodeInPlace(encode, { kept, all, position, delimiter }) : encode(kept, position)
+    if (hasPositions && all && kept.length < all.length && position !== undefined) return encodeInPlace(encode, { kept, all, position, delimiter })
+    return (filter ? encode : encodeShared ?? encode)(kept, position)
   })
-  subscriber.attach(new StreamOutlet(stream, { ...wire, copies, encode: encodeKept, portion: FILTER_PORTION, work: 'client' }), (lines, position) => {
-    const kept = filter(all = lines)
+  const reads = filter ? { portion: FILTER_PORTION, work: /** @type {const} */ ('client') } : { portion, work: portion ? /** @type {const} */ ('encoding') : undefined }
+
+  subscriber.attach(new StreamOutlet(stream, { ...wire, ...reads, copies: encode !== undefined, encode: encodeKept }), (lines, position) => {
+    const selected = subscriber.select(all = lines, position)
+    const kept = filter ? filter(selected) : selected
     if (kept.length > 0) subscriber.send(kept, position)
     all = undefined
     return lines.length

@@ -35,7 +35,7 @@ export function serveTail ({ view, current }) {
     const { end } = view.feed.backlog
     const from = end - start > MOST_BYTES ? view.feed.startOfNewest(MOST_BYTES) : start
     if (end > start) viewer(sampleOf(view.replayFrom(from), delimiter, from - start, end))
-    if (viewers.size === 0) unwatch = view.watch((batch, position) => shared.add(batch, position + batch.length))
+    if (viewers.size === 0) unwatch = view.watch((lines, end) => shared.add(lines, end))
     viewers.add(viewer)
     return () => {
       viewers.delete(viewer)
@@ -48,8 +48,7 @@ export function serveTail ({ view, current }) {
     const sampler = new Sampler(delimiter, viewer)
     return view.scan(start, {
       portion: FILTER_PORTION,
-      read (lines, position) {
-        const end = position + lines.length
+      read (lines, end) {
         sampler.add(filter(lines, (bytes) => sampler.skip(bytes, end)), end)
       },
       skip: (bytes, position) => sampler.skip(bytes, position + bytes)

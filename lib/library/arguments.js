@@ -1,5 +1,5 @@
 import { causeOf, usageError } from '../errors.js'
-import { kindOf, policy } from '../options/values.js'
+import { from, kindOf, policy } from '../options/values.js'
 
 /**
  * Checks the argument of a method that takes an object of options.
@@ -53,4 +53,18 @@ export function readExpressions (name, value) {
   const expressions = [value ?? []].flat()
   if (expressions.every((expression) => typeof expression === 'string' && expression !== '')) return /** @type {string[]} */ (expressions)
   throw usageError(`${name}: needs text in RE2's syntax, such as '(?i)error', or a list of such; not a RegExp, and not empty text`)
+}
+
+/** @param {unknown} value */
+export function readFrom (value) {
+  try {
+    return from(value, { isCode: true })
+  } catch (error) {
+    throw usageError(`from: ${causeOf(error)}`)
+  }
+}
+
+/** The same as the error of Node's own APIs, whose class is not exported. @param {unknown} cause */
+export function abortError (cause) {
+  return Object.assign(new Error('The operation was aborted', { cause }), { name: 'AbortError', code: 'ABORT_ERR' })
 }

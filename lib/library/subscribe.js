@@ -11,25 +11,31 @@ import { Readable } from 'node:stream'
 import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
 import { clientPolicy } from '../options/policies.js'
-import { readExpressions, readOptions, readPolicy, readSignal } from './arguments.js'
+import { readExpressions, readFrom, readOptions, readPolicy, readSignal } from './arguments.js'
 import { loadFilter } from './filter.js'
 import { Subscription } from './subscription.js'
 
+const PEER = 'in-process'
 const CHUNK_SIZE = 64 * 1024
-const OPTIONS = ['match', 'exclude', 'signal', 'slowSubscriber']
+const OPTIONS = ['match', 'exclude', 'signal', 'slowSubscriber', 'from']
 
 /** The library's `subscribe` and `readable`. */
 export class Subscriptions {
   #hub
   #config
   #loops
+  #whenReady
   /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
   /** @type {Set<Subscription>} */
   #open = new Set()
 
-  /** @param {Hub} hub @param {Config} config @param {Loops} loops */
-  constructor (hub, config, loops) {
+  /**
+   * @param {Hub} hub @param {Config} config @param {Loops} loops
+   * @param {(join: () => void, fail: (error: Error) => void) => void} [whenReady] for a store, which must be open first
+   */
+  constructor (hub, config, loops, whenReady = (join) => join()) {
+    this.#whenReady = whenReady
     this.#loops = loops
     this.#hub = hub
     this.#config = config
@@ -59,25 +65,30 @@ export class Subscriptions {
   }
 
   stop () {
-    for (const subscription of this.#open) subscription.takeEverything()
+    for (const subscription of this.#open) subscription.takeBacklog(this.#config.store ? this.#config.maxLag : Infinity)
   }
 
   /** @param {SubscribeOptions} options @param {Reading} reading */
-  #join ({ slowSubscriber = this.#config.slowSubscriber, signal, match, exclude }, reading) {
+  #join ({ slowSubscriber = this.#config.slowSubscriber, signal, match, exclude, from: asked }, reading) {
     const policy = clientPolicy(readPolicy(slowSubscriber), { stallTimeout: this.#config.stallTimeout })
     signal = readSignal(signal)
     const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
-    // What was published before this call is not for it.
-    this.#hub.flush()
-    const view = select ? this.#hub.view({ policy, select }) : this.#sharedView(policy)
-    const subscription = new Subscription(view, reading, {
-      signal,
-      loops: this.#loops,
-      onClose: () => {
-        this.#open.delete(subscription)
-        if (select) view.close(0)
-      }
-    })
+    const from = asked === undefined ? undefined : readFrom(asked)
+    /** @type {View | undefined} */
+    let own
+    const onClose = () => {
+      this.#open.delete(subscription)
+      own?.close(0)
+    }
+    const subscription = new Subscription(reading, { signal, loops: this.#loops, onClose })
+
+    this.#whenReady(() => {
+      // What was published before this call is not new to it.
+      this.#hub.flush()
+      const start = from === undefined ? undefined : this.#sharedView(policy).locate(from, PEER)
+      own = select && this.#hub.view({ policy, select, start: start?.position })
+      subscription.start((own ?? this.#sharedView(policy)).join(PEER, start))
+    }, (error) => subscription.close(error))
     this.#open.add(subscription)
     return subscription
   }

@@ -1,12 +1,13 @@
 /**
  * @import { CloseReason, Subscription as PublicSubscription } from '../public.js'
- * @import { View } from '../core/view.js'
+ * @import { Subscriber } from '../core/subscriber.js'
  * @import { Loops } from './loops.js'
  */
 import { addAbortListener } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { TURN } from '../core/turns.js'
 import { PubsubError } from '../errors.js'
+import { abortError } from './arguments.js'
 
 /**
  * @typedef {object} Reading how a subscription hands the feed over
@@ -23,50 +24,61 @@ import { PubsubError } from '../errors.js'
 export class Subscription {
   /** @type {Buffer[]} */
   #batches = []
-  #takesEverything = false
+  /** Bytes that it may still take at once, at a shutdown. */
+  #allowance = 0
   #isClosed = false
   #hasLeft = false
   /** @type {Error | undefined} */
   #failure
   #wake = () => {}
+  /** @type {Subscriber | undefined} */
   #subscriber
+  #onClose
   #reading
   #loops
   #pieces
   #abortListener
 
   /**
-   * @param {View} view
    * @param {Reading} reading
    * @param {{ signal?: AbortSignal, loops: Loops, onClose: () => void }} context
    */
-  constructor (view, reading, { signal, loops, onClose }) {
+  constructor (reading, { signal, loops, onClose }) {
     this.#loops = loops
     this.#reading = reading
     this.#pieces = this.#read()
     this.#abortListener = signal && addAbortListener(signal, () => this.#abort(signal.reason))
-    this.#subscriber = view.join('in-process')
-    this.#subscriber.attach({
+    this.#onClose = onClose
+  }
+
+  /** @param {Subscriber} subscriber */
+  start (subscriber) {
+    this.#subscriber = subscriber
+    subscriber.attach({
       write: (lines) => {
         this.#batches.push(lines)
         this.#wake()
-        return this.#takesEverything
+        return this.#allowance > 0 && (this.#allowance -= lines.length) > 0
       },
-      end: () => this.#subscriber.close('shutdown'),
-      close: (reason) => {
-        this.#isClosed = true
-        this.#wake()
-        // Later, since this may be the middle of a flush.
-        queueMicrotask(onClose)
-        if (reason !== 'ended' && reason !== 'shutdown') this.#fail(cutError(reason))
-      }
+      end: () => subscriber.close('shutdown'),
+      close: (reason) => this.close(reason === 'ended' || reason === 'shutdown' ? undefined : cutError(reason))
     })
+    if (this.#hasLeft) subscriber.close('ended')
   }
 
-  /** At shutdown: keeps its whole backlog, so that `close` need not wait for the loop. */
-  takeEverything () {
-    this.#takesEverything = true
-    this.#subscriber.written()
+  /** @param {Error} [failure] */
+  close (failure) {
+    this.#isClosed = true
+    this.#wake()
+    // Later, since this may be the middle of a flush.
+    queueMicrotask(this.#onClose)
+    if (failure) this.#fail(failure)
+  }
+
+  /** At shutdown: keeps its backlog, so that `close` need not wait for the loop. @param {number} most bytes */
+  takeBacklog (most) {
+    this.#allowance = most
+    this.#subscriber?.written()
   }
 
   next () {
@@ -89,13 +101,12 @@ export class Subscription {
   #leave () {
     this.#hasLeft = true
     this.#abortListener?.[Symbol.dispose]()
-    this.#subscriber.close('ended')
+    this.#subscriber?.close('ended')
   }
 
   /** @param {unknown} cause */
   #abort (cause) {
-    // The same as the error of Node's own APIs, whose class is not exported.
-    this.#fail(Object.assign(new Error('The operation was aborted', { cause }), { name: 'AbortError', code: 'ABORT_ERR' }))
+    this.#fail(abortError(cause))
     this.#leave()
   }
 
@@ -114,7 +125,7 @@ export class Subscription {
       for (const batch of this.#batches.splice(0)) {
         for (const piece of cut(batch)) {
           if (this.#hasLeft) break
-          this.#subscriber.progressed(piece.length)
+          this.#subscriber?.progressed(piece.length)
           this.#loops.enter()
           try {
             // A copy, since the batch is shared with other subscribers and a kept piece would keep all of it.
@@ -127,7 +138,7 @@ export class Subscription {
           await nextTurn()
           lastTurn = performance.now()
         }
-        this.#subscriber.written()
+        this.#subscriber?.written()
       }
     }
     this.#leave()

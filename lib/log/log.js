@@ -58,8 +58,8 @@ export class Log {
 
   /** @param {DropReason} reason @returns {Warning | undefined} none if such a drop is routine */
   dropWarning (reason) {
-    // Whoever asks for a replay means older lines to go.
-    return reason === 'no-subscriber' && this.#config().replay > 0 ? undefined : DROP_WARNINGS[reason]
+    // Whoever asks for a replay or for ?resume means older lines to go.
+    return reason === 'no-subscriber' && (this.#config().replay > 0 || this.#config().endpoints.some(({ resume, subscribes }) => resume && subscribes)) ? undefined : DROP_WARNINGS[reason]
   }
 
   /** @param {Warning} warning @param {Incident} incident @returns {string} who, why, and the remedy */

@@ -10,6 +10,8 @@ import { formatDuration, formatSize } from '../options/units.js'
  * @typedef {(incident: Incident & { who: string, size: string }, config: Config) => string} Warning
  */
 
+const NOT_STORED = 'the store no longer has its place'
+
 /** @type {Partial<Record<DropReason, Warning>>} */
 export const DROP_WARNINGS = {
   'line-too-long': ({ who, endpoint }, { maxLine, endpoints }) =>
@@ -28,14 +30,21 @@ export const DROP_WARNINGS = {
     if (cluster.length > 0) return `dropped ${size} here: no subscriber is connected to this server; those of other servers are not affected`
     return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`
   },
-  skipped: ({ who, size }, { maxLag }) =>
-    `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
+  skipped: ({ who, size }, config) =>
+    `${who} skipped ${size}: ${config.store ? NOT_STORED : `over --max-lag ${formatSize(config.maxLag)} behind`}; --slow-subscriber wait would slow publishers instead`,
   'too-long-to-filter': ({ who, size }) =>
     `${who} skipped a line of ${size}: a client's own ?match or ?exclude takes lines up to 16KiB; put the filter on the server's address instead`,
   'too-old': ({ who, size }) =>
     `${who} skipped ${size}: older than its ?max-age`,
   'datagram-failed': ({ who, size, cause }) =>
     `dropped a line of ${size} for ${who}: ${cause}; a datagram holds up to 65507 bytes`,
+  gap: ({ who, role, size, bytes }, { store }) => {
+    const what = bytes ? `${size} that ${role === 'publisher' ? 'it' : 'the server'} no longer keeps` : 'an unknown number of lines: its position is from another feed, or from before a restart'
+    const remedy = role === 'publisher' ? 'a --store on that server, or a larger one, would cover a longer outage' : store ? 'raise --store-size or --store-age' : '--store keeps more, and outlasts a restart'
+    return `${role === 'publisher' ? `the link from ${who}` : who} has missed ${what}; ${remedy}`
+  },
+  'store-failed': ({ size, cause }) =>
+    `${size} of the feed could not be written to --store: ${cause}; the live feed goes on, and the store is tried again each second`,
   'cluster-down': ({ size }) =>
     `${size} may not have reached the other servers: NATS is not connected`,
   'cluster-gap': ({ peer, size }) =>
@@ -46,8 +55,8 @@ export const DROP_WARNINGS = {
 
 /** @type {Partial<Record<CloseReason, Warning>>} */
 export const CLOSE_WARNINGS = {
-  'max-lag': ({ who, size }, { maxLag }) =>
-    `${who} disconnected: ${size} behind, over --max-lag ${formatSize(maxLag)}; --slow-subscriber wait would slow publishers instead`,
+  'max-lag': ({ who, size }, { maxLag, store }) =>
+    `${who} disconnected: ${size} behind, ${store ? `and ${NOT_STORED}` : `over --max-lag ${formatSize(maxLag)}`}; --slow-subscriber wait would slow publishers instead`,
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
   'shutdown-timeout': ({ who, size, role, bytes }, { shutdownTimeout }) =>

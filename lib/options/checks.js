@@ -19,6 +19,8 @@ export function checkCombination (config, given, isCode) {
   refuse(maxLag < 4 * maxLine,
     `--max-lag ${formatSize(maxLag)} must be at least four times --max-line ${formatSize(maxLine)}; raise the one or lower the other`)
   refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
+  refuse(!config.store && (given.storeSize || given.storeAge !== undefined), `${given.storeSize ? '--store-size' : '--store-age'} needs --store DIR`)
+  refuse(config.storeAge === 0, '--store-age must be more than 0; leave it out to keep lines of any age')
   checkDistinct(endpoints)
   checkBauds(endpoints.filter(({ scheme }) => scheme === 'serial'))
   checkHttp(config, isCode)
@@ -26,7 +28,7 @@ export function checkCombination (config, given, isCode) {
   if (config.splitter === 'raw') checkRaw(config, endpoints)
 
   for (const endpoint of endpoints) {
-    refuse(endpoint.maxAge && !endpoint.isSink && config.replay === 0, `${nameOf(endpoint)}: ?max-age means nothing without --replay`)
+    if (endpoint.resume && endpoint.flag !== 'http') checkResume(endpoint)
     checkSettings(endpoint, config)
   }
   const names = endpoints.flatMap(({ givenName }) => givenName ?? [])
@@ -42,6 +44,14 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
   refuse(template?.includes(String.fromCharCode(delimiter)), `${where}: ?template holds the delimiter, and would make two lines of one`)
   refuse(readsToken && !authorize && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)
   refuse(networkInterface && !isMulticast(host), `${where}: ?interface is for a multicast group, such as udp://239.192.0.1:${endpoint.port}`)
+}
+
+/** @param {Endpoint} endpoint */
+function checkResume (endpoint) {
+  const { keys = [], isSink } = endpoint
+  const needless = ['framing', 'delimiter', 'unfinished-line', 'resend', ...isSink ? ['heartbeat'] : []].find((key) => keys.includes(key))
+  refuse(needless, `${nameOf(endpoint)}: ?resume carries whole lines, once each, and has its own keep-alive; leave out ?${needless}`)
+  refuse(endpoint.rate, `${nameOf(endpoint)}: with ?resume the far end sets the pace; put ?rate on one of its sinks instead`)
 }
 
 /** @param {Endpoint[]} endpoints */
@@ -78,7 +88,7 @@ function checkHttp ({ http, httpSub, httpPub, httpOrigin }, isCode) {
   refuse(!http && httpSub, '--http-sub needs --http ADDRESS')
   refuse(!http && httpPub, '--http-pub needs --http ADDRESS')
   refuse(!http && httpOrigin.length > 0, '--http-origin needs --http ADDRESS')
-  refuse(!httpSub && (http?.slowSubscriber || http?.match || http?.exclude || http?.maxAge || http?.heartbeat),
+  refuse(!httpSub && (http?.slowSubscriber || http?.match || http?.exclude || http?.maxAge || http?.heartbeat || http?.resume),
     '--http has a setting for subscribers, which means nothing without --http-sub')
   refuse(!httpPub && (http?.unfinishedLine || http?.idleTimeout || http?.framing || http?.template || http?.sourceDelimiter !== undefined),
     '--http has a setting for publishers, which means nothing without --http-pub')
@@ -111,6 +121,8 @@ function checkRaw (config, endpoints) {
     '--to udp://': endpoints.some(({ isDatagram, isSink }) => isDatagram && isSink),
     'a filter': endpoints.some(({ match, exclude }) => match || exclude),
     '--dedupe': config.dedupe,
+    '--store': config.store,
+    '?resume': endpoints.some(({ resume }) => resume),
     '--to file:': config.to.some(({ scheme }) => scheme === 'file'),
     '?template': endpoints.some(({ template }) => template),
     '?framing': endpoints.some(({ framing }) => framing),

@@ -24,6 +24,7 @@ import * as is from './values.js'
  * @property {string} [ca]
  * @property {string} [givenName]
  * @property {number} [resend]
+ * @property {boolean} [resume]
  * @property {number} [rate]
  * @property {'syslog' | 'nmea'} [framing]
  * @property {number} [sourceDelimiter]
@@ -75,6 +76,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['greeting', { name: 'greeting', parse: is.text, flags: ['from', 'to'], schemes: [...STREAMS, 'serial'], needsNewSocket: true }],
   ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'], needsNewSocket: true }],
   ['resend', { name: 'resend', parse: is.positiveDuration, flags: ['to'], schemes: STREAMS }],
+  ['resume', { name: 'resume', parse: is.flag, flags: ALL, schemes: [...STREAMS, 'http', 'https'], needsNewSocket: true }],
   ['rate', { name: 'rate', parse: is.count(1), flags: ['to'] }],
   ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: SOURCES }],
   ['delimiter', { name: 'sourceDelimiter', parse: is.delimiter, flags: SOURCES }],

@@ -4,6 +4,8 @@
  * @import { InputPolicy, ReaderPolicy } from '../core/policy.js'
  */
 
+/** @typedef {{ maxAge?: number, heartbeat?: number, resume?: boolean }} Settings of an address */
+
 /** @type {Record<Policy, Pick<ReaderPolicy, 'backpressure' | 'onOverflow'>>} */
 const SLOW_SUBSCRIBER = {
   disconnect: { backpressure: 'if-alone', onOverflow: 'close' },
@@ -13,20 +15,20 @@ const SLOW_SUBSCRIBER = {
 
 /**
  * @param {Policy} name
- * @param {Pick<ReaderPolicy, 'stallTimeout' | 'maxAge' | 'heartbeat'>} times
+ * @param {Settings & { stallTimeout: number }} settings
  * @returns {ReaderPolicy} for a subscriber that has come by itself, and can come back
  */
-export function clientPolicy (name, { stallTimeout, maxAge, heartbeat }) {
-  return { name, ...SLOW_SUBSCRIBER[name], stallTimeout, maxAge, heartbeat }
+export function clientPolicy (name, { stallTimeout, maxAge, heartbeat, resume: keepsPast }) {
+  return { name, ...SLOW_SUBSCRIBER[name], stallTimeout, maxAge, heartbeat, keepsPast }
 }
 
 /**
  * @param {Policy} name
- * @param {Pick<ReaderPolicy, 'maxAge' | 'heartbeat'>} [times]
+ * @param {Settings} [settings]
  * @returns {ReaderPolicy} for a subscriber that the server opens itself, which is never cut off
  */
-export function sinkPolicy (name, { maxAge, heartbeat } = {}) {
-  return { name, backpressure: SLOW_SUBSCRIBER[name].backpressure, onOverflow: 'drop-oldest', stallTimeout: 0, maxAge, heartbeat }
+export function sinkPolicy (name, { maxAge, heartbeat, resume: keepsPast } = {}) {
+  return { name, backpressure: SLOW_SUBSCRIBER[name].backpressure, onOverflow: 'drop-oldest', stallTimeout: 0, maxAge, heartbeat, keepsPast }
 }
 
 /** @param {Partial<InputPolicy>} settings @returns {InputPolicy} */

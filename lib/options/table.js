@@ -42,6 +42,11 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     stallTimeout: { parse: is.duration, value: 'DURATION', default: '60s', describe: 'cut off one that holds publishers up and takes nothing for this long; 0 is never' },
     minSubscribers: { parse: is.count(0), value: 'N', default: '0', describe: 'pause publishers while fewer are connected' }
   },
+  Store: {
+    store: { parse: optional(is.file), value: 'DIR', describe: 'keep the feed in this folder, so that readers and sinks can catch up, even after a restart' },
+    storeSize: { parse: is.size(), value: 'SIZE', default: '1GiB', describe: 'the oldest lines are deleted to stay within this' },
+    storeAge: { parse: optional(is.age), value: 'DURATION', describe: 'older lines are deleted too' }
+  },
   HTTP: {
     http: { parse: optional(endpoint('http')), value: 'ADDRESS', describe: 'serve the live page, /metrics, /healthz and /stats' },
     httpSub: { parse: is.boolean, default: 'false', describe: 'let HTTP and WebSocket clients read the feed' },
@@ -71,7 +76,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
 })
 
 /** @typedef {typeof GROUPS} Groups */
-/** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
+/** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['Store'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
 /** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Options */
 /** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config checked, and never changed */
 

@@ -24,14 +24,14 @@ export function parseSize (value) {
  * @param {unknown} value milliseconds as a number, or text with a unit such as `10s`
  * @returns {number} whole milliseconds
  */
-export function parseDuration (value) {
+export function parseDuration (value, longest = LONGEST_DURATION) {
   const text = typeof value === 'number' ? `${value}ms` : String(value).trim()
   if (BARE_NUMBER.test(text) && Number(text) !== 0) {
     throw usageError(`"${text}" needs a unit, as in ${text}s or ${text}ms`)
   }
   const duration = /^0+(\.0+)?$|^[\d.]+ *[a-z]+$/i.test(text) ? ms(/** @type {ms.StringValue} */ (text)) : undefined
   if (duration === undefined) throw usageError(`${quote(text)} is not a duration; write one like 500ms, 10s or 5m`)
-  if (duration > LONGEST_DURATION) throw usageError(`${quote(text)} is over the limit of 24 days`)
+  if (duration > longest) throw usageError(`${quote(text)} is over the limit of 24 days`)
   // 0 often means never, so nothing else is rounded to it.
   return duration === 0 ? 0 : Math.max(1, Math.round(duration))
 }

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net'
 import { resolve } from 'node:path'
+import { parseMark } from '../core/lineage.js'
 import { usageError } from '../errors.js'
 import { quote } from '../secrets.js'
 import { resolveSplitter } from '../splitters/index.js'
@@ -93,6 +94,22 @@ export function positiveDuration (value, origin) {
   const milliseconds = duration(value, origin)
   if (milliseconds === 0) throw usageError('must be more than 0')
   return milliseconds
+}
+
+/** A duration that sets no timer, and so has no limit. @type {Parser<number>} */
+export function age (value, { isCode }) {
+  return parseDuration(isCode && typeof value === 'number' ? value : text(value), Infinity)
+}
+
+/** Where a reader asks to start. @type {Parser<import('../core/start.js').From>} */
+export function from (value, origin) {
+  const word = text(value).trim().toLowerCase()
+  if (word === 'now' || word === 'oldest') return word
+  try {
+    return parseMark(word) ?? age(value, origin)
+  } catch {
+    throw usageError(`${quote(text(value))} is not now, oldest, a duration such as 10m, or a position`)
+  }
 }
 
 /** @type {Parser<string>} */

@@ -3,13 +3,17 @@
  * @import { Subscriber } from '../core/subscriber.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { ResendWindow } from './resend.js'
- * @import { Ending, SinkOutlet, SinkProgress } from './transport.js'
+ * @import { Connection, Ending, SinkOutlet, SinkProgress } from './transport.js'
  */
 import { Deadline } from '../core/deadline.js'
 import { formatSize } from '../options/units.js'
 import { Throttle } from './rate.js'
+import { offsetAfter, SentLines } from './sent-lines.js'
 
-/** Sends a sink's lines on one connection, and works out at its end what must be sent again and what is lost. */
+/**
+ * Sends a sink's lines to an outlet, and works out at its end what must be sent again and what is lost.
+ * @implements {Connection}
+ */
 export class SinkConnection {
   #subscriber
   #window
@@ -17,9 +21,12 @@ export class SinkConnection {
   #counters
   /** @type {Throttle | undefined} */
   #throttle
-  /** The position after its last write. */
-  #sentEnd
+  #sent
+  /** Bytes of the write in flight, which the subscriber forgets when it closes, and those before it that were not read. */
+  #inFlight = 0
+  #unread = 0
   #isOver = false
+  #isComplete = false
   #onProven = () => {}
   /** @type {NodeJS.Timeout | undefined} */
   #nextLook
@@ -33,7 +40,13 @@ export class SinkConnection {
     this.#window = window
     this.#endpoint = endpoint
     this.#counters = counters
-    this.#sentEnd = subscriber.cursor.position
+    this.#sent = new SentLines(subscriber.cursor.position, subscriber.cursor.feed.limits.delimiter)
+  }
+
+  get place () {
+    const { keptFrom, position } = this.#subscriber.cursor
+    if (this.#endpoint.resend && !this.#isComplete) return Math.min(keptFrom, position)
+    return this.#inFlight + this.#unread > 0 ? this.#sent.startOfLast(this.#inFlight + this.#unread, this.#inFlight) : position
   }
 
   /** @param {() => void} connected @returns {Promise<Ending>} */
@@ -82,20 +95,23 @@ export class SinkConnection {
    */
   account ({ reason, cause, unread, unconfirmed = 0, isInDoubt, isComplete }) {
     const subscriber = this.#subscriber
+    this.#isComplete = Boolean(isComplete)
+    // A socket that is closed in the middle of a write is reset, which discards what the kernel held.
+    this.#unread = unread ?? (this.#inFlight > 0 ? unconfirmed : 0)
     if (subscriber.isClosed) return undefined
     const { cursor, inFlight } = subscriber
     const missing = inFlight + (unread ?? unconfirmed)
-    const arrivedEnd = this.#sentEnd - missing
+    const arrivedEnd = this.#sent.startOfLast(missing, inFlight)
     const resends = Boolean(this.#endpoint.resend) && !isComplete
 
     if (unread !== undefined) cursor.keepFrom(arrivedEnd)
     const resumeAt = resends || unread !== undefined ? Math.min(cursor.keptFrom, cursor.position) : cursor.position
-    const lost = missing - Math.max(0, this.#sentEnd - Math.max(resumeAt, arrivedEnd))
+    const lost = Math.min(missing, Math.max(0, resumeAt - arrivedEnd))
     if (lost > 0 || (isInDoubt && !resends)) subscriber.drop('undelivered', lost, cause)
 
     // Part of the write in flight may have arrived, and it will all be counted as resent.
     if (resends) subscriber.progressed(inFlight)
-    const repeatsEnd = this.#window.end({ arrivedEnd, sentEnd: this.#sentEnd - subscriber.inFlight, hasBroken: resends && cause !== undefined })
+    const repeatsEnd = this.#window.end({ arrivedEnd, sentEnd: this.#sent.startOfLast(subscriber.inFlight, inFlight), hasBroken: resends && cause !== undefined })
     subscriber.detach(reason, { cause, resumeAt, repeatsEnd: resends ? repeatsEnd : 0 })
     return cause && lost > 0 ? `${cause}; ${formatSize(lost)} may not have arrived` : cause
   }
@@ -103,13 +119,20 @@ export class SinkConnection {
   /** @param {Buffer} lines @param {number} position */
   #take = (lines, position) => {
     if (this.outlet.isEnding) return 0
-    if (this.#throttle) lines = lines.subarray(0, this.#throttle.allow(lines))
-    if (lines.length === 0) return 0
+    let kept = this.#subscriber.select(lines, position)
+    if (kept.length === 0) {
+      this.#window.noteWrite(position, lines.length)
+      return lines.length
+    }
+    const allowed = this.#throttle?.allow(kept) ?? kept.length
+    if (allowed === 0) return 0
+    if (allowed < kept.length) [lines, kept] = [lines.subarray(0, offsetAfter(lines, kept, allowed, this.#endpoint.delimiter)), kept.subarray(0, allowed)]
 
-    this.#counters.countResent(this.#window.noteWrite(position, lines.length))
+    this.#counters.countResent(Math.min(kept.length, this.#window.noteWrite(position, lines.length)))
     this.#keepRecalled(position)
-    this.#sentEnd = position + lines.length
-    this.#subscriber.send(lines, position, this.#progress)
+    this.#sent.add(position, lines, kept)
+    this.#subscriber.send(kept, position, this.#progress)
+    this.#inFlight = this.#subscriber.inFlight
     return lines.length
   }
 
@@ -119,11 +142,16 @@ export class SinkConnection {
       if (this.#isOver) return
       this.#onProven()
       this.#onProven = () => {}
-      this.#keepRecalled(this.#sentEnd)
+      this.#inFlight = 0
+      this.#keepRecalled(this.#sent.end)
       this.#subscriber.cursor.gatherUpTo(this.outlet.gather ?? 0)
       this.#subscriber.written()
     },
-    progressed: (bytes) => { if (!this.#isOver) this.#subscriber.progressed(bytes) },
+    progressed: (bytes = 0) => {
+      if (this.#isOver) return
+      this.#inFlight = Math.max(0, this.#inFlight - bytes)
+      this.#subscriber.progressed(bytes)
+    },
     dropInFlight: (...drop) => { if (!this.#isOver && !this.#subscriber.isClosed) this.#subscriber.dropInFlight(...drop) }
   }
 
@@ -141,7 +169,7 @@ export class SinkConnection {
       await acknowledgements.look()
       if (this.#isOver || this.#subscriber.isClosed) return
       const { resend } = this.#endpoint
-      if (resend) this.#window.noteAcknowledged(this.#sentEnd - this.#subscriber.inFlight - acknowledgements.outstanding, since, resend)
+      if (resend) this.#window.noteAcknowledged(this.#sent.startOfLast(this.#inFlight + acknowledgements.outstanding, this.#inFlight), since, resend)
       this.#lookLater()
     }, acknowledgements.interval).unref()
   }

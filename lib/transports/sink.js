@@ -1,7 +1,7 @@
 /**
  * @import { DropReason } from '../public.js'
  * @import { Endpoint } from '../options/endpoint.js'
- * @import { Dependencies, Dialler, Handle } from './transport.js'
+ * @import { Connection, Dependencies, Dialler, Handle } from './transport.js'
  */
 import { causeOf, PubsubError } from '../errors.js'
 import { formatAddress } from '../options/address.js'
@@ -10,7 +10,7 @@ import { Reconnector, Refusal } from './reconnect.js'
 import { ResendWindow } from './resend.js'
 import { SinkConnection } from './sink-connection.js'
 
-/** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters'> & { isInputFinite: () => boolean }} Parts */
+/** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts */
 
 /**
  * Every `--to`, and standard output: one subscriber that keeps its place through all its connections. It redials, and
@@ -23,7 +23,7 @@ export class Sink {
   #subscriber
   #reconnector
   #window
-  /** @type {SinkConnection | undefined} */
+  /** @type {Connection | undefined} */
   #connection
   /** @type {Dialler[]} those that a reload has replaced, which are closed once their last connection has ended */
   #retired = []
@@ -32,13 +32,23 @@ export class Sink {
   #lost
   /** @type {{ failure?: Error } | undefined} set once it has ended by itself */
   #ended
+  #unfollow
+  /** @type {Promise<unknown> | undefined} the one connection of standard output */
+  #piping
+  /** @type {number | undefined} where its last connection left it, if it was closed during that */
+  #lastPlace
+  /** @type {NodeJS.Timeout | undefined} set once it is only to finish its connection, since the store keeps the rest */
+  #stopping
 
   /** @param {Dialler} dialler @param {Parts} parts */
   constructor (dialler, parts) {
-    const { view, current, log, counters } = parts
+    const { view, current, log, counters, ledger } = parts
+    const { name, resume } = current()
+    const position = ledger.lastPlaceOf(name, formatAddress(current())) ?? (ledger.isStored || resume ? view.feed.backlog.end : undefined)
     this.#parts = parts
     this.#dialler = dialler
-    this.#subscriber = view.join(peerOf(current()), { onDrop: (...drop) => this.#noteLoss(...drop) })
+    this.#subscriber = view.join(peerOf(current()), { position: position && view.feed.startOfLine(position), onDrop: (...drop) => this.#noteLoss(...drop) })
+    this.#unfollow = ledger.follow(() => ({ name: current().name, address: formatAddress(current()), position: this.#place }))
     this.#window = new ResendWindow(this.#subscriber, log)
     this.#reconnector = new Reconnector('to', current, { log, counters }, (...attempt) => this.#attempt(...attempt), () => !this.#subscriber.isClosed)
   }
@@ -49,7 +59,7 @@ export class Sink {
 
   start () {
     if (this.link) this.#reconnector.start()
-    else this.#attempt(() => {}, new AbortController().signal)
+    else this.#piping = this.#attempt(() => {}, new AbortController().signal)
   }
 
   /**
@@ -58,7 +68,7 @@ export class Sink {
    */
   reconfigure (dialler) {
     this.#subscriber.rename(peerOf(this.#parts.current()))
-    this.#connection?.reconfigure(this.#parts.current())
+    this.#connection?.reconfigure?.(this.#parts.current())
     if (!dialler) return
     this.#retired.push(this.#dialler)
     this.#dialler = dialler
@@ -68,18 +78,29 @@ export class Sink {
   }
 
   reopen () {
-    this.#connection?.outlet.reopen?.()
+    this.#connection?.outlet?.reopen?.()
   }
 
-  // It has no `stop`, since a sink that is down may still come back in time for its backlog.
+  /** Without a store it dials on, since a sink that is down may still come back in time for its backlog. */
+  stop (isShutdown = false) {
+    if (!isShutdown) return this.#unfollow()
+    if (!this.#parts.ledger.isStored) return
+    this.#subscriber.noteSaved()
+    // In time to end between two lines, rather than be cut off in the middle of one.
+    this.#stopping = setTimeout(() => this.#connection?.leave(), this.#parts.current().shutdownTimeout / 2)
+    if (!this.#connection) this.#subscriber.close('shutdown')
+  }
+
   async close () {
+    clearTimeout(this.#stopping)
     await this.#reconnector.stop()
+    await this.#piping
     await Promise.all([...this.#retired, this.#dialler].map((dialler) => dialler.close?.()))
   }
 
   loss () {
     if (this.#ended) return this.#ended.failure?.message
-    if (!this.#lost && !this.#window.isInDoubt) return undefined
+    if (!this.#lost && (!this.#window.isInDoubt || this.#stopping)) return undefined
     const { bytes, why } = this.#lost ?? { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
     return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`
   }
@@ -87,10 +108,12 @@ export class Sink {
   /** @param {() => void} connected @param {AbortSignal} signal @returns {Promise<string | undefined>} why it ended */
   async #attempt (connected, signal) {
     try {
-      const outlet = await this.#dialler.connect(signal).finally(() => this.#closeRetired())
+      const dialled = await this.#dialler.connect(signal).finally(() => this.#closeRetired())
       this.#refusedSince = Infinity
       const { current, counters } = this.#parts
-      const connection = this.#connection = new SinkConnection(outlet, this.#subscriber, this.#window, current(), counters)
+      const connection = this.#connection = 'serve' in dialled
+        ? dialled.serve(this.#subscriber)
+        : new SinkConnection(dialled, this.#subscriber, this.#window, current(), counters)
       // A reload has replaced the dialler meanwhile.
       if (signal.aborted) connection.leave()
       const ending = await connection.run(connected)
@@ -98,12 +121,18 @@ export class Sink {
 
       if (!this.link) this.#end(ending.failure, ending.cause)
       const cause = connection.account(ending)
-      if (outlet.isUnproven && ending.cause) throw new Error(ending.cause)
+      if (this.#subscriber.isClosed) this.#lastPlace = connection.place
+      if (this.#stopping) this.#subscriber.close('shutdown')
+      if ('isUnproven' in dialled && dialled.isUnproven && ending.cause) throw new Error(ending.cause)
       return cause
     } catch (error) {
       this.#onFailedDial(error)
       throw error
     }
+  }
+
+  get #place () {
+    return this.#lastPlace ?? this.#connection?.place ?? this.#subscriber.cursor.position
   }
 
   #closeRetired () {
@@ -139,8 +168,9 @@ export class Sink {
   /** @param {DropReason} reason @param {number} bytes @param {string} [cause] */
   #noteLoss (reason, bytes, cause) {
     const { slowSubscriber, maxLag, shutdownTimeout } = this.#parts.current()
+    this.#connection?.noteDrop?.(reason, bytes, cause)
     if (reason === 'too-old' || (reason === 'skipped' && slowSubscriber === 'skip')) return
-    this.#lost ??= { bytes: 0, why: explainLoss(reason, cause, { maxLag, shutdownTimeout }) }
+    this.#lost ??= { bytes: 0, why: explainLoss(reason, cause, { maxLag, shutdownTimeout, isStored: this.#parts.ledger.isStored }) }
     this.#lost.bytes += bytes
   }
 }
@@ -150,8 +180,9 @@ function peerOf (endpoint) {
   return endpoint.isDialled ? formatAddress(endpoint) : 'stdout'
 }
 
-/** @param {DropReason} reason @param {string | undefined} cause @param {{ maxLag: number, shutdownTimeout: number }} limits */
-function explainLoss (reason, cause, { maxLag, shutdownTimeout }) {
+/** @param {DropReason} reason @param {string | undefined} cause @param {{ maxLag: number, shutdownTimeout: number, isStored: boolean }} limits */
+function explainLoss (reason, cause, { maxLag, shutdownTimeout, isStored }) {
+  if (reason === 'skipped' && isStored) return 'the store no longer had its place; raise --store-size or --store-age'
   if (reason === 'skipped') return `it was over --max-lag ${formatSize(maxLag)} behind; ?slow-subscriber=wait on it would slow the input instead`
   if (reason === 'datagram-failed') return `a datagram failed: ${cause}`
   return cause ?? `it was still down or behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}`

@@ -5,13 +5,14 @@
  * @import { Hub } from '../core/hub.js'
  * @import { Input } from '../core/input.js'
  * @import { Outlet, Progress } from '../core/outlet.js'
- * @import { OnDrop } from '../core/subscriber.js'
+ * @import { OnDrop, Subscriber } from '../core/subscriber.js'
  * @import { Turns } from '../core/turns.js'
  * @import { View } from '../core/view.js'
  * @import { Log } from '../log/log.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  * @import { Gate } from '../security/gate.js'
+ * @import { Ledger } from '../store/ledger.js'
  * @import { LoopGuard } from './loops.js'
  */
 
@@ -28,10 +29,11 @@
  * @property {Hub['connections']} connections
  * @property {() => Addresses} addresses
  * @property {() => number} silence
+ * @property {() => string | undefined} storeFailure
  * @property {() => Config} config
  */
 
-/** @typedef {{ gate: Gate, log: Log, counters: Counters, loops: LoopGuard, report: Report, clientTurns: Turns }} Services */
+/** @typedef {{ gate: Gate, log: Log, counters: Counters, loops: LoopGuard, ledger: Ledger, report: Report, clientTurns: Turns }} Services */
 
 /**
  * @typedef {object} Own what belongs to one address
@@ -52,7 +54,7 @@
  * @property {() => void} [start] all the others are open too
  * @property {() => void} [reconfigure] its settings have changed
  * @property {() => void} [reopen] at a reload, for a file that may have been rotated
- * @property {() => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
+ * @property {(isShutdown?: boolean) => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
  *   publishers are closed.
  * @property {() => unknown} [close] its subscribers are gone; lets go of the rest
  * @property {() => string | undefined} [loss] what it has lost that makes the run a failure
@@ -62,13 +64,26 @@
 
 /**
  * @typedef {object} Dialler
- * @property {(signal: AbortSignal) => Promise<SinkOutlet>} connect makes one connection, or rejects with the cause
+ * @property {(signal: AbortSignal) => Promise<SinkOutlet | { serve: (subscriber: Subscriber) => Connection }>} connect
+ *   makes one connection, or rejects with the cause. One whose far end confirms positions keeps its own account.
  * @property {() => Promise<unknown>} [open] does what must be done before the server says that it is listening
  * @property {() => unknown} [close]
  */
 
 /**
- * One connection of a sink. Its `end` may come at any time, and lets the write in flight finish.
+ * Sends a sink's lines on one connection, and keeps account of them. `sink-connection.js` is the usual one.
+ * @typedef {object} Connection
+ * @property {(connected: () => void) => Promise<Ending>} run
+ * @property {(ending: Ending) => string | undefined} account moves the subscriber to where the next one starts, and gives the cause
+ * @property {() => void} leave ends it in good order
+ * @property {number} place where the sink would have to go on, if the process ended now
+ * @property {SinkOutlet} [outlet]
+ * @property {(endpoint: Endpoint) => void} [reconfigure]
+ * @property {OnDrop} [noteDrop]
+ */
+
+/**
+ * What a sink writes to. Its `end` may come at any time, and lets the write in flight finish.
  * @typedef {Omit<Outlet, 'write'> & SinkOutletParts} SinkOutlet
  */
 

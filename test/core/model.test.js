@@ -5,6 +5,7 @@ import { syncBuiltinESMExports } from 'node:module'
 import t from 'tap'
 import { sinkPolicy } from '../../lib/options/policies.js'
 import { loadSplitter } from '../../lib/splitters/index.js'
+import { Ledger } from '../../lib/store/ledger.js'
 import { Sink } from '../../lib/transports/sink.js'
 import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 
@@ -179,7 +180,7 @@ class Model {
       return subscriber.attach(farEnd.outlet(() => subscriber.close('shutdown')))
     }
     const current = () => ({ scheme: 'tcp', isDialled: true, shutdownTimeout: 2000, maxLag: MAX_LAG, slowSubscriber: address.history.at(-1).policy })
-    const parts = { view: address.view, current, log: { warn () {} }, counters: this.hub.counters, isInputFinite: () => false }
+    const parts = { view: address.view, current, log: { warn () {} }, counters: this.hub.counters, ledger: new Ledger(), isInputFinite: () => false }
     Object.assign(address, { farEnd, sink: new Sink(farEnd.dialler(address.kind === 'file'), parts) })
     farEnd.subscriber = [...address.view.subscribers][0]
     address.sink.start()

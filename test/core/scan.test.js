@@ -17,8 +17,8 @@ function startCostlyScan () {
   }
   const stop = view.scan(view.entry(-1), {
     portion: BATCH.length - 1,
-    read (lines, position) {
-      note('read', lines.length, position)
+    read (lines, end) {
+      note('read', lines.length, end - lines.length)
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, TURN + 1)
     },
     skip: (bytes, position) => note('skipped', bytes, position)

@@ -62,7 +62,7 @@ for (const [delimiter, byte] of [['lf', '\n'], ['cr', '\r'], ['nul', '\0']]) {
 
     const events = await eventsIn(reader, lines.length)
     t.same(dataOf(events), lines.map((text) => text.replace(/\r$/, '').replace(/\r\n?/g, '\n')))
-    t.ok(events.every((event) => String(Object.keys(event)) === 'id,data' && /^\w{8}-\d+$/.test(event.id)))
+    t.ok(events.every((event) => String(Object.keys(event)) === 'id,data' && /^\w+-\d+$/.test(event.id)))
     await until(() => webSocket.messages.join('') === lines.join(byte) + byte)
   })
 }

@@ -6,7 +6,7 @@
 import { windDown } from '../wind-down.js'
 import { accept } from './accept.js'
 import { watchForRequestLine } from './request-line.js'
-import { attachSocket, closeWithSocket, probeOnceHalfClosed, publishSocket } from './socket.js'
+import { publishSocket, serveSubscriber } from './socket.js'
 
 /**
  * `--pub` and `--sub` on TCP, TLS and Unix sockets.
@@ -22,15 +22,7 @@ export async function open (endpoint, { input, view, gate, log, current }) {
     publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate }, { isHttp, onClose: () => publishers.delete(socket) }))
   }
 
-  /** @param {Socket} socket @param {string} peer */
-  function serveSubscriber (socket, peer) {
-    const subscriber = view.join(peer)
-    closeWithSocket(socket, subscriber)
-    attachSocket(socket, endpoint, subscriber)
-    probeOnceHalfClosed(socket, subscriber)
-  }
-
-  const listener = await accept(endpoint, { gate, log, current }, endpoint.publishes ? servePublisher : serveSubscriber)
+  const listener = await accept(endpoint, { gate, log, current }, endpoint.publishes ? servePublisher : (socket, peer) => serveSubscriber(socket, endpoint, view.join(peer)))
   return {
     ...listener,
     async stop () {

@@ -58,7 +58,8 @@ export function publishSocket (socket, endpoint, joining, { isHttp, onClose }) {
 }
 
 /** @param {Socket} socket @param {Endpoint} endpoint @param {Subscriber} subscriber */
-export function attachSocket (socket, endpoint, subscriber) {
+export function serveSubscriber (socket, endpoint, subscriber) {
+  closeWithSocket(socket, subscriber)
   // What a subscriber sends is read and discarded. Left unread, it would turn our close into a reset.
   socket.resume()
   const Outlet = isFast(socket, endpoint) ? DirectOutlet : StreamOutlet
@@ -67,6 +68,7 @@ export function attachSocket (socket, endpoint, subscriber) {
     end: () => endAndLinger(socket),
     close: (reason) => CUTS.includes(reason) ? cut(socket, endpoint) : socket.destroy()
   }))
+  probeOnceHalfClosed(socket, subscriber)
 }
 
 /**

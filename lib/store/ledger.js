@@ -1,0 +1,77 @@
+/** @import { Positions } from './records.js' */
+import { Lineage } from '../core/lineage.js'
+
+// Each run of a sender that has no store is a new one. Past this many, the one heard from longest ago is forgotten.
+const MOST_UPSTREAMS = 1024
+
+/** @typedef {Positions['sinks'][number]} Place */
+
+/** How far this server has got in the feeds of others, and its sinks in its own. A store saves it, and fills it again. */
+export class Ledger {
+  /** Names this server to those that it sends to. */
+  id = new Lineage().id
+  isStored = false
+
+  /** @type {Map<string, string>} */
+  #upstreams = new Map()
+  /** @type {Map<string, string> | undefined} the same, as last saved */
+  #saved
+  /** @type {Place[]} of the last run */
+  #places = []
+  /** @type {Set<() => Place>} */
+  #sinks = new Set()
+
+  /** @param {string} id @param {Positions} positions */
+  restore (id, { upstreams, sinks, end }) {
+    this.id = id
+    this.isStored = true
+    this.#upstreams = new Map(upstreams)
+    this.#saved = new Map(upstreams)
+    // A sink can get lines before the disk does.
+    this.#places = sinks.map((place) => ({ ...place, position: Math.min(place.position, end) }))
+  }
+
+  /** @param {string} upstream @returns {string | undefined} the mark up to which its lines are in our feed */
+  reached (upstream) {
+    return this.#upstreams.get(upstream)
+  }
+
+  /** The same, for those that would outlast a crash if there is a store. @param {string} upstream */
+  confirmed (upstream) {
+    return (this.#saved ?? this.#upstreams).get(upstream)
+  }
+
+  /** @param {string} upstream @param {string} mark */
+  advance (upstream, mark) {
+    this.#upstreams.delete(upstream)
+    this.#upstreams.set(upstream, mark)
+    if (this.#upstreams.size > MOST_UPSTREAMS) this.#upstreams.delete(String(this.#upstreams.keys().next().value))
+  }
+
+  /** A sink is the same one if its name or its address is. @param {string} name @param {string} address @returns {number | undefined} */
+  lastPlaceOf (name, address) {
+    return (this.#places.find((place) => place.name === name) ?? this.#places.find((place) => place.address === address))?.position
+  }
+
+  /** @param {() => Place} placeOfSink @returns {() => void} forgets it */
+  follow (placeOfSink) {
+    this.#sinks.add(placeOfSink)
+    return () => { this.#sinks.delete(placeOfSink) }
+  }
+
+  /** All sinks of this run have found their places. Any that a reload adds is a new one. */
+  forgetLastRun () {
+    this.#places = []
+  }
+
+  /** @param {number} end of the feed @returns {Positions} */
+  snapshot (end) {
+    const sinks = [...this.#sinks].map((place) => place())
+    return { end, sinks: [...sinks, ...this.#places.filter(({ name }) => !sinks.some((sink) => sink.name === name))], upstreams: [...this.#upstreams] }
+  }
+
+  /** @param {Positions} positions have been saved, with all the lines before them */
+  noteSaved ({ upstreams }) {
+    this.#saved = new Map(upstreams)
+  }
+}
