@@ -83,7 +83,7 @@ export function corsHeaders ({ headers: { origin } }, origins) {
   return {
     'access-control-allow-origin': origin,
     'access-control-allow-credentials': 'true',
-    'access-control-allow-headers': 'authorization, content-type, last-event-id'
+    'access-control-allow-headers': 'authorization, content-encoding, content-type, last-event-id'
   }
 }
 
