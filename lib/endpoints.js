@@ -10,6 +10,7 @@
  */
 import { OpenEndpoint } from './open-endpoint.js'
 import { formatAddress } from './options/address.js'
+import { hasNmeaSource } from './options/endpoint.js'
 import { SCHEMES } from './options/schemes.js'
 import { Pipeline } from './pipeline/pipeline.js'
 import { createStepLoader } from './pipeline/steps.js'
@@ -67,7 +68,7 @@ export class Endpoints {
       endpoint,
       transport,
       steps: role === 'subscriber' ? undefined : await this.#loadSteps(endpoint, await this.#owner.loadSplitter()),
-      select: hasFilter ? (await import('./filter/index.js')).createFilter(endpoint, delimiter) : undefined,
+      select: hasFilter ? (await import('./filter/index.js')).createFilter(endpoint, delimiter, () => hasNmeaSource(this.#owner.config)) : undefined,
       dialler: isSink ? await transport.createDialler(endpoint, this.#services) : undefined
     }
   }

@@ -15,6 +15,7 @@ import { Mounting } from './library/mounting.js'
 import { Publishing } from './library/publish.js'
 import { Subscriptions } from './library/subscribe.js'
 import { resolveOptions } from './options/resolve.js'
+import { hasNmeaSource } from './options/endpoint.js'
 import { Reloader } from './reload.js'
 import { Runtime } from './runtime.js'
 
@@ -37,7 +38,7 @@ export class Server extends EventEmitter {
     this.#reloader = new Reloader(runtime)
     const loops = new Loops()
     this.#publishing = new Publishing(() => runtime.openInput(), config, loops)
-    this.#subscriptions = new Subscriptions(runtime.hub, config, loops)
+    this.#subscriptions = new Subscriptions(runtime.hub, config, loops, () => hasNmeaSource(runtime.config))
     runtime.dependants.push({ settle: () => this.#publishing.settle(), stop: () => this.#subscriptions.stop() })
     this.closed = runtime.closed
 

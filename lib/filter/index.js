@@ -2,6 +2,7 @@
 import { RE2Set } from 're2js'
 import { causeOf, usageError } from '../errors.js'
 import { nameOf } from '../options/endpoint.js'
+import { byMessage } from '../pipeline/nmea-messages.js'
 import { refuseCostlyText, refuseCostlyTrees } from './cost.js'
 import { createSearch } from './search.js'
 
@@ -17,25 +18,27 @@ const CLIENT_CACHE = 128 * 1024
  * so no line can hang the server.
  * @param {Endpoint | Expressions} endpoint
  * @param {number} delimiter
+ * @param {() => boolean} [isNmea] whether a message of several NMEA sentences is to be judged whole. A reload can change it.
  * @returns {Filter}
  */
-export function createFilter (endpoint, delimiter) {
+export function createFilter (endpoint, delimiter, isNmea) {
   const prefix = 'flag' in endpoint ? `${nameOf(endpoint)}: ?` : ''
-  return combine(parse(endpoint, 'match', prefix), parse(endpoint, 'exclude', prefix), delimiter, CACHE)
+  return combine(parse(endpoint, 'match', prefix), parse(endpoint, 'exclude', prefix), delimiter, CACHE, isNmea)
 }
 
 /**
  * The same for a client that is not trusted: it throws if the expressions could take much time or memory.
  * @param {Expressions} expressions
  * @param {number} delimiter
+ * @param {() => boolean} [isNmea]
  * @returns {Filter}
  */
-export function createClientFilter (expressions, delimiter) {
+export function createClientFilter (expressions, delimiter, isNmea) {
   refuseCostlyText([...expressions.match ?? [], ...expressions.exclude ?? []])
   const wanted = parse(expressions, 'match', '?')
   const unwanted = parse(expressions, 'exclude', '?')
   refuseCostlyTrees([...wanted.regexps, ...unwanted.regexps])
-  return combine(wanted, unwanted, delimiter, CLIENT_CACHE)
+  return combine(wanted, unwanted, delimiter, CLIENT_CACHE, isNmea)
 }
 
 /**
@@ -58,16 +61,17 @@ function parse (expressions, key, prefix) {
  * @param {RE2Set} unwanted
  * @param {number} delimiter
  * @param {number} cacheSize
+ * @param {() => boolean} [isNmea]
  * @returns {Filter}
  */
-function combine (wanted, unwanted, delimiter, cacheSize) {
+function combine (wanted, unwanted, delimiter, cacheSize, isNmea) {
   const [findWanted, findUnwanted] = [wanted, unwanted].map((set) => set.regexps.length > 0 && createSearch(set, delimiter, cacheSize))
-  return (batch) => {
-    if (findWanted) batch = gather(batch, findWanted(batch))
-    // The gaps between the unwanted runs are the runs to keep.
-    if (findUnwanted) batch = gather(batch, [0, ...findUnwanted(batch), batch.length])
-    return batch
-  }
+  /** @type {Filter} */
+  const match = (batch) => findWanted ? gather(batch, findWanted(batch)) : batch
+  /** @type {Filter} The gaps between the unwanted runs are the runs to keep. */
+  const exclude = (batch) => findUnwanted ? gather(batch, [0, ...findUnwanted(batch), batch.length]) : batch
+  const [matchMessages, excludeMessages] = [byMessage(match, 'some'), byMessage(exclude, 'every')]
+  return (batch) => isNmea?.() ? excludeMessages(matchMessages(batch)) : exclude(match(batch))
 }
 
 /** @param {Buffer} batch @param {number[]} runs the start and the end of each */

@@ -24,15 +24,16 @@ export function asksForFilter ({ searchParams }) {
  * @param {number} delimiter
  * @param {Counters} counters
  * @param {{ peer: string, endpoint: string }} client
+ * @param {() => boolean} isNmea
  * @returns {Promise<Filter>}
  */
-export async function readFilter ({ searchParams }, delimiter, counters, client) {
+export async function readFilter ({ searchParams }, delimiter, counters, client, isNmea) {
   if (searchParams.getAll('exclude').includes('')) throw new Refusal(400, '?exclude: needs a value; an empty one would exclude every line')
   const { createClientFilter } = await import('../filter/index.js')
   /** @type {Filter} */
   let select
   try {
-    select = createClientFilter({ match: searchParams.getAll('match'), exclude: searchParams.getAll('exclude') }, delimiter)
+    select = createClientFilter({ match: searchParams.getAll('match'), exclude: searchParams.getAll('exclude') }, delimiter, isNmea)
   } catch (error) {
     throw new Refusal(400, causeOf(error))
   }

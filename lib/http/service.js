@@ -3,6 +3,7 @@
  * @import { Dependencies } from '../transports/transport.js'
  * @import { Handler, RequestContext, Route, Visit } from './route.js'
  */
+import { hasNmeaSource } from '../options/endpoint.js'
 import { checkAccess, checkHook, corsHeaders } from './access.js'
 import { asksForFilter, readFilter } from './client-filter.js'
 import { Refusal, refuse } from './refusal.js'
@@ -63,7 +64,7 @@ export class Service {
    * @param {(route: Route, visit: Visit) => unknown} act
    */
   async #serve (request, response, context, act) {
-    const { gate, counters, current } = this.#dependencies
+    const { gate, counters, current, report } = this.#dependencies
     const { origins, name: endpoint, delimiter } = current()
     const { socket } = request
     const { peer } = context
@@ -76,7 +77,7 @@ export class Service {
       if (!url || !route) throw new Refusal(404, `not found; there are ${[...this.#routes.keys()].filter((path) => !path.includes('.')).join(' ')}`)
 
       if (role && gate.hasHook) await checkHook(request, role, context, gate)
-      const filter = role && route.takesFilter && asksForFilter(url) ? await readFilter(url, delimiter, counters, { peer, endpoint }) : undefined
+      const filter = role && route.takesFilter && asksForFilter(url) ? await readFilter(url, delimiter, counters, { peer, endpoint }, () => hasNmeaSource(report.config())) : undefined
       // Nothing would tell a subscriber or publisher of a close that came during those waits.
       if (socket.destroyed) return counters.close('reset', { role: role ?? 'client', peer, endpoint })
       if (this.#isStopped) throw new Refusal(503, 'the server is shutting down')

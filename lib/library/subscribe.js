@@ -23,13 +23,15 @@ export class Subscriptions {
   #hub
   #config
   #loops
+  #isNmea
   /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
   /** @type {Set<Subscription>} */
   #open = new Set()
 
-  /** @param {Hub} hub @param {Config} config @param {Loops} loops */
-  constructor (hub, config, loops) {
+  /** @param {Hub} hub @param {Config} config @param {Loops} loops @param {() => boolean} [isNmea] */
+  constructor (hub, config, loops, isNmea) {
+    this.#isNmea = isNmea
     this.#loops = loops
     this.#hub = hub
     this.#config = config
@@ -94,7 +96,7 @@ export class Subscriptions {
     if (match.length + exclude.length === 0) return undefined
     const { splitter, delimiter } = this.#config
     if (splitter === 'raw') throw usageError('a filter needs whole lines, which the splitter raw does not give; choose another splitter')
-    return loadFilter().createFilter({ match, exclude }, delimiter)
+    return loadFilter().createFilter({ match, exclude }, delimiter, this.#isNmea)
   }
 }
 

@@ -94,7 +94,7 @@ export const CLOSE_WARNINGS = {
 /** @type {Record<Notice, Warning>} */
 export const NOTICES = {
   'no-delimiter': ({ who, size }) =>
-    `${who} has sent ${size} and no line end, so nothing is delivered yet; if its lines end in CR or NUL, add ?delimiter=cr to its address, or set --delimiter cr or nul`,
+    `${who} has sent ${size} and no line end, so it is all one line; if its lines end in CR or NUL, add ?delimiter=cr or nul to its address, or set --delimiter cr or nul`,
   backpressure: ({ who, size, policy }) =>
     `publishers are being paused for ${who}, which is ${size} behind and ${policy === 'wait' ? 'is a wait subscriber' : 'no other reader keeps up'}; ?slow-subscriber=skip on its address would let them go on`
 }

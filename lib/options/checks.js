@@ -38,6 +38,11 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
   const { framing, sourceDelimiter, template, readsToken, publishes, networkInterface, host = '' } = endpoint
   const where = nameOf(endpoint)
   refuse(framing && sourceDelimiter !== undefined, `${where}: ?framing knows its own line ends; leave out ?delimiter`)
+  if (framing && endpoint.flag === 'to') {
+    refuse(framing !== 'syslog', `${where}: a sink's ?framing can only be syslog; put ?framing=${framing} on the source`)
+    refuse(endpoint.port === undefined && endpoint.scheme !== 'unix', `${where}: ?framing=syslog is for a collector on tcp://, tls://, udp:// or unix:; leave it out to write lines`)
+    refuse(endpoint.heartbeat, `${where}: syslog has no empty message to send as a ?heartbeat; leave that out`)
+  }
   refuse(framing === 'nmea' && delimiter !== 0x0a, `${where}: ?framing=nmea ends sentences with CRLF, so it needs --delimiter lf`)
   refuse(template?.includes(String.fromCharCode(delimiter)), `${where}: ?template holds the delimiter, and would make two lines of one`)
   refuse(readsToken && !authorize && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)

@@ -76,7 +76,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'], needsNewSocket: true }],
   ['resend', { name: 'resend', parse: is.positiveDuration, flags: ['to'], schemes: STREAMS }],
   ['rate', { name: 'rate', parse: is.count(1), flags: ['to'] }],
-  ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: SOURCES }],
+  ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: [...SOURCES, 'to'] }],
   ['delimiter', { name: 'sourceDelimiter', parse: is.delimiter, flags: SOURCES }],
   ['template', { name: 'template', parse: is.template, flags: SOURCES }],
   ['proxy', { name: 'proxy', parse: is.range, flags: ['pub', 'sub', 'http'], schemes: ['tcp', 'tls', 'http', 'https'], isRepeatable: true }],
@@ -157,6 +157,8 @@ function traitsOf (written, options) {
 
 /** Whether a socket that was opened for the one can serve the other. @param {Written} one @param {Written} other */
 export function canShareSocket (one, other) {
+  // A collector tells the framing from a connection's first bytes.
+  if (one.flag === 'to' && one.framing !== other.framing) return false
   return formatAddress(one) === formatAddress(other) && [...SETTINGS.values()].every(({ name, needsNewSocket }) => !needsNewSocket || one[name] === other[name])
 }
 
@@ -171,6 +173,11 @@ export function uniqueName (endpoint, taken) {
   for (let twin = 2; taken.has(name); twin++) name = `${first}#${twin}`
   taken.add(name)
   return name
+}
+
+/** Whether filters must keep the sentences of an NMEA message together. @param {{ endpoints: readonly Endpoint[] }} config */
+export function hasNmeaSource ({ endpoints }) {
+  return endpoints.some(({ framing }) => framing === 'nmea')
 }
 
 /** @param {Written} endpoint */

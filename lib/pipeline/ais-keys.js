@@ -1,6 +1,8 @@
-import { partOf, TAG_BLOCKS } from './framings/ais.js'
+import { aisPartOf, firstLinesOf, withoutTags } from './nmea-messages.js'
 
-const TAGS = new RegExp(`^${TAG_BLOCKS}(?=[$!])`)
+const AIS = /^[!$]..VD[MO],/
+// What a receiver says of its own about an AIS message in the same group: signal strength, or a maker's sentence.
+const REMARK = /^\$(?:..VSI|P)/
 const NUMBERED_SINGLE = /^[!$]..VD[MO],1,1,\d/
 const FIELDS = /^([!$]..VD[MO]),(\d,\d),(\d*),(\w?),([^,*]*),(\d*)\*([\da-fA-F]{2})(.*)$/s
 
@@ -10,28 +12,24 @@ const FIELDS = /^([!$]..VD[MO]),(\d,\d),(\d*),(\w?),([^,*]*),(\d*)\*([\da-fA-F]{
  * @returns {{ keys: string[], owners: number[] }} a key for each message, and for each line the index of its message
  */
 export function keysOfMessages (lines) {
-  /** @type {(string | string[])[]} */
+  /** @type {string[][]} */
   const messages = []
-  /** @type {Map<string, number>} */
-  const incomplete = new Map()
-
-  const owners = lines.map((line) => {
-    const sentence = line[0] === '\\' ? line.replace(TAGS, '') : line
-    const part = partOf(sentence)
-    if (!part) return messages.push(sentence) - 1
-    if (part.number === 1) {
-      incomplete.set(part.id, messages.length)
-      return messages.push([sentence]) - 1
-    }
-    const owner = incomplete.get(part.id)
-    const parts = owner === undefined ? [] : /** @type {string[]} */ (messages[owner])
-    // A later part with no first keeps its sequence id, since many ships' messages end alike.
-    if (owner === undefined || parts.length + 1 !== part.number) return messages.push(sentence) - 1
-    parts.push(sentence)
-    if (part.isLast) incomplete.delete(part.id)
-    return owner
+  /** @type {number[]} */
+  const owners = []
+  firstLinesOf(lines).forEach((first, index) => {
+    if (first === index) owners.push(messages.push([lines[index]]) - 1)
+    else messages[owners[index] = owners[first]].push(lines[index])
   })
-  return { keys: messages.map((message) => typeof message === 'string' ? keyOfSingle(message) : keyOfParts(message)), owners }
+  return { keys: messages.map(keyOf), owners }
+}
+
+/** @param {string[]} lines of one message */
+function keyOf (lines) {
+  const isAis = lines.length > 1 && lines.some((line) => AIS.test(withoutTags(line)))
+  const sentences = lines.map(withoutTags).filter((sentence) => /^[$!]/.test(sentence) && !(isAis && REMARK.test(sentence)))
+  if (sentences.length === 0) return lines.join('\n')
+  // A later part with no first keeps its sequence id, since many ships' messages end alike.
+  return aisPartOf(sentences[0])?.number === 1 ? keyOfParts(sentences) : sentences.map(keyOfSingle).join('\n')
 }
 
 /** @param {string} sentence @returns {string} as it would be with no sequence id */

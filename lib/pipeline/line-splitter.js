@@ -2,6 +2,7 @@
 
 // How long a first line may stay unfinished before the delimiter is thought to be the wrong one.
 const DELIMITER_PATIENCE = 2000
+const LINE_ENDS = [0x0a, 0x0d, 0x00]
 
 /**
  * @typedef {object} Output takes whole lines, and copies them
@@ -43,6 +44,9 @@ export class LineSplitter {
   #discarding = null
   /** @type {NodeJS.Timeout | undefined} */
   #delimiterTimer
+  /** Whether its first line holds what would end a line under another delimiter. */
+  #hasOtherEnds = false
+  #hasReported = false
 
   /**
    * @param {{ createSplitter: CreateSplitter, delimiter: number, peer: string, maxLine: number }} settings
@@ -104,6 +108,11 @@ export class LineSplitter {
     if (bytes > 0) this.#reports.drop(reason, bytes)
   }
 
+  /** A short input ends before the wait for its first delimiter does. */
+  checkDelimiter () {
+    if (!this.hasEndedLine && this.#hasOtherEnds) this.#reportNoDelimiter()
+  }
+
   /** Lets the splitter deliver the whole lines that it is holding back. The next chunk gets a new one. */
   endSplitter () {
     const hasEnded = this.#split?.end && this.#call(null)
@@ -123,7 +132,7 @@ export class LineSplitter {
 
     const end = chunk[length - 1] === this.#delimiter ? length : chunk.lastIndexOf(this.#delimiter) + 1
     this.unfinished = end > 0 ? length - end : this.unfinished + length
-    if (!this.hasEndedLine) this.#awaitDelimiter(end > 0)
+    if (!this.hasEndedLine) this.#awaitDelimiter(chunk, end > 0)
 
     if (this.#length > 0 && this.#pieces) this.output.pushPieces(this.#pieces, this.#length)
     else if (this.#length > 0 && this.#first) this.output.push(this.#first)
@@ -168,10 +177,16 @@ export class LineSplitter {
     return end || chunk.length
   }
 
-  /** @param {boolean} hasCome */
-  #awaitDelimiter (hasCome) {
+  /** @param {Buffer} chunk @param {boolean} hasCome */
+  #awaitDelimiter (chunk, hasCome) {
     this.hasEndedLine = hasCome
-    if (hasCome) clearTimeout(this.#delimiterTimer)
-    else this.#delimiterTimer ??= setTimeout(() => this.#reports.noDelimiter(this.unfinished), DELIMITER_PATIENCE).unref()
+    if (hasCome) return clearTimeout(this.#delimiterTimer)
+    this.#hasOtherEnds ||= LINE_ENDS.some((byte) => chunk.includes(byte))
+    this.#delimiterTimer ??= setTimeout(() => this.#reportNoDelimiter(), DELIMITER_PATIENCE).unref()
+  }
+
+  #reportNoDelimiter () {
+    if (!this.#hasReported && this.unfinished > 0) this.#reports.noDelimiter(this.unfinished)
+    this.#hasReported = true
   }
 }

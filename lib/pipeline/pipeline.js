@@ -11,6 +11,9 @@ import { LineSplitter } from './line-splitter.js'
 // Framings and stages work on each line. They get this much at a time, so that their time can be rationed.
 const LARGEST_PORTION = 16 * 1024
 
+// The most bytes that a template writes for one byte of a line, as in `\u0000`.
+const LONGEST_ESCAPE = 6
+
 const [LF, CR] = [0x0a, 0x0d]
 
 /** @typedef {(lines: Buffer) => Buffer} Stage takes and gives whole lines of one source, and copies what it keeps */
@@ -119,6 +122,7 @@ export class Pipeline {
   /** @param {boolean} keepsFragment @param {DropReason} reason for what is left @param {number} lost bytes more of that */
   end (keepsFragment, reason, lost) {
     this.#endFraming(keepsFragment)
+    this.#splitter.checkDelimiter()
     if (keepsFragment && this.#splitter.unfinished > 0) {
       this.#counters.delimitersAdded++
       this.#takeLines(Buffer.of(this.#feed.limits.delimiter))
@@ -137,7 +141,7 @@ export class Pipeline {
       ? this.#feed
       : { push: (lines) => this.#staged.push(Buffer.from(lines)), pushPieces: (pieces) => this.#staged.push(Buffer.concat(pieces)) }
     // Backpressure acts only between two portions, and a template can make short lines many times larger.
-    this.#portion = Math.min(LARGEST_PORTION, Math.ceil(this.#feed.limits.behindAt / (1 + added)))
+    this.#portion = Math.min(LARGEST_PORTION, Math.ceil(this.#feed.limits.behindAt / (added > 0 ? LONGEST_ESCAPE + added : 1)))
     this.#changeFraming()
   }
 
@@ -166,8 +170,7 @@ export class Pipeline {
         this.#framed = bytes
         publisher.updateBudget()
       },
-      isPaused: () => publisher.isPaused,
-      fail: (reason, cause) => publisher.close(reason, cause)
+      isPaused: () => publisher.isPaused
     }
   }
 

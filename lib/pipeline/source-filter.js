@@ -12,7 +12,7 @@ import { createFilter } from '../filter/index.js'
  * @returns {Stage} for all its publishers
  */
 export function createStage (endpoint, counters) {
-  const select = createFilter(endpoint, endpoint.delimiter)
+  const select = createFilter(endpoint, endpoint.delimiter, () => endpoint.framing === 'nmea')
   const ending = String.fromCharCode(endpoint.delimiter)
 
   /** @param {Buffer} lines */

@@ -37,7 +37,7 @@ export function createStepLoader ({ log, counters }) {
       steps.stages.push((source) => createStage(endpoint, source))
     }
     if (endpoint.template) {
-      const { createStage, growth } = (await import('./template.js')).createTemplate(endpoint)
+      const { createStage, growth } = (await import('./template.js')).createTemplate(endpoint, counters)
       steps.stages.push(({ peer }) => createStage(peer))
       steps.growth = growth
     }

@@ -1,27 +1,41 @@
 /**
+ * @import { Counters } from '../core/counters.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Stage } from './pipeline.js'
  */
 import { usageError } from '../errors.js'
+import { inJsonString } from './json-string.js'
 import { BOM, bytesOf } from './framings/text.js'
 import { unmapped } from '../network.js'
 import { formatAddress } from '../options/address.js'
 import { nameOf } from '../options/endpoint.js'
 import { formatSize } from '../options/units.js'
 
-/** Puts text around each line. @param {Endpoint} endpoint */
-export function createTemplate (endpoint) {
+/** Puts text around each line. @param {Endpoint} endpoint @param {Counters} counters */
+export function createTemplate (endpoint, counters) {
   const { template = '', delimiter, maxLine } = endpoint
   const ending = String.fromCharCode(delimiter)
+  const isLineQuoted = isQuoted(template, template.indexOf('{line}'))
 
   /**
    * @param {string} peer
    * @returns {string[][]} the text before the line and after it, each cut where the time goes
    */
   function piecesFor (peer) {
-    return template.split('{line}').map((side) => side.split('{time}').map((text) => {
-      return Buffer.from(text.split('{peer}').join(senderOf(peer, endpoint))).toString('latin1')
-    }))
+    const sender = latin1Of(senderOf(peer, endpoint))
+    // Cut first, so that a sender's name is never taken for a field.
+    let at = 0
+    /** @type {string[][]} */
+    const sides = [['']]
+    for (const piece of template.split(/(\{(?:line|time|peer)\})/)) {
+      const side = sides[sides.length - 1]
+      if (piece === '{line}') sides.push([''])
+      else if (piece === '{time}') side.push('')
+      else if (piece === '{peer}') side[side.length - 1] += isQuoted(template, at) ? inJsonString(sender) : sender
+      else side[side.length - 1] += latin1Of(piece)
+      at += piece.length
+    }
+    return sides
   }
 
   /** @param {string} peer */
@@ -48,12 +62,26 @@ export function createTemplate (endpoint) {
           // A file's BOM would end up in mid-line.
           if (text.startsWith(BOM, start)) start += BOM.length
           const textEnd = end - 2 >= start && text[end - 2] === '\r' ? end - 2 : end - 1
-          result += before + text.slice(start, textEnd) + after + text.slice(textEnd, end)
+          const line = text.slice(start, textEnd)
+          const filled = before + (isLineQuoted ? inJsonString(line) : line) + after + text.slice(textEnd, end)
+          // The splitter has left room for the template's own text, but not for escapes.
+          if (filled.length <= maxLine + 1) result += filled
+          else counters.drop('line-too-long', { role: 'publisher', peer, endpoint: endpoint.name, bytes: end - start })
         }
         return bytesOf(result)
       }
     }
   }
+}
+
+/** Whether a place lies between a double quote and the one that closes it. @param {string} template @param {number} at */
+function isQuoted (template, at) {
+  return [...template.matchAll(/\\.|"(?:\\.|[^"\\])*"/gs)].some(({ 0: text, index }) => text[0] === '"' && index < at && at < index + text.length)
+}
+
+/** @param {string} text */
+function latin1Of (text) {
+  return Buffer.from(text).toString('latin1')
 }
 
 /** @param {string[][]} pieces */

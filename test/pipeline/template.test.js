@@ -12,6 +12,19 @@ t.test("other text is literal, the line's bytes are kept, and its ending stays l
   t.equal(text, `${around('{peer}\xff$&')}\r\n${around('')}\n${around('')}\r\n${around('2')}\n`)
 })
 
+t.test('a field between double quotes is escaped as a JSON string', async (t) => {
+  const lines = ['say "hi" \\ \t\0\x1b $& {peer}', '","admin":true,"x":"', 'é 今日 🌍', '']
+  const { text } = await pass('template={"a\\"":1,"message":"{peer}: {line}"}', [Buffer.from(`${lines.join('\r\n')}\n`), 'caf\xe9 \xe2\x82\n'])
+  const messages = Buffer.from(text, 'latin1').toString().trimEnd().split('\n').map((line) => JSON.parse(line).message)
+  t.strictSame(messages, [...lines, 'café â\x82'].map((line) => `192.0.2.1: ${line}`))
+  t.equal((await pass('template=5" {line}', ['"\n'])).text, '5" "\n', 'a lone quote is only text')
+})
+
+t.test('a line that its escapes would make too long is dropped', async (t) => {
+  const { text, drops } = await pass('template="{line}"', ['\\\\\\\\\n\\\\\\\\a\nb\n'], { maxLine: 10 })
+  t.strictSame([text, drops], [`"${'\\'.repeat(8)}"\n"b"\n`, { 'line-too-long': [1, 6] }])
+})
+
 t.test('{time} is now, in UTC', async (t) => {
   const before = new Date().toISOString()
   const [time, line, again] = (await pass('template={time} {line} {time}', ['a\n'])).text.trimEnd().split(' ')

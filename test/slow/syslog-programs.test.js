@@ -7,8 +7,9 @@ import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { until } from '../helpers/clients.js'
 import { spawnCommand } from '../helpers/command.js'
-import { splitLines } from '../helpers/far-ends.js'
+import { privateHost, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
+import { blocksOf } from '../helpers/manual.js'
 import { startServer } from '../helpers/server.js'
 import { needs } from '../helpers/tools.js'
 
@@ -33,10 +34,10 @@ async function startRsyslog (t, rule, globals = '') {
   return `tcp://127.0.0.1:${await until(() => Number(readIfThere(portFile)))}`
 }
 
-async function startRelay (t) {
+async function startRelay (t, query = '') {
   const log = join(makeFolder(t), 'collected.log')
   const collector = await startRsyslog(t, `action(type="omfile" file="${log}" template="bare")`)
-  const running = await startServer(t, { pub: ['tcp://:0?framing=syslog', 'udp://:0?framing=syslog'], to: collector, slowSubscriber: 'skip' })
+  const running = await startServer(t, { pub: ['tcp://:0?framing=syslog', 'udp://:0?framing=syslog'], to: collector + query, slowSubscriber: 'skip' })
   const lines = () => splitLines(readIfThere(log)).map((line) => line.trimEnd().replace(': ', ':'))
   return { ...running, collected: (count) => until(() => lines().length >= count && lines()) }
 }
@@ -74,3 +75,47 @@ for (const [framing, message] of [['octet-counted', AWKWARD], ['traditional', 'o
     t.strictSame((await collected(500)).sort(), messages.map((text) => `shop:${text.replace('\n', '#012')}`).sort())
   })
 }
+
+t.test("each message of Python's SysLogHandler is one message at a collector that is sent octet counts", needs('rsyslogd', 'python3'), async (t) => {
+  const { pub, collected, warnings } = await startRelay(t, '?framing=syslog')
+  await promisify(execFile)('python3', ['-c', `
+import logging, logging.handlers, socket, sys
+logging.root.addHandler(logging.handlers.SysLogHandler(('127.0.0.1', ${parseAddress(pub[0]).port}), socktype=socket.SOCK_STREAM))
+for text in sys.argv[1:]: logging.error('shop: %s', text)`, AWKWARD, 'one line', AWKWARD])
+  t.strictSame(await collected(3), [AWKWARD, 'one line', AWKWARD].map((text) => `shop:${text.replace('\n', '#012')}`))
+  t.strictSame(warnings(), [])
+})
+
+t.test("the manual's rsyslog rule keeps what is logged while the server is down", PROGRAMS, async (t) => {
+  const host = privateHost()
+  const first = await startServer(t, { pub: `tcp://${host}:0?framing=syslog` })
+  const rule = blocksOf('docs/recipes.md', 'text').find((block) => block.includes('omfwd'))
+  const log = join(makeFolder(t), 'taken.log')
+  const sender = await startRsyslog(t, `${rule.replace('127.0.0.1', host).replace('5514', parseAddress(first.pub[0]).port)} action(type="omfile" file="${log}")`)
+  const before = await first.subscribe()
+  await runLogger(sender, 'shop', 'before')
+  await before.upTo('before\n')
+  await first.server.close()
+
+  const messages = ['down 1', 'down 2', 'down 3']
+  for (const message of messages) {
+    await runLogger(sender, 'shop', message)
+    await until(() => readIfThere(log).includes(message))
+  }
+  const second = await startServer(t, { pub: `${first.pub[0]}?framing=syslog`, minSubscribers: 1 })
+  const after = await second.subscribe()
+  await runLogger(sender, 'shop', 'after')
+  t.strictSame((await after.upTo('after\n')).match(/down \d/g), messages)
+})
+
+t.test("syslog-ng's syslog() source stores each line of a sink", needs('syslog-ng'), async (t) => {
+  const [folder, { host, port, url }] = [makeFolder(t), await startFarEnd(t, { isDown: true })]
+  const [config, log] = [join(folder, 'conf'), join(folder, 'log')]
+  writeFileSync(config, `@version: current
+    log { source { syslog(ip("${host}") port(${port}) transport("tcp") use-dns(no)); }; destination { file("${log}" template("$MSG\\n")); }; };`)
+  const files = ['persist-file', 'pidfile', 'control'].map((name) => `--${name}=${join(folder, name)}`)
+  spawnCommand(t, ['--foreground', '--no-caps', `--cfgfile=${config}`, ...files], { command: ['syslog-ng'] })
+  const { publish } = await startServer(t, { to: `${url}?framing=syslog` })
+  await publish(['one', 'twö', '3 three'].map((text) => `<13>1 - web-1 shop - - - ${text}\n\n`).join(''))
+  t.equal(await until(() => readIfThere(log).includes('three') && readIfThere(log)), 'one\ntwö\n3 three\n')
+})

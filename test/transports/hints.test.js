@@ -1,5 +1,5 @@
 import t from 'tap'
-import { connect } from '../helpers/clients.js'
+import { connect, until } from '../helpers/clients.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 
@@ -39,4 +39,14 @@ t.test('an address that cannot take ?proxy is not told to add it', async (t) => 
   socket.write('PROXY UNKNOWN\r\n')
   await subscriber.upTo('\n')
   t.match(warnings(), [{ reason: 'proxy-header', msg: /turn that off in the proxy/ }])
+})
+
+t.test('a short input whose lines end in CR alone gets a warning with the remedy', async (t) => {
+  const { publish, subscribe, warnings } = await startServer(t)
+  const subscriber = await subscribe()
+  await publish('one line with no end')
+  await subscriber.upTo('\n')
+  t.strictSame(warnings(), [])
+  await publish('a\rb\rc\r')
+  t.match(await until(() => warnings()[0]), { reason: 'no-delimiter', msg: /\?delimiter=cr/ })
 })

@@ -1,4 +1,4 @@
-/** @import { CloseReason, DropReason } from '../../public.js' */
+/** @import { DropReason } from '../../public.js' */
 
 /**
  * Turns one source's own record format into lines. It copies what it keeps.
@@ -14,7 +14,6 @@
  * @property {(reason: DropReason, bytes: number, cause?: string) => void} drop counts a loss
  * @property {(bytes: number) => void} hold says how much it is keeping, which counts as an unfinished line
  * @property {() => boolean} isPaused true while backpressure has paused the source
- * @property {(reason: CloseReason, cause: string) => void} fail closes the source. What was emitted is delivered.
  */
 
 export {}

@@ -1,36 +1,19 @@
+/** @import { Part } from '../nmea-messages.js' */
 import { Deadline } from '../../core/deadline.js'
-
-/** The tag blocks that may come before a sentence, as the source of an expression. */
-export const TAG_BLOCKS = String.raw`(?:\\[^\\]*\\){0,4}`
-
-const PART = new RegExp(String.raw`^${TAG_BLOCKS}([!$]..VD[MO],([2-9])),([1-9]),(\d{0,2},\w?),`)
+import { MOST_BYTES, MOST_LINES, partsOf } from '../nmea-messages.js'
 
 const PATIENCE = 1000
-const MOST_LINES = 256
-const MOST_BYTES = 32 * 1024
-
-/**
- * @param {string} line
- * @returns {{ id: string, number: number, isLast: boolean } | null} if it is one of several parts of an AIS message.
- *   They have the same `id`.
- */
-export function partOf (line) {
-  // Most lines are `!AIVDM,1,`, and need no expression.
-  if (line[7] === '1' && line[0] === '!') return null
-  const match = PART.exec(line)
-  return match && { id: match[1] + match[4], number: Number(match[3]), isLast: match[3] === match[2] }
-}
 
 /**
  * @typedef {object} Held
  * @property {string} line
  * @property {boolean} isTied a message has parts both up to here and after here
- * @property {Message} [begins]
+ * @property {Message[]} begins
  */
 
 /** @typedef {{ id: string, next: number, first: Held, since: number }} Message */
 
-/** Holds a source's lines back, in their order, while an AIS message among them lacks a part. */
+/** Holds a source's lines back, in their order, while a message among them lacks a part. */
 export class Holder {
   bytes = 0
 
@@ -57,11 +40,11 @@ export class Holder {
 
   /** @param {string} line */
   add (line) {
-    const part = partOf(line)
-    if (!part && this.#held.length === 0) return this.#pass(line)
+    const parts = partsOf(line)
+    if (parts.length === 0 && this.#held.length === 0) return this.#pass(line)
 
-    const held = { line, isTied: false }
-    if (part) this.#addPart(part, held)
+    const held = { line, isTied: false, begins: [] }
+    for (const part of parts) this.#addPart(part, held)
     this.#held.push(held)
     this.bytes += line.length
     this.#release()
@@ -89,13 +72,15 @@ export class Holder {
     this.#release()
   }
 
-  /** @param {NonNullable<ReturnType<typeof partOf>>} part @param {Held} held */
+  /** @param {Part} part @param {Held} held */
   #addPart ({ id, number, isLast }, held) {
     const message = this.#incomplete.get(id)
     if (number === 1) {
       // An id that is used again ends the wait for the older message.
       this.#incomplete.delete(id)
-      this.#incomplete.set(id, held.begins = { id, next: 2, first: held, since: performance.now() })
+      const begun = { id, next: 2, first: held, since: performance.now() }
+      this.#incomplete.set(id, begun)
+      held.begins.push(begun)
     } else if (message?.next === number) {
       for (let at = this.#held.lastIndexOf(message.first); at < this.#held.length; at++) this.#held[at].isTied = true
       message.next++
@@ -115,7 +100,7 @@ export class Holder {
     let passed = 0
     for (let at = 0; at < this.#held.length; at++) {
       const { line, isTied, begins } = this.#held[at]
-      if (begins && this.#incomplete.get(begins.id) === begins) break
+      if (begins.some((message) => this.#incomplete.get(message.id) === message)) break
       lines += line
       if (isTied) continue
       this.bytes -= lines.length

@@ -1,22 +1,27 @@
 /**
  * @import { Counters } from '../../core/counters.js'
  * @import { Framing, FramingOutput } from './framing.js'
- * @import { DropReason } from '../../public.js'
+ * @import { Trailer } from './syslog-ends.js'
  */
 import { Carry } from './carry.js'
+import { Patience } from './patience.js'
+import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './syslog-ends.js'
 import { BOM, bytesOf, escaped } from './text.js'
 
-// What may lie between messages, and then the digits of an octet count, if there is one.
-const HEAD = new RegExp(`(?:[\\0\\r\\n]|${BOM})*(\\d{0,10})`, 'y')
-const LONGEST_COUNT = 9
+// What may lie between messages, and then what may be an octet count, and a priority.
+const HEAD = new RegExp(String.raw`(?:[\0\r\n]|${BOM})*(?=([1-9]\d{0,8} )?(<\d{1,3}>)?)`, 'y')
+const PART_OF_HEAD = /^(?:\xef\xbb?|\d{1,9}|\d{1,9} (?:<\d{0,3})?)$/
 // An LF and a NUL at the end of a message are no part of its line.
 const TRAILER = 2
-
-/** @typedef {{ reason: DropReason, rest: number | 'LF' }} Rejected a record to throw away: so many bytes, or up to an LF */
+// A larger count is believed only of a sender that counts, which bounds what must be read ahead.
+const LARGEST_DOUBTED = 64 * 1024
+// A sender's first line may be a row of numbers, so this much after a count with no priority must have no line end.
+const FIRST_LINE = 1024
+const PATIENCE = 250
 
 /**
- * Syslog as RFC 6587 frames it: a message that begins with a digit is `LENGTH SP MESSAGE`, and any other ends in LF.
- * A datagram is one message. Each message becomes one line.
+ * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
+ * Each message becomes one line. A sender's habit is trusted, and a departure from it must be borne out by what follows.
  * @param {FramingOutput} output
  * @param {{ delimiter: number, maxLine: number }} limits
  * @param {Counters} counters
@@ -26,11 +31,16 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
   const ending = String.fromCharCode(delimiter)
   const longest = maxLine + TRAILER
   const carry = new Carry()
-  /** @type {number | 'LF'} what the carried record waits for: to have this length, or its end */
-  let awaited = 0
-  /** @type {Rejected | null} */
-  let skipping = null
-  let lastEndedInLf = false
+  const patience = new Patience(PATIENCE, output.isPaused, () => read('', true))
+  /** @type {{ length: number, sign?: RegExp, isInDoubt?: boolean }} the carry is read again at this length, or this sign */
+  let awaited = { length: 0 }
+  /** @type {number | RegExp} what is left of a message that is too long: so many bytes, or up to this */
+  let skipping = 0
+  /** @type {'count' | 'count alone' | 'no count' | undefined} how its first message began, which no later text can change */
+  let habit
+  let wasCounted = true
+  /** @type {Trailer} */
+  let trailer = ''
   let lines = ''
 
   /** @param {string} message */
@@ -43,106 +53,138 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
     const bytes = bytesOf(lines)
     lines = ''
     if (bytes.length > 0) output.emit(bytes)
+    output.hold(carry.length)
   }
 
   /**
-   * Throws away what is here of a record, and notes what is still to come.
-   * @param {string} text
-   * @param {number} start
-   * @param {Rejected} record
-   * @param {string} [cause]
-   * @returns {number} where the next record starts
+   * Judges digits that this sender's habit does not show to be a count.
+   * @param {string} text @param {string} count with its space @param {boolean} hasPriority @param {boolean} isFinal
+   * @returns {boolean | typeof awaited} whether they are one, or what will tell
    */
-  function skip (text, start, record, cause) {
-    const { reason, rest } = record
-    const end = rest === 'LF' ? text.indexOf('\n', start) + 1 || Infinity : start + rest
-    const bytes = Math.min(end, text.length) - start
-    if (record === skipping) counters.add(reason, 0, bytes)
-    else output.drop(reason, bytes, cause)
-    skipping = end > text.length ? { reason, rest: rest === 'LF' ? rest : rest - bytes } : null
-    return end
+  function weighCount (text, count, hasPriority, isFinal) {
+    const length = parseInt(count)
+    const end = count.length + length
+    const reach = habit ? end : end + FIRST_LINE
+    if (length > Math.min(longest, LARGEST_DOUBTED)) return false
+    if (!hasPriority && (habit === 'no count' || LINE_END.test(text.slice(0, reach)))) return false
+    if (text.length < reach && !isFinal) return { length: reach, sign: hasPriority ? undefined : LINE_END, isInDoubt: true }
+
+    const [message, after] = [text.slice(count.length, end), text.slice(end)]
+    // Waiting on costs nothing as long as it holds up no other message.
+    if (text.length < end) return !LINE_END_OR_COUNT.test(message) && { length: 0 }
+    if (hasPriority && habit !== 'no count' && !LINE_END_OR_COUNT.test(message)) return true
+    return (hasPriority ? isCounted(message, after, isFinal) : isCountedWithoutPriority(after, isFinal)) ?? { length: 0, isInDoubt: true }
   }
 
-  /** @param {string} text @param {number} start @param {typeof awaited} what */
-  function keep (text, start, what) {
-    carry.add(text.slice(start))
+  // The functions below get the text from the start of a record on, and say how much of it they have used.
+
+  /** @param {string} text @param {typeof skipping} rest */
+  function skip (text, rest) {
+    const end = typeof rest === 'number' ? rest : text.search(rest) + 1 || Infinity
+    const bytes = Math.min(end, text.length)
+    if (skipping) counters.add('line-too-long', 0, bytes)
+    else output.drop('line-too-long', bytes)
+    skipping = typeof rest === 'number' ? rest - bytes : end > bytes ? rest : 0
+    return bytes
+  }
+
+  /** @param {string} text @param {typeof awaited} what */
+  function keep (text, what) {
+    carry.add(text)
     awaited = what
     return text.length
   }
 
-  /** @param {string} text @param {number} from @returns {number} where the next record starts */
-  function readRecord (text, from) {
-    HEAD.lastIndex = from
-    const count = /** @type {RegExpExecArray} */ (HEAD.exec(text))[1]
-    const afterCount = HEAD.lastIndex
-    const start = afterCount - count.length
-    if (!count) return readLine(text, start)
-    if (afterCount === text.length) return keep(text, start, 0)
-    if (text[afterCount] !== ' ' || count[0] === '0' || count.length > LONGEST_COUNT) return readBroken(text, start)
+  /** @param {string} text @param {string} count with its space @param {boolean} hasPriority @param {boolean} isFinal */
+  function readCounted (text, count, hasPriority, isFinal) {
+    const length = parseInt(count)
+    const end = count.length + length
+    const isTrusted = wasCounted && (hasPriority ? habit !== 'no count' : habit === 'count alone')
+    const verdict = isTrusted || weighCount(text, count, hasPriority, isFinal)
+    if (!verdict) return readUncounted(text, isFinal)
+    if (verdict !== true) return keep(text, verdict)
 
-    lastEndedInLf = false
-    const end = afterCount + 1 + Number(count)
-    if (Number(count) > longest) return skip(text, start, { reason: 'line-too-long', rest: end - start })
-    if (end > text.length) return keep(text, start, end - start)
-    add(text.slice(afterCount + 1, end))
+    habit ??= hasPriority ? 'count' : 'count alone'
+    wasCounted = true
+    if (length > longest) return skip(text, end)
+    if (end > text.length) return keep(text, { length: end })
+    add(text.slice(count.length, end))
     return end
   }
 
-  /** @param {string} text @param {number} start */
-  function readLine (text, start) {
-    const end = text.indexOf('\n', start)
-    const length = (end === -1 ? text.length : end) - start
-    // So short a start may yet turn out to be a BOM.
-    if (end === -1 && length < BOM.length) return keep(text, start, 0)
-    lastEndedInLf = true
-    if (length > longest) return skip(text, start, { reason: 'line-too-long', rest: 'LF' })
-    if (end === -1) return keep(text, start, 'LF')
-    add(text.slice(start, end))
-    return end + 1
+  /** @param {string} text @param {boolean} isFinal */
+  function readUncounted (text, isFinal) {
+    const window = text.slice(0, longest + 1)
+    const isFull = window.length > longest
+    // After a count that was wrong, there may be no line end to wait for.
+    const sign = habit && habit !== 'no count' && !HAS_PRIORITY.test(text) ? LINE_END_OR_COUNT : LINE_END
+    // Its own first digits have been found to be no count.
+    const from = sign === LINE_END ? 0 : /^\d*/.exec(window)?.[0].length ?? 0
+    let end = window.slice(from).search(sign)
+    if (end !== -1) end += from
+    if (end === -1 && !isFull) return keep(text, { length: longest + 1, sign })
+
+    const isLineEnd = text[end] === '\n' || text[end] === '\0'
+    if (isLineEnd && text[end] !== trailer) {
+      const found = trailer || HAS_PRIORITY.test(text) ? trailerOf(window, trailer, isFinal || isFull) : /** @type {Trailer} */ (text[end])
+      if (!found) return keep(text, { length: longest + 1, sign: SURE_END[trailer], isInDoubt: true })
+      end = text.indexOf(trailer = found)
+    }
+    habit ??= 'no count'
+    wasCounted = false
+    if (end === -1) return skip(text, trailer === '\n' ? /\n/ : LINE_END)
+    if (isLineEnd) add(text.slice(0, end))
+    else output.drop('bad-frame', end, 'a syslog message did not end where its octet count said')
+    return isLineEnd ? end + 1 : end
   }
 
-  /**
-   * Only a sender that ends its messages in LF can be followed past a broken count.
-   * @param {string} text
-   * @param {number} start
-   */
-  function readBroken (text, start) {
-    const cause = 'a syslog message began with a digit, but not with an octet count'
-    const end = skip(text, start, { reason: 'bad-frame', rest: lastEndedInLf ? 'LF' : Infinity }, cause)
-    if (lastEndedInLf) return end
+  /** @param {string} chunk @param {boolean} isFinal whatever is in doubt must be decided now */
+  function read (chunk, isFinal) {
+    const text = carry.take() + chunk
+    const carried = text.length
+    for (let at = skipping ? skip(text, skipping) : 0; at < text.length;) {
+      HEAD.lastIndex = at
+      const [, count, priority] = /** @type {RegExpExecArray} */ (HEAD.exec(text))
+      const rest = text.slice(at = HEAD.lastIndex)
+      if (!rest) break
+      if (rest.length < LONGEST_START && !isFinal && PART_OF_HEAD.test(rest)) at += keep(rest, { length: 0, isInDoubt: Boolean(count) })
+      else at += count ? readCounted(rest, count, Boolean(priority), isFinal) : readUncounted(rest, isFinal)
+    }
+    if (carry.length < carried) patience.stop()
     emit()
-    output.fail('bad-frame', cause)
-    return end
   }
 
-  /** @param {string} text */
-  function isStillUnfinished (text) {
-    const length = carry.length + text.length
-    return carry.length > 0 && (awaited === 'LF' ? length <= longest && !text.includes('\n') : length < awaited)
+  /** Looks at the new text alone, so that a message which comes in many pieces is not read again for each. @param {string} text */
+  function isStillAwaited (text) {
+    if (carry.length === 0 || carry.length + text.length >= awaited.length) return false
+    return !awaited.sign?.test(carry.peek(Math.max(0, carry.length - LONGEST_START), carry.length) + text)
   }
 
   return {
     needsWholeMessages: true,
 
     write (chunk, endsMessage) {
-      let text = chunk.toString('latin1')
+      const text = chunk.toString('latin1')
       if (endsMessage) {
         add(withoutCount(text))
-      } else if (isStillUnfinished(text)) {
+        emit()
+      } else if (isStillAwaited(text)) {
         carry.add(text)
+        emit()
       } else {
-        text = carry.take() + text
-        for (let at = skipping ? skip(text, 0, skipping) : 0; at < text.length;) at = readRecord(text, at)
+        read(text, false)
       }
-      emit()
-      output.hold(carry.length)
+      if (carry.length > 0 && awaited.isInDoubt) patience.wait()
+      else patience.stop()
     },
 
     end (keepsFragment) {
+      patience.stop()
+      if (carry.length > 0) read('', true)
       const text = carry.take()
       if (!text) return
       if (!keepsFragment) return output.drop('unfinished-line', text.length)
-      if (/^\d/.test(text)) return output.drop('bad-frame', text.length, 'a syslog message was shorter than its octet count')
+      if (habit && habit !== 'no count' && /^\d/.test(text)) return output.drop('bad-frame', text.length, 'a syslog message was shorter than its octet count')
       add(text)
       emit()
     }

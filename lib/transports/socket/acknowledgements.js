@@ -20,6 +20,7 @@ export class Acknowledgements {
   #sent = 0
   #acknowledged = 0
   #misses = 0
+  #shortfall = 0
 
   /** @param {Socket} socket */
   constructor (socket) {
@@ -34,21 +35,22 @@ export class Acknowledgements {
     return this.#sent - this.#acknowledged
   }
 
-  /** @param {number} bytes of the feed that the kernel has taken */
-  add (bytes) {
+  /** @param {number} bytes of the feed that the kernel has taken @param {number} shortfall by which its queue may understate them */
+  add (bytes, shortfall = 0) {
+    this.#shortfall = shortfall
     this.#sent += bytes
   }
 
   async look () {
-    const sent = this.#sent
-    if (this.outstanding > 0) this.#note(sent, this.#place ? await readTable(this.#place.file) : '')
+    const [sent, shortfall] = [this.#sent, this.#shortfall]
+    if (this.outstanding > 0) this.#note(sent, shortfall, this.#place ? await readTable(this.#place.file) : '')
   }
 
-  /** @param {number} handedOver before the table was read @param {string} table */
-  #note (handedOver, table) {
+  /** @param {number} handedOver before the table was read @param {number} shortfall @param {string} table */
+  #note (handedOver, shortfall, table) {
     const queued = this.#place ? unacknowledgedIn(table, this.#place.key) : 0
     this.interval = SHORTEST_INTERVAL + table.length / TABLE_BYTES_PER_MILLISECOND
     this.#misses = queued === undefined ? this.#misses + 1 : 0
-    if (queued !== undefined || this.#misses > MISSES) this.#acknowledged = Math.max(this.#acknowledged, handedOver - (queued ?? 0))
+    if (queued !== undefined || this.#misses > MISSES) this.#acknowledged = Math.max(this.#acknowledged, handedOver - (queued ? queued + shortfall : 0))
   }
 }

@@ -8,6 +8,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { clock } from '../../core/clock.js'
 import { Deadline } from '../../core/deadline.js'
 import { causeOf } from '../../errors.js'
+import { OctetCounter } from '../../pipeline/framings/octet-counts.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { Acknowledgements } from './acknowledgements.js'
 import { whenDead } from './dead-peers.js'
@@ -24,13 +25,13 @@ const SHORTEST_LINGER = 250
  */
 export class SocketOutlet {
   copies = true
-  isByteStream = true
   /** When it last wrote anything, by the clock. */
   lastWrite = clock.read()
 
   #socket
   #endpoint
   #stream
+  #counter
   /** @type {{ bytes: number, progress: Progress } | undefined} */
   #inFlight
   /** @type {'us' | 'far end' | undefined} who said first that there is no more */
@@ -46,7 +47,9 @@ export class SocketOutlet {
   constructor (socket, endpoint) {
     this.#socket = socket
     this.#endpoint = endpoint
-    this.#stream = new StreamOutlet(socket, { end () {}, close () {}, writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined })
+    this.#counter = endpoint.framing === 'syslog' ? new OctetCounter(endpoint.delimiter) : undefined
+    this.isByteStream = !this.#counter
+    this.#stream = new StreamOutlet(socket, { end () {}, close () {}, encode: this.#counter?.encode, writeNow: isFast(socket, endpoint) ? directWriter(socket) : undefined })
     this.acknowledgements = new Acknowledgements(socket)
     /** @type {Promise<Ending>} */
     this.closed = new Promise((resolve) => socket.on('close', () => resolve(this.#ending())))
@@ -74,7 +77,7 @@ export class SocketOutlet {
     this.lastWrite = clock.now
     if (bytes > 0) this.#lastTraffic = clock.now
     const isDone = this.#stream.write(lines, position, this.#streamProgress)
-    if (isDone) this.acknowledgements.add(bytes)
+    if (isDone) this.acknowledgements.add(bytes, this.#counter?.shortfall)
     else this.#inFlight = { bytes: this.inFlight + bytes, progress }
     return isDone
   }
@@ -97,7 +100,7 @@ export class SocketOutlet {
       const { bytes, progress } = this.#inFlight
       this.#inFlight = undefined
       this.lastWrite = clock.read()
-      this.acknowledgements.add(bytes)
+      this.acknowledgements.add(bytes, this.#counter?.shortfall)
       progress.written()
       if (this.#endedBy) this.#settle()
     }

@@ -29,6 +29,41 @@ t.test('a datagram ends a sentence only after its checksum, or if the next begin
   t.equal(text(), `${A}${tagged}$PLAIN\r\n${B}`)
 })
 
+const BINARY = '\xb5b\x01\x07$G*1F!\x02'
+const WRONG = '$GPBAD,1*00'
+const TAGGED = positionOf(1, { station: 'north' })
+
+for (const [name, input, lines = input] of [
+  ['a sentence is found after binary data', `${A}${BINARY}\n${BINARY}${TAGGED}`, `${A}${BINARY}\r\n${BINARY}\r\n${TAGGED}`],
+  ['and before it', `${bare(A)}${BINARY}${bare(B)},7${BINARY}`, `${A}${BINARY}\r\n${bare(B)},7\r\n${BINARY}\r\n`],
+  ['and after the start of a torn one, or an indent', `$GPGGA,12${A}  ${B}`, `$GPGGA,12\r\n${A}${B}`],
+  ['sentences need no line ends', bare(A) + bare(TAGGED) + WRONG + WRONG + bare(B), `${A}${TAGGED}${WRONG}\r\n${WRONG}\r\n${B}`],
+  ['fields after a checksum stay', `${bare(A)},b003669,1428${bare(B)};x\r\n`, `${bare(A)},b003669,1428\r\n${bare(B)};x\r\n`],
+  ['other lines pass', `hello $5!\r\n${WRONG}\r\n$GPNONE,1\r\n${sentence('GPTXT,costs $5, hi!')}{"nmea":["${bare(A)}"]}\r\n`],
+  ['the header of IEC 61162-450 is removed', `UdPbC\0${TAGGED}UdPbC\0${A}`, TAGGED + A]
+]) {
+  t.test(name, async (t) => {
+    for (const size of [1, 7, 1000]) {
+      const { text, drops } = await pass(NMEA, cutEvery(Buffer.from(input, 'latin1'), size))
+      t.strictSame([text, drops], [lines, {}], `in blocks of ${size}`)
+    }
+  })
+}
+
+t.test('binary data over the limit costs neither sentence next to it', async (t) => {
+  for (const size of [100, 10_000]) {
+    const { text, drops } = await pass(NMEA, cutEvery(Buffer.from(`${bare(A)}${'\x01'.repeat(5000)}${B}`), size), { maxLine: 100 })
+    t.strictSame([text, drops], [A + B, { 'line-too-long': [1, 5000] }])
+  }
+})
+
+t.test('the last sentence of a stream with no line ends comes out when its source falls silent', async (t) => {
+  const { join, text } = await openSources(NMEA)
+  join().write(bare(A) + bare(B))
+  t.equal(text(), A)
+  await until(() => text() === A + B)
+})
+
 t.test('two UDP senders may each cut their sentences', async (t) => {
   const { pub, subscribe } = await startServer(t, { pub: `udp://:0?${NMEA}` })
   const [subscriber, one, other] = [await subscribe(), await openUdp(t), await openUdp(t)]
