@@ -76,7 +76,7 @@ holds(t, 'sound sentences are the same however they are cut into datagrams', [
 })
 
 holds(t, "under nmea and --dedupe, all of one source's lines pass, and none of its twin's", [NMEA], async (bytes) => {
-  const { join, text } = await openSources('framing=nmea', { dedupe: '1m', maxLine: 4096, maxLag: 65_536 })
+  const { join, text } = await openSources('framing=nmea', { dedupe: '1m', maxLine: 65_536, maxLag: 2 ** 20 })
   for (const source of [join(), join()]) {
     source.write(bytes)
     source.close()

@@ -138,11 +138,27 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
     return isLineEnd ? end + 1 : end
   }
 
+  /** The fast path, for a message that ends as the one before it did. @param {string} text @param {number} at @returns {number} 0 for any other */
+  function readUsual (text, at) {
+    const length = text.indexOf(trailer, at) - at
+    if (length <= 0 || length > longest) return 0
+    const message = text.slice(at, at + length)
+    if (message.includes(trailer === '\n' ? '\0' : '\n')) return 0
+    add(message)
+    wasCounted = false
+    return length + 1
+  }
+
   /** @param {string} chunk @param {boolean} isFinal whatever is in doubt must be decided now */
   function read (chunk, isFinal) {
     const text = carry.take() + chunk
     const carried = text.length
     for (let at = skipping ? skip(text, skipping) : 0; at < text.length;) {
+      const usual = habit === 'no count' && text[at] === '<' ? readUsual(text, at) : 0
+      if (usual > 0) {
+        at += usual
+        continue
+      }
       HEAD.lastIndex = at
       const [, count, priority] = /** @type {RegExpExecArray} */ (HEAD.exec(text))
       const rest = text.slice(at = HEAD.lastIndex)
