@@ -25,6 +25,7 @@ export class Subscriptions {
   #config
   #loops
   #whenReady
+  #isNmea
   /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
   /** @type {Set<Subscription>} */
@@ -32,9 +33,10 @@ export class Subscriptions {
 
   /**
    * @param {Hub} hub @param {Config} config @param {Loops} loops
-   * @param {(join: () => void, fail: (error: Error) => void) => void} [whenReady] for a store, which must be open first
+   * @param {{ isNmea?: () => boolean, whenReady?: (join: () => void, fail: (error: Error) => void) => void }} [hooks] a store must be open before anyone joins
    */
-  constructor (hub, config, loops, whenReady = (join) => join()) {
+  constructor (hub, config, loops, { isNmea, whenReady = (join) => join() } = {}) {
+    this.#isNmea = isNmea
     this.#whenReady = whenReady
     this.#loops = loops
     this.#hub = hub
@@ -105,7 +107,7 @@ export class Subscriptions {
     if (match.length + exclude.length === 0) return undefined
     const { splitter, delimiter } = this.#config
     if (splitter === 'raw') throw usageError('a filter needs whole lines, which the splitter raw does not give; choose another splitter')
-    return loadFilter().createFilter({ match, exclude }, delimiter)
+    return loadFilter().createFilter({ match, exclude }, delimiter, this.#isNmea)
   }
 }
 
