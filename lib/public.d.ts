@@ -105,7 +105,7 @@ export type CloseReason =
   | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'
   | 'splitter-error' | 'http-request' | 'unfinished-budget' | 'max-connections' | 'not-allowed' | 'bad-token'
   | 'handshake-timeout' | 'tls-failed' | 'foreign-site' | 'bad-request' | 'message-too-long'
-  | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-frame' | 'bad-proxy' | 'not-authorized'
+  | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-proxy' | 'not-authorized'
 
 export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT' | 'ERR_PUBSUB_FULL'
 

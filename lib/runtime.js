@@ -11,7 +11,8 @@ import { Endpoints } from './endpoints.js'
 import { PubsubError } from './errors.js'
 import { Log } from './log/log.js'
 import { logStartUp, logStop } from './log/start-up.js'
-import { internalEndpoint, nameOf } from './options/endpoint.js'
+import { hasNmeaSource, internalEndpoint, nameOf } from './options/endpoint.js'
+import { endOfMessage } from './pipeline/nmea-messages.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { Ledger } from './store/ledger.js'
@@ -53,7 +54,7 @@ export class Runtime {
     const counters = this.counters = new Counters()
     const log = this.log = new Log(logger, counters, () => this.config)
     const gate = this.gate = new Gate(config, counters)
-    this.hub = new Hub(config, counters)
+    this.hub = new Hub({ ...config, endOfMessage: (lines, at) => hasNmeaSource(this.config) ? endOfMessage(lines, at) : at }, counters)
     /** @type {Endpoints} */
     this.endpoints = new Endpoints(this.hub, { gate, log, counters, ledger: this.#ledger }, this)
   }

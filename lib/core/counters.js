@@ -14,7 +14,7 @@ export const CLOSE_REASONS = [
   'ended', 'reset', 'shutdown', 'shutdown-timeout', 'max-lag', 'stalled', 'idle-timeout', 'splitter-error',
   'http-request', 'unfinished-budget', 'max-connections', 'not-allowed', 'bad-token', 'handshake-timeout',
   'tls-failed', 'foreign-site', 'bad-request', 'message-too-long', 'write-error', 'unreachable',
-  'no-descriptors', 'bad-frame', 'bad-proxy', 'not-authorized'
+  'no-descriptors', 'bad-proxy', 'not-authorized'
 ]
 
 /**

@@ -4,7 +4,7 @@
  */
 import { ArchiveReader } from './archive.js'
 import { clock } from './clock.js'
-import { firstKeptRun, portionOf } from './lines.js'
+import { firstKeptRun, messagesOf } from './lines.js'
 
 /**
  * @typedef {object} Reader whoever a cursor reads for
@@ -154,8 +154,8 @@ export class Cursor {
 
   /** @param {Buffer} lines @param {number} position @param {Screen} screen */
   #takeScreened (lines, position, screen) {
-    const { delimiter } = this.feed.limits
-    const { start, end } = firstKeptRun(portionOf(lines.subarray(0, screen.end - position), SCREEN_PORTION, delimiter), screen.select, delimiter)
+    const { limits } = this.feed
+    const { start, end } = firstKeptRun(messagesOf(lines.subarray(0, screen.end - position), SCREEN_PORTION, limits), screen.select, limits)
     return start + (end > start ? this.#reader.take(lines.subarray(start, end), position + start) : 0)
   }
 
@@ -164,7 +164,7 @@ export class Cursor {
     const { archive, backlog, limits } = this.feed
     this.#stored ??= new ArchiveReader(/** @type {NonNullable<typeof archive>} */ (archive), (asked, start) => this.#onLoaded(asked, start))
     const lines = this.#stored.read(position, backlog.start)
-    return lines && portionOf(lines.subarray(0, end - position), this.portion, limits.delimiter)
+    return lines && messagesOf(lines.subarray(0, end - position), this.portion, limits)
   }
 
   /** @param {number} asked @param {number} start of the block that has come */
@@ -180,10 +180,10 @@ export class Cursor {
   /** @param {number} position @param {number} end */
   #peek (position, end) {
     this.#stored = undefined
-    const { backlog, limits: { delimiter } } = this.feed
+    const { backlog, limits } = this.feed
     const lines = backlog.read(position)
-    if (position + lines.length > end) return portionOf(lines.subarray(0, end - position), this.portion, delimiter)
-    if (position + lines.length === end || lines.length >= this.#gather) return portionOf(lines, this.portion, delimiter)
-    return backlog.copy(position, Math.max(position + lines.length, backlog.startOfLine(Math.min(position + this.#gather, end), delimiter)))
+    if (position + lines.length > end) return messagesOf(lines.subarray(0, end - position), this.portion, limits)
+    if (position + lines.length === end || lines.length >= this.#gather) return messagesOf(lines, this.portion, limits)
+    return backlog.copy(position, Math.max(position + lines.length, backlog.startOfLine(Math.min(position + this.#gather, end), limits.delimiter)))
   }
 }

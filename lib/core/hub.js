@@ -1,6 +1,7 @@
 /**
  * @import { Counters } from './counters.js'
  * @import { InputSettings } from './input.js'
+ * @import { Limits } from './policy.js'
  * @import { ViewSettings } from './view.js'
  */
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
@@ -14,7 +15,7 @@ import { Turns } from './turns.js'
 import { UnbatchedFeed } from './unbatched-feed.js'
 import { View } from './view.js'
 
-/** @typedef {{ delimiter: number, flush: 'turn' | 'each', maxLine: number, maxLag: number, replay: number }} HubSettings */
+/** @typedef {Omit<Limits, 'behindAt'> & { flush: 'turn' | 'each', maxLine: number }} HubSettings */
 
 // Past this share of the limit a subscriber is behind. One more batch and one more line still fit below half.
 const BEHIND_SHARE = 1 / 16
@@ -40,8 +41,8 @@ export class Hub {
   #published = 0
 
   /** @param {HubSettings} settings @param {Counters} counters */
-  constructor ({ delimiter, flush, maxLine, maxLag, replay }, counters) {
-    const limits = { delimiter, maxLag, replay, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
+  constructor ({ delimiter, flush, maxLine, maxLag, replay, endOfMessage }, counters) {
+    const limits = { delimiter, maxLag, replay, endOfMessage, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
     this.#counters = counters
     this.#pacer = new Pacer(limits)
     this.#budget = new Budget(maxLag, maxLine)

@@ -1,3 +1,5 @@
+/** @typedef {Pick<import('./policy.js').Limits, 'delimiter' | 'endOfMessage'>} Cuts where a batch may be cut */
+
 /**
  * The lines of a batch, each with its delimiter. For features that work line by line; the feed never does.
  * @param {Buffer} batch
@@ -54,16 +56,23 @@ export function portionOf (lines, size, delimiter) {
   return lines.length <= size ? lines : lines.subarray(0, lines.indexOf(delimiter, size) + 1 || lines.length)
 }
 
+/** Like `portionOf`, but it does not part the lines of one message. @param {Buffer} lines @param {number} size @param {Cuts} cuts */
+export function messagesOf (lines, size, { delimiter, endOfMessage }) {
+  const portion = portionOf(lines, size, delimiter)
+  return portion === lines || !endOfMessage ? portion : lines.subarray(0, endOfMessage(lines, portion.length))
+}
+
 /**
- * @param {Buffer} lines @param {(lines: Buffer) => Buffer} select @param {number} delimiter
- * @returns {{ start: number, end: number }} the first lines in a row that it keeps; an empty run at the end if none
+ * @param {Buffer} lines @param {(lines: Buffer) => Buffer} select @param {Cuts} cuts
+ * @returns {{ start: number, end: number }} the first messages in a row that it keeps; an empty run at the end if none
  */
-export function firstKeptRun (lines, select, delimiter) {
+export function firstKeptRun (lines, select, cuts) {
   let [start, end] = [0, 0]
-  for (const line of linesOf(lines, delimiter)) {
-    if (select(line).length > 0) end += line.length
+  while (end < lines.length) {
+    const message = messagesOf(lines.subarray(end), 0, cuts)
+    if (select(message).length > 0) end += message.length
     else if (end > start) break
-    else start = end += line.length
+    else start = end += message.length
   }
   return { start, end }
 }

@@ -36,6 +36,7 @@
  * @property {number} maxLag
  * @property {number} behindAt a reader with more lag than this is behind
  * @property {number} replay lines
+ * @property {(lines: Buffer, at: number) => number} [endOfMessage] moves a cut forward, past lines that a filter must see together
  */
 
 export {}

@@ -75,8 +75,6 @@ export const CLOSE_WARNINGS = {
     `${who} refused: --max-connections ${maxConnections} is reached; raise that`,
   'no-descriptors': ({ who, cause }) =>
     `${who} refused: ${cause}; raise ulimit -n, or LimitNOFILE under systemd`,
-  'bad-frame': ({ who, cause }) =>
-    `${who} disconnected: ${cause}; check the ?framing of its address`,
   'bad-proxy': ({ who, cause }) =>
     `${who} refused: ${cause}; an address with ?proxy takes only the proxies in that range, each sending a PROXY header`,
   'not-authorized': ({ who, cause }) =>

@@ -43,11 +43,13 @@ export function partsOf (line) {
   return total < 2 ? parts : [{ id: `${total}-${group[5]}`, number, isLast: number === total }, ...parts]
 }
 
-/** @param {string[]} lines @returns {number[]} for each, the index of the first line of its message */
-export function firstLinesOf (lines) {
+/**
+ * @param {string[]} lines
+ * @param {Map<string, { next: number, index: number }>} [incomplete] is left with the messages that lack their last parts
+ * @returns {number[]} for each line, the index of the first line of its message
+ */
+export function firstLinesOf (lines, incomplete = new Map()) {
   const firsts = lines.map((_, index) => index)
-  /** @type {Map<string, { next: number, index: number }>} */
-  const incomplete = new Map()
 
   /** @param {number} index */
   function firstOf (index) {
@@ -110,6 +112,9 @@ export function endOfMessage (batch, at) {
   const before = batch.toString('latin1', at > MOST_BYTES ? batch.indexOf(LF, at - MOST_BYTES - 1) + 1 : 0, at)
   if (!MAY_HAVE_PARTS.test(before)) return at
   const earlier = linesIn(before).slice(-MOST_LINES)
+  const incomplete = new Map()
+  firstLinesOf(earlier, incomplete)
+  if (incomplete.size === 0) return at
   const later = linesIn(batch.toString('latin1', at, batch.indexOf(LF, at + MOST_BYTES) + 1 || batch.length), MOST_LINES)
 
   let count = earlier.length

@@ -30,8 +30,8 @@ export async function * batchesOf (wire, { delimiter, maxLine }, onHeld) {
     if (!isSound) throw new Error('it broke the protocol of ?resume')
 
     const length = verb === 'lines' ? Number(size) : 0
-    // More than this means that its last line is too long.
-    const longest = BATCH_SIZE + maxLine + 2
+    // There is room for the rest of an NMEA message. More than this means that its last line is too long.
+    const longest = 2 * BATCH_SIZE + maxLine + 2
     const parts = []
     for (let read = 0; read < length;) {
       const part = await wire.bytes(length - read)

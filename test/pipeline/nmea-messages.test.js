@@ -1,5 +1,7 @@
+import { Readable } from 'node:stream'
 import t from 'tap'
 import { endOfMessage } from '../../lib/pipeline/nmea-messages.js'
+import { Reader } from '../helpers/clients.js'
 import { positionOf, sentence, voyageOf } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
 import { openSources, pass } from './framings/helpers.js'
@@ -43,6 +45,16 @@ t.test("subscribers' filters judge messages if a source has the framing, and lin
       t.equal(text, expected)
     }
   }
+})
+
+t.test('a batch that is filtered in portions has no message divided', async (t) => {
+  const match = 'VDM,2,2|END'
+  const { http, server, subscribe } = await startServer(t, { pub: `0?${NMEA}`, sub: `0?match=${match}`, http: 0, httpSub: true })
+  const [subscriber, response] = [await subscribe(), await fetch(`${http}/sub?match=${match}`)]
+  const lines = Array.from({ length: 500 }, (_, ship) => voyageOf(ship).join('')).join('') + END
+  await server.publish(lines)
+  t.ok(await subscriber.upTo(END) === lines)
+  t.ok(await new Reader(Readable.fromWeb(response.body)).upTo(END) === lines)
 })
 
 t.test('a cut moves to the end of the messages that it would divide', async (t) => {
