@@ -38,7 +38,9 @@ export async function startCable (t, target, { budget = () => Infinity } = {}) {
       from.on('data', (chunk) => {
         if (left <= 0) return
         const part = chunk.subarray(0, left)
-        if ((left -= chunk.length) > 0) return to.write(part) || to.once('drain', () => from.resume()) && from.pause()
+        left -= chunk.length
+        from.pause()
+        if (left > 0) return to.write(part, () => from.resume())
         cable.breaks++
         to.write(part, () => to.destroy())
         from.destroy()
