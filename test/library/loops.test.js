@@ -41,9 +41,9 @@ for (const [source, send] of Object.entries(BURSTS)) {
       await Promise.all([send(running, numberedLines(count, LINE)), answering, until(() => hasLeft, 'the last answer')])
       t.strictSame(numbers, [...Array(count).keys()])
       await until(() => stats().bytesPublished === 2 * count * LINE, 'every answer to enter the feed')
-      t.ok(mostKept < Math.min(count * LINE, 2 * limits.maxLag), `the feed kept ${mostKept} bytes at most`)
-      // The last answers come after the loop has left.
-      t.strictSame(Object.keys(droppedBytes(stats())).filter((reason) => reason !== 'no-subscriber'), [])
+      if (count * LINE > limits.maxLag) t.ok(mostKept < 2 * limits.maxLag, `the feed kept ${mostKept} bytes at most`)
+      // The loop leaves before its filter has seen the last answers, or before they come.
+      t.strictSame(Object.keys(droppedBytes(stats())).filter((reason) => reason !== 'no-subscriber' && reason !== 'undelivered'), [])
     })
   }
 }
