@@ -15,7 +15,7 @@ import { causeOf, ClientDisconnected } from '../errors.js'
 import { matcherOf } from '../network.js'
 import { callAuthorize } from './authorize.js'
 import { Descriptors } from './descriptors.js'
-import { PendingClient } from './pending-client.js'
+import { Client } from './client.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
 
@@ -150,11 +150,11 @@ export class Gate {
    * @param {Socket} socket
    * @param {Endpoint} endpoint
    * @param {string} peer
-   * @param {(client: PendingClient) => void} serve
+   * @param {(client: Client) => void} serve
    */
   admit (socket, endpoint, peer, serve) {
     const { role, isSecure, proxy } = endpoint
-    const client = new PendingClient(socket, endpoint, peer, this.#counters)
+    const client = new Client(socket, endpoint, peer, this.#counters)
     if (!(proxy ? this.#isFromProxy(client) : this.#isAllowed(client))) {
       // A health check may have reset its connection before it is accepted.
       if (!client.address) return client.refuse('reset')
@@ -186,20 +186,20 @@ export class Gate {
 
   /**
    * An HTTP client is checked at each request. A Unix socket has no address, and is guarded by its file's permissions.
-   * @param {PendingClient} client
+   * @param {Client} client
    */
   #isAllowed ({ endpoint: { role, path }, address }) {
     return role === 'client' || path !== undefined || this.allows(role, address)
   }
 
-  /** @param {PendingClient} client */
+  /** @param {Client} client */
   #isFromProxy ({ endpoint, address }) {
     const isProxy = this.#proxyLists.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
     this.#proxyLists.set(endpoint, isProxy)
     return isProxy(address)
   }
 
-  /** @param {PendingClient} client @param {() => void} accept */
+  /** @param {Client} client @param {() => void} accept */
   async #handshake (client, accept) {
     const { role, proxy, isSecure, readsToken, delimiter } = client.endpoint
     const { handshakeTimeout } = this.#config

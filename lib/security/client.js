@@ -13,7 +13,7 @@ import { formatPeer } from '../options/address.js'
 const TLS_RESET_DELAY = 100
 
 /** A client that has connected, but has not yet passed access control. */
-export class PendingClient {
+export class Client {
   isRefused = false
 
   #counters
