@@ -22,6 +22,7 @@ import { LoopGuard } from './transports/loops.js'
  * @property {Config} config
  * @property {() => Promise<CreateSplitter>} loadSplitter
  * @property {{ stats: () => StoreStats }} [store] once it is open
+ * @property {{ cause: string, time: number }} [reloadFailure]
  * @property {(open: OpenEndpoint, failure?: Error) => void} onEnd one has ended by itself, as a pipe does
  */
 
@@ -50,6 +51,7 @@ export class Endpoints {
       connections: () => hub.connections(),
       silence: () => hub.silence(),
       storeFailure: () => owner.store?.stats().failure,
+      reloadFailure: () => owner.reloadFailure,
       config: () => owner.config
     }
     this.#hub = hub
@@ -65,6 +67,7 @@ export class Endpoints {
     /** @type {Transport} */
     const transport = await import(`./${endpoint.resume && flag !== 'http' ? `resume/${flag}.js` : SCHEMES.get(scheme)?.flags[flag]}`)
     await transport.check?.(endpoint)
+    await this.#services.gate.locks.loadFor(endpoint)
     const hasFilter = role !== 'publisher' && (match || exclude)
     return {
       endpoint,
@@ -104,7 +107,11 @@ export class Endpoints {
     this.all.delete(open)
     const { stopped, closed } = open.close(timeout, () => this.#hub.flush())
     this.#closing.add(closed)
-    const forget = () => this.#closing.delete(closed)
+    const forget = () => {
+      const { name } = open.endpoint
+      this.#closing.delete(closed)
+      if (![...this.all].some(({ endpoint }) => endpoint.name === name)) this.#services.counters.droppedAt.delete(name)
+    }
     closed.then(forget, forget)
     return { stopped, closed }
   }
@@ -143,7 +150,7 @@ export class Endpoints {
 
   /** @returns {Stats} */
   stats () {
-    const endpoints = [...this.all].map((open) => open.stats())
+    const endpoints = [...this.all].map((open) => ({ ...open.stats(), bytesDropped: this.#services.counters.droppedAt.get(open.endpoint.name) ?? 0 }))
     return { ...this.#hub.stats(), links: this.#handles().flatMap(({ link }) => link ?? []), endpoints, ...this.#owner.store && { store: this.#owner.store.stats() } }
   }
 

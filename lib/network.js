@@ -59,6 +59,12 @@ export function withoutZone (ip) {
   return zone < 0 ? ip : ip.slice(0, zone)
 }
 
+/** @param {string | undefined} ip @returns {string} the same for all addresses of one client, who under IPv6 has a whole /64 */
+export function networkOf (ip = '') {
+  ip = unmapped(ip)
+  return ip.includes(':') ? bytesOfIp(ip).toString('hex', 0, 8) : ip
+}
+
 /** @param {string} ip @returns {Buffer} 4 or 16 bytes, in network order */
 export function bytesOfIp (ip) {
   return Buffer.from(loadIpaddr().parse(withoutZone(ip)).toByteArray())

@@ -104,7 +104,7 @@ export class OpenEndpoint {
     return { stopped, closed }
   }
 
-  /** @returns {import('./public.js').EndpointStats} */
+  /** @returns {Omit<import('./public.js').EndpointStats, 'bytesDropped'>} */
   stats () {
     const { input, view, endpoint: { name, flag } } = this
     let clients = input?.connections.size ?? 0

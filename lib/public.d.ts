@@ -75,6 +75,7 @@ export interface Options {
   tlsCa?: string | undefined
   pubTokenFile?: string | undefined
   subTokenFile?: string | undefined
+  adminTokenFile?: string | undefined
   pubAllow?: string | string[] | undefined
   subAllow?: string | string[] | undefined
   maxConnections?: number | undefined
@@ -105,7 +106,7 @@ export type CloseReason =
   | 'ended' | 'reset' | 'shutdown' | 'shutdown-timeout' | 'max-lag' | 'stalled' | 'idle-timeout'
   | 'splitter-error' | 'http-request' | 'unfinished-budget' | 'max-connections' | 'not-allowed' | 'bad-token'
   | 'handshake-timeout' | 'tls-failed' | 'foreign-site' | 'bad-request' | 'message-too-long'
-  | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-proxy' | 'not-authorized'
+  | 'write-error' | 'unreachable' | 'no-descriptors' | 'bad-proxy' | 'not-authorized' | 'evicted' | 'revoked'
 
 export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CLOSED' | 'ERR_PUBSUB_CUT' | 'ERR_PUBSUB_FULL'
 
@@ -131,6 +132,8 @@ export interface EndpointStats {
   clients: number
   bytesIn: number
   bytesOut: number
+  /** Dropped from its publishers, or for its subscribers. */
+  bytesDropped: number
   /** When it last read or wrote data, or else was opened, in milliseconds since 1970. */
   lastData: number
 }

@@ -8,14 +8,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { causeOf, PubsubError, usageError } from './errors.js'
 import { warnIfUnlocked } from './log/start-up.js'
-import { findChanges, needsSamePlace } from './options/changes.js'
+import { differsOnlyInLimits, findChanges, needsSamePlace } from './options/changes.js'
 import { internalEndpoint, nameOf } from './options/endpoint.js'
 import { flagOf, OPTIONS } from './options/table.js'
 import { refuseLoops } from './transports/loops.js'
 
 // Options that a reload can change: those that show as changes to addresses, and the rest.
 const OF_ADDRESSES = ['pub', 'sub', 'from', 'to', 'http', 'host', 'httpSub', 'httpPub', 'httpOrigin']
-const OTHERS = /** @type {const} */ (['pubAllow', 'subAllow', 'logLevel'])
+const OTHERS = /** @type {const} */ (['pubAllow', 'subAllow', 'logLevel', 'maxLag', 'maxConnections', 'stallTimeout', 'handshakeTimeout', 'shutdownTimeout'])
 
 /** Changes a running server's options: all of them, or none. */
 export class Reloader {
@@ -32,10 +32,8 @@ export class Reloader {
   }
 
   /** Certificates, tokens and files that are written to. Each succeeds or fails by itself. */
-  reloadFiles (isAll = true) {
-    const { gate, log, endpoints } = this.#runtime
-    if (isAll || gate.hasFiles) gate.reload(log.logger)
-    endpoints.reopen()
+  reloadFiles () {
+    this.#finish(this.#readFiles().failure)
   }
 
   /** @param {() => Config} readConfig @returns {Promise<Addresses>} rejects, with the old set-up running, if any part cannot be had */
@@ -44,16 +42,34 @@ export class Reloader {
     const reloading = this.#last.then(async () => {
       await runtime.listening
       if (runtime.closing) throw new PubsubError('ERR_PUBSUB_CLOSED', 'the server is closed')
-      this.reloadFiles(false)
+      const { changed, failure } = this.#readFiles(runtime.gate.locks.hasFiles)
       try {
-        await this.#apply(readConfig())
+        const changes = await this.#apply(readConfig())
+        this.#finish(failure)
+        this.#report({ ...changes, changed: [...changes.changed, ...new Set(changed)] })
       } catch (error) {
+        this.#finish(causeOf(error))
         runtime.log.logger?.error(`cannot reload: ${causeOf(error)}; the old set-up keeps running`)
         throw error
       }
     })
     this.#last = reloading.catch(() => {})
     return reloading.then(() => this.#leaving).then(() => runtime.endpoints.addresses())
+  }
+
+  #readFiles (hasLocks = true) {
+    const { gate, log, endpoints } = this.#runtime
+    endpoints.reopen()
+    return hasLocks ? gate.locks.reload(log.logger) : { changed: [] }
+  }
+
+  /** Only now are clients checked, since a token may have moved from one file to another. @param {string | undefined} failure */
+  #finish (failure) {
+    const { gate, log: { logger } } = this.#runtime
+    this.#runtime.reloadFailure = failure ? { cause: failure, time: Date.now() } : undefined
+    gate.locks.warnIfEmpty(logger)
+    const revoked = gate.passes.revoke()
+    if (revoked > 0) logger?.info({ revoked }, `disconnected ${revoked} ${revoked === 1 ? 'client' : 'clients'} whose token or address is no longer allowed`)
   }
 
   /** @param {Config} next */
@@ -77,13 +93,16 @@ export class Reloader {
     const opened = await this.#swap(added.map(planFor), removed)
 
     runtime.config = hasListened ? Object.freeze({ ...next, endpoints: endpoints.filter(({ scheme }) => scheme !== 'mounted') }) : next
+    const edited = [...changed].filter(([open, endpoint]) => !differsOnlyInLimits(open.endpoint, endpoint)).map(([, endpoint]) => endpoint)
+    runtime.hub.setMaxLag(next.maxLag)
     for (const [open, endpoint] of changed) open.reconfigure(planFor(endpoint))
-    gate.setAllowLists(next)
+    gate.reconfigure(runtime.config)
+    for (const dependant of runtime.dependants) dependant.reconfigure?.()
     const others = OTHERS.filter((name) => !isDeepStrictEqual(config[name], next[name]))
     if (log.logger && others.includes('logLevel')) log.logger.level = next.logLevel
     for (const { handle } of opened) handle.start?.()
 
-    this.#report({ added: added.map(nameOf), removed: gone.map(nameOf), changed: [...[...changed.values()].map(nameOf), ...others.map((name) => `--${flagOf(name)}`)] })
+    return { added: added.map(nameOf), removed: gone.map(nameOf), changed: [...edited.map(nameOf), ...others.map((name) => `--${flagOf(name)}`)] }
   }
 
   /** @param {Record<'added' | 'removed' | 'changed', string[]>} changes */
@@ -145,5 +164,5 @@ function refuseRestart (config, next, addedOrRemoved) {
   const fixed = names.filter((name) => !changeable.includes(name) && !isDeepStrictEqual(config[name], next[name]))
   const pipes = addedOrRemoved.filter(({ scheme }) => scheme === 'stdio').map(nameOf)
   const all = new Set([...fixed.map((name) => `--${flagOf(name)}`), ...pipes])
-  if (all.size > 0) throw usageError(`a change of ${[...all].join(', ')} needs a restart; addresses, allow lists and --log-level can change`)
+  if (all.size > 0) throw usageError(`a change of ${[...all].join(', ')} needs a restart; addresses, allow lists, --max-lag, --max-connections, the timeouts and --log-level can change`)
 }

@@ -21,12 +21,14 @@ import { OBSTACLE } from './transports/socket/fast-socket.js'
 
 /** The parts of one server, which it starts and stops in order. */
 export class Runtime {
-  /** @type {{ settle?: () => Promise<unknown>, stop?: () => void }[]} each is awaited before the shutdown, and stopped before the hub */
+  /** @type {{ settle?: () => Promise<unknown>, stop?: () => void, reconfigure?: () => void }[]} each is awaited before the shutdown, stopped before the hub, and told of reloads */
   dependants = []
   /** @type {Promise<void> | undefined} */
   closing
   /** @type {import('./store/index.js').Store | undefined} once it is open */
   store
+  /** @type {{ cause: string, time: number } | undefined} of the last reload, if it was refused */
+  reloadFailure
 
   #ledger = new Ledger()
   /** @type {Promise<void> | undefined} */
@@ -78,7 +80,7 @@ export class Runtime {
   }
 
   loadLocks () {
-    this.#locks ??= this.gate.load()
+    this.#locks ??= this.gate.locks.load()
     return this.#locks
   }
 
@@ -158,6 +160,7 @@ export class Runtime {
     await this.store?.save()
 
     const addresses = endpoints.addresses()
+    this.gate.locks.warnIfEmpty(log.logger)
     if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, OBSTACLE)
     for (const { handle } of opened) handle.start?.()
     return addresses

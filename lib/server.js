@@ -15,7 +15,6 @@ import { Mounting } from './library/mounting.js'
 import { Publishing } from './library/publish.js'
 import { Subscriptions } from './library/subscribe.js'
 import { resolveOptions } from './options/resolve.js'
-import { hasNmeaSource } from './options/endpoint.js'
 import { Reloader } from './reload.js'
 import { Runtime } from './runtime.js'
 
@@ -37,12 +36,11 @@ export class Server extends EventEmitter {
     const runtime = this.#runtime = new Runtime(preloadFilter(config), logger)
     this.#reloader = new Reloader(runtime)
     const loops = new Loops()
-    this.#publishing = new Publishing(() => runtime.openInput(), config, loops)
-    this.#subscriptions = new Subscriptions(runtime.hub, config, loops, {
-      isNmea: () => hasNmeaSource(runtime.config),
+    this.#publishing = new Publishing(() => runtime.openInput(), runtime.hub.limits, loops)
+    this.#subscriptions = new Subscriptions(runtime.hub, () => runtime.config, loops, {
       whenReady: (join, fail) => config.store && !runtime.store ? runtime.loadStore().then(join, fail) : join()
     })
-    runtime.dependants.push({ settle: () => this.#publishing.settle(), stop: () => this.#subscriptions.stop() })
+    runtime.dependants.push({ settle: () => this.#publishing.settle(), stop: () => this.#subscriptions.stop(), reconfigure: () => this.#subscriptions.reconfigure() })
     this.closed = runtime.closed
 
     // For faults of the program that have no call to fail, which even a silent server must not hide.

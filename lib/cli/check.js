@@ -24,6 +24,7 @@ export async function check (config) {
     'client certificates': config.tlsCa,
     'tokens for publishers': config.pubTokenFile,
     'tokens for subscribers': config.subTokenFile,
+    'tokens for operators': config.adminTokenFile,
     'an allow list for publishers': config.pubAllow.length,
     'an allow list for subscribers': config.subAllow.length
   }).filter(([, isSet]) => isSet).map(([lock]) => lock)

@@ -77,7 +77,8 @@ async function run (server, readConfig, releaseHangUps) {
   await server.listen()
 
   // On a terminal, with nothing to reload, it keeps its usual meaning: the window was closed.
-  const hasFiles = config.tlsCert || config.pubTokenFile || config.subTokenFile || config.to.some(({ scheme }) => scheme === 'file')
+  const hasFiles = config.tlsCert || config.pubTokenFile || config.subTokenFile || config.adminTokenFile ||
+    config.endpoints.some(({ scheme, tokenFile }) => tokenFile || scheme === 'file')
   if (readConfig || hasFiles || !isOnTerminal) {
     // A reload that fails has logged why.
     process.on('SIGHUP', () => readConfig ? reloader.reload(readConfig).catch(() => {}) : reloader.reloadFiles())

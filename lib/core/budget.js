@@ -29,9 +29,10 @@ export class Budget {
   /** @type {Set<Holder>} in the order in which they were refused room */
   waiting = new Set()
 
-  #limit
-  #shared
-  #forShort
+  #maxLine
+  #limit = 0
+  #shared = 0
+  #forShort = 0
   /** @type {Set<Holder>} */
   #holders = new Set()
   /** @type {{ holder: Holder, held: number, since: number } | undefined} whose turn it is, with its bytes and active time at the start */
@@ -42,9 +43,16 @@ export class Budget {
 
   /** @param {number} limit @param {number} maxLine */
   constructor (limit, maxLine) {
+    this.#maxLine = maxLine
+    this.setLimit(limit)
+  }
+
+  /** @param {number} limit */
+  setLimit (limit) {
     this.#limit = limit
-    this.#shared = limit - maxLine
+    this.#shared = limit - this.#maxLine
     this.#forShort = Math.floor(limit * SHARE_FOR_SHORT)
+    if (this.waiting.size > 0) this.#serveSoon()
   }
 
   /** Whether those who cannot wait for room have taken more than there is. */

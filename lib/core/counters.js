@@ -14,7 +14,7 @@ export const CLOSE_REASONS = [
   'ended', 'reset', 'shutdown', 'shutdown-timeout', 'max-lag', 'stalled', 'idle-timeout', 'splitter-error',
   'http-request', 'unfinished-budget', 'max-connections', 'not-allowed', 'bad-token', 'handshake-timeout',
   'tls-failed', 'foreign-site', 'bad-request', 'message-too-long', 'write-error', 'unreachable',
-  'no-descriptors', 'bad-proxy', 'not-authorized'
+  'no-descriptors', 'bad-proxy', 'not-authorized', 'evicted', 'revoked'
 ]
 
 /**
@@ -48,6 +48,8 @@ export class Counters extends EventEmitter {
   opened = { publisher: 0, subscriber: 0 }
   drops = tally(DROP_REASONS, () => ({ count: 0, bytes: 0 }))
   closes = tally(CLOSE_REASONS, () => 0)
+  /** @type {Map<string, number>} bytes, by the name of an address */
+  droppedAt = new Map()
 
   /** @type {(() => void)[]} */
   #unannounced = []
@@ -60,7 +62,7 @@ export class Counters extends EventEmitter {
 
   /** @param {DropReason} reason @param {Incident & { bytes: number }} incident */
   drop (reason, incident) {
-    this.add(reason, 1, incident.bytes)
+    this.add(reason, 1, incident.bytes, incident.endpoint)
     this.#later(() => this.emit('drop', reason, incident))
   }
 
@@ -69,8 +71,10 @@ export class Counters extends EventEmitter {
    * @param {DropReason} reason
    * @param {number} count
    * @param {number} bytes
+   * @param {string} [endpoint] the name of the address whose loss it is
    */
-  add (reason, count, bytes) {
+  add (reason, count, bytes, endpoint) {
+    if (endpoint !== undefined) this.droppedAt.set(endpoint, (this.droppedAt.get(endpoint) ?? 0) + bytes)
     this.drops[reason].count += count
     this.drops[reason].bytes += bytes
   }

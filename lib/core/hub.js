@@ -42,7 +42,7 @@ export class Hub {
 
   /** @param {HubSettings} settings @param {Counters} counters */
   constructor ({ delimiter, flush, maxLine, maxLag, replay, endOfMessage }, counters) {
-    const limits = { delimiter, maxLag, replay, endOfMessage, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
+    const limits = this.limits = { delimiter, maxLag, replay, endOfMessage, behindAt: Math.ceil(maxLag * BEHIND_SHARE) }
     this.#counters = counters
     this.#pacer = new Pacer(limits)
     this.#budget = new Budget(maxLag, maxLine)
@@ -83,6 +83,13 @@ export class Hub {
     })
     this.#upstreams.push(feed)
     return feed
+  }
+
+  /** It applies to each subscriber when its policy next does. @param {number} maxLag */
+  setMaxLag (maxLag) {
+    for (const { limits } of [this.#feed, ...this.#upstreams]) Object.assign(limits, { maxLag, behindAt: Math.ceil(maxLag * BEHIND_SHARE) })
+    this.#budget.setLimit(maxLag)
+    this.#feed.flushSoon()
   }
 
   /** What a store needs of the core. It must be opened before anyone joins. */

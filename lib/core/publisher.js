@@ -251,7 +251,7 @@ export class Publisher {
       if (taken === chunk.length) return null
       chunk = chunk.subarray(taken)
       if (this.#state === 'closed') {
-        this.#counters.add('refused', 0, chunk.length)
+        this.#counters.add('refused', 0, chunk.length, this.input.name)
         return null
       }
       if (taken === 0) break

@@ -96,6 +96,10 @@ export class Subscriber {
     return this.#unsent(this.cursor.end) + this.view.unfiltered
   }
 
+  get outlet () {
+    return this.#outlet
+  }
+
   get isConnected () {
     return this.#outlet !== null
   }

@@ -2,6 +2,9 @@
 const PRECISION = 0.01
 const FEW_STAMPS = 1024
 
+// Sockets' buffers can still hold this much of what has left the backlog, and its age is reported as lag.
+const IN_KERNEL = 16 * 1024 * 1024
+
 /** @typedef {{ position: number, time: number, until: number }} Stamp the lines from here to the next came between these times */
 
 /** When the lines in a backlog entered the feed. */
@@ -45,9 +48,15 @@ export class Timeline {
     return { time: this.#stamps[next - 1].time, end: this.#stamps[next]?.position ?? Infinity }
   }
 
+  /** @param {number} position @returns {number} milliseconds since its line came, or the oldest that is known */
+  ageAt (position) {
+    const stamp = this.#stamps[Math.max(0, this.#count((stamp) => stamp.position <= position) - 1)]
+    return stamp ? performance.now() - stamp.time : 0
+  }
+
   /** @param {number} position before which the backlog is gone */
   release (position) {
-    while (this.#stamps.length > 1 && this.#stamps[1].position <= position) this.#stamps.shift()
+    while (this.#stamps.length > 1 && this.#stamps[1].position <= position - IN_KERNEL) this.#stamps.shift()
   }
 
   /** @param {number} end @returns {Timeline} a copy of what lies before that position */

@@ -1,6 +1,8 @@
 /**
  * @import { IncomingMessage } from 'node:http'
  * @import { CloseReason, Role } from '../public.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Locks } from '../security/locks.js'
  * @import { Gate } from '../security/gate.js'
  * @import { RequestContext } from './route.js'
  */
@@ -17,24 +19,29 @@ const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
  * @param {IncomingMessage} request
  * @param {Role | undefined} role none for a route that is open
  * @param {RequestContext} context
- * @param {string[]} origins
- * @param {Gate} gate
+ * @param {Endpoint} endpoint
+ * @param {Locks} locks
+ * @returns {string} the name of its token, if that has one
  */
-export function checkAccess (request, role, context, origins, gate) {
+export function checkAccess (request, role, context, endpoint, locks) {
+  const { origins } = endpoint
   const foreigner = foreignHost(request, context, origins) ?? foreignOrigin(request, context, origins)
   if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
-  if (!role) return
+  if (!role) return ''
 
-  // The last few descriptors are kept for /healthz and /metrics.
-  const shortage = gate.shortageFor(request.socket)
-  if (shortage) throw new Refusal(503, 'the server is full', { reason: 'no-descriptors', role, cause: shortage })
-  if (!gate.allows(role, context.address)) {
+  if (!locks.allows(endpoint, role, context.address)) {
     throw new Refusal(403, 'this address is not allowed', { reason: 'not-allowed', role })
   }
   const token = tokenOf(request)
-  if (gate.tokens[role]?.accepts(token ?? '') === false) {
-    throw challenge(request, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role })
-  }
+  const name = locks.checkToken(endpoint, role, token)
+  if (name === undefined) throw challenge(request, token ? 'its token is not known' : 'it sent no token', { reason: 'bad-token', role })
+  return name
+}
+
+/** `/?admin` makes a browser ask for an operator's token, which it would otherwise never send. @param {IncomingMessage} request @param {Locks} locks */
+export function refuseAsNoOperator (request, { admins }) {
+  if (!admins) return new Refusal(403, 'only a client on this machine is an operator here; start the server with --admin-token-file')
+  return challenge(request, 'this needs a token from --admin-token-file', { reason: 'bad-token', role: 'subscriber' })
 }
 
 /**
@@ -116,7 +123,7 @@ function foreignOrigin ({ headers }, { scheme, target }, origins) {
  * A page cannot set a WebSocket's headers, so there the token may be a subprotocol.
  * @param {IncomingMessage} request
  */
-function tokenOf ({ headers }) {
+export function tokenOf ({ headers }) {
   const protocol = /(?:^|[, ])token\.([\w-]+)/.exec(headers['sec-websocket-protocol'] ?? '')?.[1]
   if (protocol) return Buffer.from(protocol, 'base64url').toString()
 

@@ -9,18 +9,18 @@ import { Refusal } from './refusal.js'
 
 /**
  * `GET /healthz`. It fails while the store does, and with `?max-silence=30s` when no line has entered the feed for that long.
- * @param {Dependencies['report']} report
+ * @param {Pick<Dependencies, 'report'> & { labels: import('./operator.js').Labels }} dependencies
  * @returns {Handler}
  */
-export function serveHealth (report) {
-  return (_request, response, { url }) => {
+export function serveHealth ({ report, labels }) {
+  return (_request, response, { url, isOperator }) => {
     const limit = readLimit(url.searchParams.get('max-silence'))
     const failure = report.storeFailure()
-    if (failure) throw new Refusal(503, `the store cannot be written: ${failure}`)
+    if (failure) throw new Refusal(503, `the store cannot be written${isOperator ? `: ${failure}` : ''}`)
     const silence = report.silence()
     if (silence >= limit) {
       const duration = formatDuration(silence < 10_000 ? Math.ceil(silence) : Math.ceil(silence / 1000) * 1000)
-      throw new Refusal(503, `no line for ${duration}, over ?max-silence=${formatDuration(limit)}; ${whySilent(report.stats())}`)
+      throw new Refusal(503, `no line for ${duration}, over ?max-silence=${formatDuration(limit)}; ${whySilent(isOperator ? report.stats() : labels.conceal(report.stats()))}`)
     }
     response.setHeader('content-type', 'text/plain').end('ok\n')
   }

@@ -60,7 +60,7 @@ export async function open (endpoint, dependencies) {
   Object.assign(server, { httpAllowHalfOpen: true })
 
   const listener = await accept(endpoint, dependencies, (socket, peer) => {
-    connections.set(socket, new Connection(socket, peer, endpoint.handshakeTimeout, dependencies.counters, dependencies.current().name))
+    connections.set(socket, new Connection(socket, peer, dependencies.gate.handshakeTimeout, dependencies.counters, dependencies.current().name))
     server.emit('connection', socket)
   }).catch((error) => {
     service.close()

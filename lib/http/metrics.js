@@ -1,16 +1,21 @@
 /**
  * @import { EndpointStats, Stats } from '../public.js'
  * @import { Dependencies, Report } from '../transports/transport.js'
+ * @import { LagOf } from './lag.js'
+ * @import { Labels } from './operator.js'
  * @import { Handler } from './route.js'
  */
 import { Counter, Gauge, Registry } from 'prom-client'
+import { measureLags } from './lag.js'
 import { inTurns } from './reports.js'
 
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */
 
+/** @typedef {{ lags: { bytes: number, ms: number }[], hasReloadFailed: boolean }} More `lags` are the largest at each of the stats' endpoints */
+
 /**
  * A name that ends in `_total` is a counter.
- * @type {[name: string, help: string, labels: string[], read: (stats: Stats, report: Report) => number | Sample[]][]}
+ * @type {[name: string, help: string, labels: string[], read: (stats: Stats, more: More) => number | Sample[]][]}
  */
 export const METRICS = [
   ['pubsub_publishers', 'Publishers connected.', [], (stats) => stats.publishers],
@@ -23,7 +28,7 @@ export const METRICS = [
   ['pubsub_resent_bytes_total', 'Bytes sent a second time under ?resend.', [], (stats) => stats.bytesResent],
   ['pubsub_backlog_bytes', 'Bytes kept for lagging subscribers and the replay.', [], (stats) => stats.backlogBytes],
   ['pubsub_unfinished_bytes', 'Bytes of lines whose end has not come.', [], (stats) => stats.unfinishedBytes],
-  ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], largestLag],
+  ['pubsub_largest_lag_bytes', 'How far the slowest subscriber is behind.', [], (_stats, { lags }) => Math.max(0, ...lags.map(({ bytes }) => bytes))],
   ['pubsub_delimiters_added_total', 'Last lines that were kept by adding their delimiter.', [], (stats) => stats.delimitersAdded],
   ['pubsub_drops_total', 'Times that something was dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.count)],
   ['pubsub_dropped_bytes_total', 'Bytes dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.bytes)],
@@ -34,6 +39,10 @@ export const METRICS = [
   ['pubsub_address_received_bytes_total', 'Bytes read at an address.', ['name'], byName(({ bytesIn }) => bytesIn)],
   ['pubsub_address_sent_bytes_total', 'Bytes handed to the operating system at an address.', ['name'], byName(({ bytesOut }) => bytesOut)],
   ['pubsub_address_idle_seconds', 'Time since data last passed at an address.', ['name'], byName(({ lastData }) => Math.max(0, Date.now() - lastData) / 1000)],
+  ['pubsub_address_lag_bytes', 'How far the slowest subscriber at an address is behind.', ['name'], lagsByName(({ bytes }) => bytes)],
+  ['pubsub_address_lag_seconds', 'Age of the oldest line that a subscriber at an address has yet to get.', ['name'], lagsByName(({ ms }) => ms / 1000)],
+  ['pubsub_address_dropped_bytes_total', 'Bytes dropped at an address.', ['name'], byName(({ bytesDropped }) => bytesDropped)],
+  ['pubsub_reload_failed', 'Whether the last reload was refused, whole or in part.', [], (_stats, { hasReloadFailed }) => Number(hasReloadFailed)],
   ['pubsub_store_bytes', 'Bytes of the feed that are on disk.', [], ({ store }) => store?.bytes ?? 0],
   ['pubsub_store_oldest_line_age_seconds', 'Age of the oldest line on disk.', [], ({ store }) => (store?.oldestAgeMs ?? 0) / 1000],
   ['pubsub_store_failing', 'Whether the store cannot be written.', [], ({ store }) => Number(store?.failure !== undefined)],
@@ -43,16 +52,20 @@ export const METRICS = [
 
 /**
  * `GET /metrics`. The values are read at each scrape, so between scrapes they cost nothing.
- * @param {Pick<Dependencies, 'report' | 'clientTurns'>} dependencies
+ * @param {Pick<Dependencies, 'report' | 'clientTurns'> & { labels: Labels }} dependencies
  * @returns {Handler}
  */
-export function serveMetrics ({ report, clientTurns }) {
-  const render = inTurns(clientTurns, () => {
+export function serveMetrics ({ report, clientTurns, labels }) {
+  /** @type {LagOf} */
+  let lagOf
+  const render = inTurns(clientTurns, (/** @type {boolean} */ isOperator) => {
     const registry = new Registry()
-    const stats = report.stats()
+    const whole = report.stats()
+    const stats = isOperator ? whole : labels.conceal(whole)
+    const more = { lags: largestLags(whole, report, lagOf), hasReloadFailed: report.reloadFailure() !== undefined }
     for (const [name, help, labelNames, read] of METRICS) {
       const metric = new (name.endsWith('_total') ? Counter : Gauge)({ name, help, labelNames, registers: [registry] })
-      const reading = read(stats, report)
+      const reading = read(stats, more)
       /** @type {Sample[]} */
       const samples = typeof reading === 'number' ? [[{}, reading]] : reading
       for (const [labels, value] of samples) metric.inc(labels, value)
@@ -60,17 +73,28 @@ export function serveMetrics ({ report, clientTurns }) {
     return registry.metrics()
   })
 
-  return async (_request, response) => {
-    const text = await render(undefined)
+  return async (_request, response, { isOperator }) => {
+    lagOf = await measureLags()
+    const text = await render(isOperator)
     response.setHeader('content-type', Registry.PROMETHEUS_CONTENT_TYPE).end(text)
   }
 }
 
-/** @param {Stats} _stats @param {Report} report */
-function largestLag (_stats, report) {
-  let largest = 0
-  for (const { lag } of report.connections().subscribers) largest = Math.max(largest, lag)
-  return largest
+/** @param {Stats} stats @param {Report} report @param {LagOf} lagOf @returns {More['lags']} and one more, for subscribers that have no address */
+function largestLags ({ endpoints }, report, lagOf) {
+  const lags = new Map([...endpoints.map(({ name }) => name), undefined].map((name) => [name, { bytes: 0, ms: 0 }]))
+  for (const subscriber of report.connections().subscribers) {
+    const largest = lags.get(subscriber.view.name) ?? /** @type {More['lags'][0]} */ (lags.get(undefined))
+    const { bytes, ms } = lagOf(subscriber)
+    largest.bytes = Math.max(largest.bytes, bytes)
+    largest.ms = Math.max(largest.ms, ms)
+  }
+  return [...lags.values()]
+}
+
+/** @param {(lag: More['lags'][0]) => number} pick @returns {(stats: Stats, more: More) => Sample[]} */
+function lagsByName (pick) {
+  return ({ endpoints }, { lags }) => endpoints.map(({ name }, index) => [{ name }, pick(lags[index])])
 }
 
 /**

@@ -14,7 +14,7 @@ const MOST_REFUSALS = 10
 
 /** @type {Set<string>} A client that is turned away comes back from another port. */
 const REFUSALS = new Set([
-  'bad-proxy', 'bad-request', 'bad-token', 'foreign-site', 'handshake-timeout', 'http-request', 'max-connections',
+  'bad-proxy', 'bad-request', 'bad-token', 'evicted', 'foreign-site', 'handshake-timeout', 'http-request', 'max-connections',
   'no-descriptors', 'not-allowed', 'not-authorized', 'tls-failed'
 ])
 

@@ -14,7 +14,7 @@
  * @property {string} scheme
  */
 
-/** @typedef {{ url: URL, peer: string, filter?: Filter }} Visit a request that has passed access control */
+/** @typedef {{ url: URL, peer: string, filter?: Filter, isOperator: boolean }} Visit a request that has passed access control */
 /** @typedef {(request: IncomingMessage, response: ServerResponse, visit: Visit) => unknown} Handler */
 /** @typedef {(request: IncomingMessage, head: Buffer, visit: Visit) => void} Upgrader */
 

@@ -16,7 +16,7 @@ import { publishWebSockets } from './websocket-publish.js'
 /** @type {Route} */
 const FEED = { role: 'subscriber', needs: 'subscribes', takesFilter: true }
 
-/** @param {Dependencies & { signal: AbortSignal }} dependencies the signal aborts when the address closes */
+/** @param {Dependencies & { labels: import('./operator.js').Labels, signal: AbortSignal }} dependencies the signal aborts when the address closes */
 export function createRoutes (dependencies) {
   const uploads = serveUploads(dependencies)
   const webSockets = publishWebSockets(dependencies)
@@ -24,7 +24,7 @@ export function createRoutes (dependencies) {
   /** @type {Record<string, Route>} */
   const routes = {
     ...pageRoutes(),
-    '/healthz': { get: serveHealth(dependencies.report) },
+    '/healthz': { get: serveHealth(dependencies) },
     '/metrics': { get: serveMetrics(dependencies) },
     '/stats': { role: 'subscriber', get: serveStats(dependencies) },
     '/sub': { ...FEED, get: serveStream(dependencies), upgrade: serveWebSocket(dependencies) },

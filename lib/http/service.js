@@ -1,11 +1,14 @@
 /**
  * @import { IncomingMessage, ServerResponse } from 'node:http'
+ * @import { Role } from '../public.js'
  * @import { Dependencies } from '../transports/transport.js'
  * @import { Handler, RequestContext, Route, Visit } from './route.js'
  */
 import { hasNmeaSource } from '../options/endpoint.js'
-import { checkAccess, checkHook, corsHeaders } from './access.js'
+import { withName } from '../security/passes.js'
+import { checkAccess, checkHook, corsHeaders, refuseAsNoOperator, tokenOf } from './access.js'
 import { asksForFilter, readFilter } from './client-filter.js'
+import { isOperator, Labels } from './operator.js'
 import { Refusal, refuse } from './refusal.js'
 import { createRoutes, unlessOff } from './routes.js'
 
@@ -21,7 +24,7 @@ export class Service {
   /** @param {Dependencies} dependencies */
   constructor (dependencies) {
     this.#dependencies = dependencies
-    this.#routes = createRoutes({ ...dependencies, signal: this.#closing.signal })
+    this.#routes = createRoutes({ ...dependencies, labels: new Labels(dependencies.report), signal: this.#closing.signal })
   }
 
   /** @param {IncomingMessage} request @param {ServerResponse} response @param {RequestContext} context */
@@ -51,6 +54,17 @@ export class Service {
     this.#closing.abort()
   }
 
+  /** @param {IncomingMessage} request @param {ServerResponse | undefined} response @param {Role} role @param {RequestContext} context */
+  #letIn (request, response, role, context) {
+    const { gate, current } = this.#dependencies
+    // A reload may have changed the locks while it waited.
+    checkAccess(request, role, context, current(), gate.locks)
+    const shortage = gate.seat(request.socket, role)
+    if (shortage) throw new Refusal(503, 'the server is full', { ...shortage, role })
+    const end = gate.passes.grant(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
+    response?.on('finish', end)
+  }
+
   /** @param {string} path */
   #routeAt (path) {
     const route = this.#routes.get(path)
@@ -67,13 +81,13 @@ export class Service {
     const { gate, counters, current, report } = this.#dependencies
     const { origins, name: endpoint, delimiter } = current()
     const { socket } = request
-    const { peer } = context
+    let { peer } = context
     const url = URL.parse(context.target, 'http://localhost')
     const route = url ? this.#routeAt(url.pathname) : undefined
     try {
       response?.setHeaders(new Map(Object.entries({ ...USUAL_HEADERS, ...corsHeaders(request, origins) })))
       const role = request.method === 'OPTIONS' ? undefined : route?.role
-      checkAccess(request, role, context, origins, gate)
+      peer = withName(peer, checkAccess(request, role, context, current(), gate.locks))
       if (!url || !route) throw new Refusal(404, `not found; there are ${[...this.#routes.keys()].filter((path) => !path.includes('.')).join(' ')}`)
 
       if (role && gate.hasHook) await checkHook(request, role, context, gate)
@@ -81,8 +95,11 @@ export class Service {
       // Nothing would tell a subscriber or publisher of a close that came during those waits.
       if (socket.destroyed) return counters.close('reset', { role: role ?? 'client', peer, endpoint })
       if (this.#isStopped) throw new Refusal(503, 'the server is shutting down')
+      const visit = { url, peer, filter, isOperator: isOperator(request, tokenOf(request), current(), gate.locks) }
+      if (url.searchParams.has('admin') && !visit.isOperator) throw refuseAsNoOperator(request, gate.locks)
+      if (role) this.#letIn(request, response, role, { ...context, peer })
       // A reload may have turned it off meanwhile.
-      await act(this.#routeAt(url.pathname) ?? route, { url, peer, filter })
+      await act(this.#routeAt(url.pathname) ?? route, visit)
     } catch (error) {
       if (route?.isRetried && error instanceof Refusal && error.status === 503) socket.destroy()
       refuse(error, response ?? socket, counters, { peer, endpoint })

@@ -2,57 +2,87 @@
  * @import { Publisher } from '../core/publisher.js'
  * @import { Subscriber } from '../core/subscriber.js'
  * @import { Dependencies } from '../transports/transport.js'
+ * @import { LagOf } from './lag.js'
+ * @import { Labels } from './operator.js'
  * @import { Handler } from './route.js'
  */
+import { measureLags } from './lag.js'
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
 import { inTurns } from './reports.js'
 
+const ROLES = /** @type {const} */ (['publisher', 'subscriber'])
+
 /**
  * `GET /stats`: the counters, each connection, and recent drops. `?limit=N` keeps the N of each role that
- * matter most.
- * @param {Pick<Dependencies, 'gate' | 'log' | 'counters' | 'report' | 'current' | 'clientTurns'> & { signal: AbortSignal }} dependencies
+ * matter most. Whoever is no operator gets only the totals.
+ * @param {Pick<Dependencies, 'gate' | 'log' | 'counters' | 'report' | 'current' | 'clientTurns'> & { labels: Labels, signal: AbortSignal }} dependencies
  * @returns {Handler}
  */
-export function serveStats ({ gate, log, counters, report, current, clientTurns, signal }) {
+export function serveStats ({ gate, log, counters, report, current, clientTurns, labels, signal }) {
   const recentDrops = recordDrops({ counters, log }, signal)
+  /** @type {LagOf} */
+  let lagOf
 
-  const render = inTurns(clientTurns, (/** @type {number} */ limit) => {
-    const now = Date.now()
-    const { maxLag, subscribes: httpSub, publishes: httpPub } = current()
+  function totals () {
+    const endpoint = current()
+    const { maxLag, subscribes: httpSub, publishes: httpPub } = endpoint
     const { endpoints, minSubscribers } = report.config()
-    const sinks = endpoints.filter(({ isSink }) => isSink).map(({ name }) => name)
-    const tokenAt = endpoints.filter(({ readsToken }) => readsToken).map(({ name }) => name)
-    const { subscribers, publishers } = report.connections()
-    const body = {
-      ...report.stats(),
-      time: now,
+    const [pubToken, subToken] = ROLES.map((role) => Boolean(gate.locks.tokensFor(endpoint, role)))
+    const tokenAt = endpoints.filter((other) => other.role !== 'client' && !other.isDialled && (other.readsToken || other.tokenFile)).map(({ name }) => name)
+    return {
+      time: Date.now(),
       uptimeMs: Math.round(performance.now() - counters.since),
       silenceMs: Math.round(report.silence()),
-      sinks: subscribers.filter(({ view }) => sinks.includes(String(view.name))).length,
-      addresses: report.addresses(),
-      settings: { maxLag, minSubscribers, httpSub, httpPub, pubToken: Boolean(gate.tokens.publisher), subToken: Boolean(gate.tokens.subscriber), tokenAt },
-      connections: [...listSubscribers(subscribers, sinks, limit), ...listPublishers(publishers, limit)],
-      recentDrops: recentDrops(now)
+      sinks: report.connections().subscribers.filter(({ view }) => sinkNames().includes(String(view.name))).length,
+      settings: { maxLag, minSubscribers, httpSub, httpPub, pubToken, subToken, tokenAt }
     }
-    return Buffer.from(`${JSON.stringify(body)}\n`)
+  }
+
+  const sinkNames = () => report.config().endpoints.filter(({ isSink }) => isSink).map(({ name }) => name)
+
+  const forOperators = inTurns(clientTurns, (/** @type {number} */ limit) => {
+    const { subscribers, publishers } = report.connections()
+    return serialize({
+      ...report.stats(),
+      ...totals(),
+      isOperator: true,
+      addresses: report.addresses(),
+      reloadFailure: report.reloadFailure(),
+      connections: [...listSubscribers(subscribers, sinkNames(), limit, lagOf), ...listPublishers(publishers, limit)],
+      recentDrops: recentDrops(Date.now())
+    })
   })
 
-  return async (_request, response, { url }) => {
+  const forOthers = inTurns(clientTurns, () => {
+    const { settings, ...rest } = totals()
+    const addresses = { pub: [], sub: [] }
+    return serialize({ ...labels.conceal(report.stats()), ...rest, settings: { ...settings, tokenAt: [] }, isOperator: false, addresses, connections: [], recentDrops: [] })
+  })
+
+  return async (_request, response, { url, isOperator }) => {
     const limit = Number(url.searchParams.get('limit') ?? Infinity)
     if (!(limit >= 0)) throw new Refusal(400, '?limit must be a number of 0 or more')
-    const body = await render(limit)
+    if (isOperator) lagOf = await measureLags()
+    const body = await (isOperator ? forOperators(limit) : forOthers(undefined))
     await clientTurns.run(() => response.setHeader('content-type', 'application/json').end(body))
   }
 }
 
-/** @param {Subscriber[]} subscribers @param {string[]} sinks their names @param {number} limit */
-function listSubscribers (subscribers, sinks, limit) {
-  const slowestFirst = subscribers.sort((a, b) => Number(b.holdsUpPublishers) - Number(a.holdsUpPublishers) || b.lag - a.lag)
-  return slowestFirst.slice(0, limit).map((subscriber) => ({
+/** @param {object} body */
+function serialize (body) {
+  return Buffer.from(`${JSON.stringify(body)}\n`)
+}
+
+/** @param {Subscriber[]} subscribers @param {string[]} sinks their names @param {number} limit @param {LagOf} lagOf */
+function listSubscribers (subscribers, sinks, limit, lagOf) {
+  const slowestFirst = subscribers.map((subscriber) => ({ subscriber, lag: lagOf(subscriber) }))
+    .sort((a, b) => Number(b.subscriber.holdsUpPublishers) - Number(a.subscriber.holdsUpPublishers) || b.lag.bytes - a.lag.bytes)
+  return slowestFirst.slice(0, limit).map(({ subscriber, lag }) => ({
     role: 'subscriber',
     ...describe(subscriber, subscriber.view.name),
-    lag: subscriber.lag,
+    lag: lag.bytes,
+    lagMs: lag.ms,
     policy: subscriber.policy.name,
     sink: sinks.includes(String(subscriber.view.name)),
     connected: subscriber.isConnected,

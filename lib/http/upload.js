@@ -41,7 +41,7 @@ export function serveUploads ({ input, gate, current }) {
     request.on('end', onGone).on('error', onGone).on('close', onGone)
     if (decoded) response.on('close', onGone)
 
-    const publisher = publishStream(body, { input, peer, gate: decoded ? undefined : gate }, {
+    const publisher = publishStream(body, { input, peer, socket: request.socket, gate: decoded ? undefined : gate }, {
       release (reason, cause) {
         uploads.delete(body)
         decoded?.destroy()

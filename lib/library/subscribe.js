@@ -10,6 +10,7 @@
 import { Readable } from 'node:stream'
 import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
+import { hasNmeaSource } from '../options/endpoint.js'
 import { clientPolicy } from '../options/policies.js'
 import { readExpressions, readFrom, readOptions, readPolicy, readSignal } from './arguments.js'
 import { loadFilter } from './filter.js'
@@ -25,18 +26,18 @@ export class Subscriptions {
   #config
   #loops
   #whenReady
-  #isNmea
   /** @type {Map<Policy, View>} shared by those with no filter */
   #views = new Map()
+  /** @type {Set<View>} one for each of the others */
+  #filtered = new Set()
   /** @type {Set<Subscription>} */
   #open = new Set()
 
   /**
-   * @param {Hub} hub @param {Config} config @param {Loops} loops
-   * @param {{ isNmea?: () => boolean, whenReady?: (join: () => void, fail: (error: Error) => void) => void }} [hooks] a store must be open before anyone joins
+   * @param {Hub} hub @param {() => Config} config @param {Loops} loops
+   * @param {{ whenReady?: (join: () => void, fail: (error: Error) => void) => void }} [hooks] a store must be open before anyone joins
    */
-  constructor (hub, config, loops, { isNmea, whenReady = (join) => join() } = {}) {
-    this.#isNmea = isNmea
+  constructor (hub, config, loops, { whenReady = (join) => join() } = {}) {
     this.#whenReady = whenReady
     this.#loops = loops
     this.#hub = hub
@@ -45,7 +46,7 @@ export class Subscriptions {
 
   /** @param {SubscribeOptions} [options] */
   subscribe (options) {
-    const { delimiter } = this.#config
+    const { delimiter } = this.#config()
     return this.#join(readOptions('subscribe', options, OPTIONS), {
       cut: (batch) => linesOf(batch, delimiter),
       trim: (line) => withoutDelimiter(line, delimiter),
@@ -56,7 +57,7 @@ export class Subscriptions {
   /** @param {SubscribeOptions} [options] */
   readable (options) {
     const chunks = this.#join(readOptions('readable', options, OPTIONS), {
-      cut: (batch) => chunksOf(batch, this.#config.delimiter),
+      cut: (batch) => chunksOf(batch, this.#config().delimiter),
       trim: (chunk) => chunk,
       piecesPerTimeCheck: 1,
       // A stream that is stuck behind its destination would never ask again, and so never find out.
@@ -66,13 +67,19 @@ export class Subscriptions {
     return stream
   }
 
+  /** A reload may have changed `stallTimeout`. */
+  reconfigure () {
+    const { stallTimeout } = this.#config()
+    for (const view of [...this.#views.values(), ...this.#filtered]) view.reconfigure({ policy: clientPolicy(view.policy.name, { stallTimeout }) })
+  }
+
   stop () {
-    for (const subscription of this.#open) subscription.takeBacklog(this.#config.store ? this.#config.maxLag : Infinity)
+    for (const subscription of this.#open) subscription.takeBacklog(this.#config().store ? this.#config().maxLag : Infinity)
   }
 
   /** @param {SubscribeOptions} options @param {Reading} reading */
-  #join ({ slowSubscriber = this.#config.slowSubscriber, signal, match, exclude, from: asked }, reading) {
-    const policy = clientPolicy(readPolicy(slowSubscriber), { stallTimeout: this.#config.stallTimeout })
+  #join ({ slowSubscriber = this.#config().slowSubscriber, signal, match, exclude, from: asked }, reading) {
+    const policy = clientPolicy(readPolicy(slowSubscriber), { stallTimeout: this.#config().stallTimeout })
     signal = readSignal(signal)
     const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
     const from = asked === undefined ? undefined : readFrom(asked)
@@ -80,6 +87,7 @@ export class Subscriptions {
     let own
     const onClose = () => {
       this.#open.delete(subscription)
+      if (own) this.#filtered.delete(own)
       own?.close(0)
     }
     const subscription = new Subscription(reading, { signal, loops: this.#loops, onClose })
@@ -89,6 +97,7 @@ export class Subscriptions {
       this.#hub.flush()
       const start = from === undefined ? undefined : this.#sharedView(policy).locate(from, PEER)
       own = select && this.#hub.view({ policy, select, start: start?.position })
+      if (own) this.#filtered.add(own)
       subscription.start((own ?? this.#sharedView(policy)).join(PEER, start))
     }, (error) => subscription.close(error))
     this.#open.add(subscription)
@@ -105,9 +114,9 @@ export class Subscriptions {
   /** @param {string[]} match @param {string[]} exclude */
   #createFilter (match, exclude) {
     if (match.length + exclude.length === 0) return undefined
-    const { splitter, delimiter } = this.#config
+    const { splitter, delimiter } = this.#config()
     if (splitter === 'raw') throw usageError('a filter needs whole lines, which the splitter raw does not give; choose another splitter')
-    return loadFilter().createFilter({ match, exclude }, delimiter, this.#isNmea)
+    return loadFilter().createFilter({ match, exclude }, delimiter, () => hasNmeaSource(this.#config()))
   }
 }
 

@@ -24,8 +24,8 @@ export const DROP_WARNINGS = {
     `dropped ${size} from ${who}, which cannot be paused: ${minSubscribers > 0 ? `fewer than --min-subscribers ${minSubscribers} are connected, or ` : ''}a wait subscriber is far behind; ${minSubscribers > 0 ? 'lower that, ' : ''}raise --max-lag, or use another --slow-subscriber`,
   'bad-frame': ({ who, size, cause }) =>
     `dropped ${size} from ${who}: ${cause}; check the ?framing of its address`,
-  'not-allowed': ({ who }) =>
-    `dropped a datagram of ${who}: not in --pub-allow`,
+  'not-allowed': (incident, config) =>
+    `dropped a datagram of ${incident.who}: not in ${lockOf('allow', incident, config)}`,
   'no-subscriber': ({ size }, { cluster }) => {
     if (cluster.length > 0) return `dropped ${size} here: no subscriber is connected to this server; those of other servers are not affected`
     return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`
@@ -71,8 +71,12 @@ export const CLOSE_WARNINGS = {
     `${who} refused: it sent an HTTP request to a port for plain lines; use nc, or --http with --http-pub`,
   'unfinished-budget': ({ who }, { maxLag }) =>
     `${who} disconnected: it was silent in mid-message, and all unfinished lines and messages together had reached --max-lag ${formatSize(maxLag)}; raise that`,
-  'max-connections': ({ who }, { maxConnections }) =>
-    `${who} refused: --max-connections ${maxConnections} is reached; raise that`,
+  'max-connections': ({ who, cause }) =>
+    `${who} refused: ${cause}; raise that`,
+  evicted: ({ who, cause }) =>
+    `${who} disconnected to make room: ${cause}, and it was half-closed or its IP address had the most connections`,
+  revoked: ({ who, cause }) =>
+    `${who} disconnected by a reload: ${cause}`,
   'no-descriptors': ({ who, cause }) =>
     `${who} refused: ${cause}; raise ulimit -n, or LimitNOFILE under systemd`,
   'bad-proxy': ({ who, cause }) =>
@@ -81,10 +85,10 @@ export const CLOSE_WARNINGS = {
     `${who} refused: ${cause}`,
   unreachable: ({ who, cause }) =>
     `${who} disconnected: ${cause}; its host or the network is down`,
-  'not-allowed': ({ who, role }) =>
-    `${who} refused: not in --${role === 'publisher' ? 'pub' : 'sub'}-allow`,
-  'bad-token': ({ who, role, cause }) =>
-    `${who} refused: ${cause}; it must present one from --${role === 'publisher' ? 'pub' : 'sub'}-token-file`,
+  'not-allowed': (incident, config) =>
+    `${incident.who} refused: not in ${lockOf('allow', incident, config)}`,
+  'bad-token': (incident, config) =>
+    `${incident.who} refused: ${incident.cause}; it must present one from ${lockOf('token-file', incident, config)}`,
   'handshake-timeout': ({ who, cause }, { handshakeTimeout }) =>
     `${who} refused: no ${cause} within --handshake-timeout ${formatDuration(handshakeTimeout)}`,
   'tls-failed': ({ who, cause }) =>
@@ -104,4 +108,10 @@ export const NOTICES = {
     `${who} has sent ${size} and no line end, so it is all one line; if its lines end in CR or NUL, add ?delimiter=cr or nul to its address, or set --delimiter cr or nul`,
   backpressure: ({ who, size, policy }) =>
     `publishers are being paused for ${who}, which is ${size} behind and ${policy === 'wait' ? 'is a wait subscriber' : 'no other reader keeps up'}; ?slow-subscriber=skip on its address would let them go on`
+}
+
+/** @param {'allow' | 'token-file'} lock @param {Incident} incident @param {Config} config */
+function lockOf (lock, { role, endpoint }, { endpoints }) {
+  const isOwn = endpoints.some(({ name, keys }) => name === endpoint && keys?.includes(lock))
+  return isOwn ? `its address's ?${lock}` : `--${role === 'publisher' ? 'pub' : 'sub'}-${lock}`
 }

@@ -44,8 +44,8 @@ export function warnIfUnlocked (logger, config, endpoints) {
 }
 
 /** @param {Endpoint} endpoint @param {Config} config */
-function isLocked ({ isSecure, role, publishes }, config) {
-  if (config.authorize || (config.tlsCa && isSecure)) return true
+function isLocked ({ isSecure, role, publishes, allow, tokenFile }, config) {
+  if (allow || tokenFile || config.authorize || (config.tlsCa && isSecure)) return true
   const publishing = Boolean(config.pubTokenFile) || config.pubAllow.length > 0
   const subscribing = Boolean(config.subTokenFile) || config.subAllow.length > 0
   return (publishing || !publishes) && (subscribing || role === 'publisher')

@@ -7,7 +7,7 @@ import { canShareSocket, uniqueName } from './endpoint.js'
 
 /** @type {((running: Running, wanted: Endpoint) => boolean)[]} from the surest sign that two addresses are the same one */
 const SIGNS = [
-  ({ endpoint }, wanted) => isUnchanged(endpoint, wanted),
+  ({ endpoint }, wanted) => differsOnlyInLimits(endpoint, wanted),
   (running, wanted) => wanted.givenName !== undefined && running.endpoint.givenName === wanted.givenName && canBecome(running, wanted),
   (running, wanted) => [running.endpoint, running.bound].some((old) => formatAddress(old) === formatAddress(wanted)) && canBecome(running, wanted)
 ]
@@ -53,6 +53,12 @@ export function findChanges (running, wanted) {
 /** Whether two listeners cannot be open at once. Hosts are not compared, since one can stand for all. @param {Endpoint} one @param {Endpoint} other */
 export function needsSamePlace (one, other) {
   return !one.isDialled && !other.isDialled && one.port === other.port && one.path === other.path && one.isDatagram === other.isDatagram
+}
+
+/** Each address has a copy of the server's limits. @param {Endpoint} one @param {Endpoint} other */
+export function differsOnlyInLimits (one, other) {
+  const { maxLag, handshakeTimeout, shutdownTimeout, readerPolicy } = other
+  return isUnchanged({ ...one, maxLag, handshakeTimeout, shutdownTimeout, readerPolicy }, other)
 }
 
 /** The `#2` in the name of a repeated address depends on its place in the list, so names are left out. @param {Endpoint} one @param {Endpoint} other */

@@ -47,7 +47,7 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
   }
   refuse(framing === 'nmea' && delimiter !== 0x0a, `${where}: ?framing=nmea ends sentences with CRLF, so it needs --delimiter lf`)
   refuse(template?.includes(String.fromCharCode(delimiter)), `${where}: ?template holds the delimiter, and would make two lines of one`)
-  refuse(readsToken && !authorize && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)
+  refuse(readsToken && !authorize && !endpoint.tokenFile && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)
   refuse(networkInterface && !isMulticast(host), `${where}: ?interface is for a multicast group, such as udp://239.192.0.1:${endpoint.port}`)
 }
 
@@ -88,10 +88,11 @@ function placeOf (endpoint) {
 }
 
 /** @param {Config} config @param {boolean} isCode */
-function checkHttp ({ http, httpSub, httpPub, httpOrigin }, isCode) {
+function checkHttp ({ http, httpSub, httpPub, httpOrigin, adminTokenFile }, isCode) {
   if (!http && isCode) return
   refuse(!http && httpSub, '--http-sub needs --http ADDRESS')
   refuse(!http && httpPub, '--http-pub needs --http ADDRESS')
+  refuse(!http && adminTokenFile, '--admin-token-file needs --http ADDRESS')
   refuse(!http && httpOrigin.length > 0, '--http-origin needs --http ADDRESS')
   refuse(!httpSub && (http?.slowSubscriber || http?.match || http?.exclude || http?.maxAge || http?.heartbeat || http?.resume),
     '--http has a setting for subscribers, which means nothing without --http-sub')
@@ -110,11 +111,11 @@ function checkLocks (config, endpoints) {
   refuse(config.tlsCert && !isUsed, '--tls-cert is given, but no address is tls:// or https://, so nothing would be encrypted')
   refuse(config.tlsCa && !listener, '--tls-ca checks clients, but nothing listens on tls:// or https://; to trust a server, add ?ca= to its address')
 
-  const datagrams = endpoints.find(({ isDatagram, publishes }) => isDatagram && publishes)
+  const datagrams = endpoints.find(({ isDatagram, publishes, allow }) => isDatagram && publishes && !allow)
   refuse(config.pubTokenFile && datagrams,
-    `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with --pub-allow instead`)
+    `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with an ?allow of its own`)
   refuse(config.authorize && datagrams,
-    `${datagrams && nameOf(datagrams)} would bypass authorize, since a datagram is no connection; guard it with pubAllow instead`)
+    `${datagrams && nameOf(datagrams)} would bypass authorize, since a datagram is no connection; guard it with an ?allow of its own`)
 }
 
 /** @param {Config} config @param {Endpoint[]} endpoints */

@@ -30,6 +30,10 @@ import * as is from './values.js'
  * @property {number} [sourceDelimiter]
  * @property {string} [template]
  * @property {Range[]} [proxy]
+ * @property {Range[]} [allow]
+ * @property {string} [tokenFile]
+ * @property {number} [ownMaxConnections]
+ * @property {number} [maxPerIp]
  * @property {boolean} [readsToken]
  * @property {number} [baud]
  * @property {string} [networkInterface]
@@ -46,7 +50,10 @@ import * as is from './values.js'
 const ALL = ['pub', 'sub', 'from', 'to', 'http']
 /** @type {Flag[]} */
 const SOURCES = ['pub', 'from', 'http']
+/** @type {Flag[]} */
+const LISTENERS = ['pub', 'sub', 'http']
 const STREAMS = ['tcp', 'tls', 'unix']
+const ON_TCP = ['tcp', 'tls', 'http', 'https']
 
 // The kernel's field for it holds 104 bytes on some systems, and Node would cut a longer path short.
 const LONGEST_SOCKET_PATH = 103
@@ -81,7 +88,11 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: [...SOURCES, 'to'] }],
   ['delimiter', { name: 'sourceDelimiter', parse: is.delimiter, flags: SOURCES }],
   ['template', { name: 'template', parse: is.template, flags: SOURCES }],
-  ['proxy', { name: 'proxy', parse: is.range, flags: ['pub', 'sub', 'http'], schemes: ['tcp', 'tls', 'http', 'https'], isRepeatable: true }],
+  ['proxy', { name: 'proxy', parse: is.range, flags: LISTENERS, schemes: ON_TCP, isRepeatable: true }],
+  ['allow', { name: 'allow', parse: is.range, flags: LISTENERS, schemes: [...ON_TCP, 'udp'], isRepeatable: true }],
+  ['token-file', { name: 'tokenFile', parse: is.file, flags: LISTENERS, schemes: [...ON_TCP, 'unix'] }],
+  ['max-connections', { name: 'ownMaxConnections', parse: is.count(1), flags: LISTENERS, schemes: [...ON_TCP, 'unix'] }],
+  ['max-per-ip', { name: 'maxPerIp', parse: is.count(1), flags: LISTENERS, schemes: ON_TCP }],
   ['token', { name: 'readsToken', parse: is.flag, flags: ['pub', 'sub'], schemes: STREAMS }],
   ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'], needsNewSocket: true }],
   ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'], needsNewSocket: true }],

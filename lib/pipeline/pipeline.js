@@ -69,7 +69,7 @@ export class Pipeline {
     this.#currentSteps = currentSteps
     this.#splitter = new LineSplitter({ createSplitter, maxLine, delimiter: feed.limits.delimiter, peer: publisher.peer }, feed, {
       drop: (reason, bytes) => this.#drop(reason, bytes),
-      dropMore: (reason, bytes) => counters.add(reason, 0, bytes),
+      dropMore: (reason, bytes) => counters.add(reason, 0, bytes, publisher.input.name),
       fault: (error, lost) => publisher.abort('splitter-error', { cause: causeOf(error), error, lost }),
       noDelimiter: (bytes) => counters.notice('no-delimiter', { ...this.#identity(), bytes })
     })
@@ -194,7 +194,7 @@ export class Pipeline {
     if (lines.length === 0) return
     if (this.#isDiscarding) return this.lose('overrun', lines.length, lines.at(-1) !== this.#feed.limits.delimiter)
     while (lines.length > 0 && !this.#publisher.isAborted) lines = lines.subarray(this.#splitter.take(lines, Infinity))
-    this.#counters.add('refused', 0, lines.length)
+    this.#counters.add('refused', 0, lines.length, this.#publisher.input.name)
     this.#runStages()
   }
 

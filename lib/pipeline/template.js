@@ -93,10 +93,10 @@ function fill (pieces) {
 /**
  * @param {string} peer as the log shows it
  * @param {Endpoint} endpoint
- * @returns {string} without a port, or the number of a Unix socket's client
+ * @returns {string} without its token's name, a port, or the number of a Unix socket's client
  */
 function senderOf (peer, endpoint) {
   if (endpoint.path) return formatAddress(endpoint)
   if (endpoint.isDialled) return String(endpoint.host)
-  return unmapped(peer.replace(/^\[?(.*?)\]?:\d+$/, '$1'))
+  return unmapped(peer.replace(/^(?:[\w.-]+@)?\[?(.*?)\]?:\d+$/, '$1'))
 }

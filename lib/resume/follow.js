@@ -26,7 +26,7 @@ export async function follow (config, signal, { from, onLink, onBatch }) {
   const [endpoint] = config.endpoints
   const counters = new Counters().on('link', onLink)
   const gate = new Gate(config, counters)
-  await gate.load()
+  await gate.locks.load()
   const connect = await createConnector(endpoint, { gate, loops: new LoopGuard(() => []) })
   /** @type {(failure?: Error) => void} */
   let finish = () => {}

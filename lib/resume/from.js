@@ -23,7 +23,7 @@ export async function open (endpoint, { input, gate, loops, log, counters, ledge
     try {
       signal.addEventListener('abort', hangUp)
       const from = upstreams().map((upstream) => ledger.reached(upstream)).find(Boolean) ?? 'now'
-      refuseOtherDelimiter(await askForFeed(wire, from, endpoint, 'add ?resume to its --sub, or leave it out here'), endpoint)
+      refuseOtherDelimiter(await askForFeed(wire, from, gate, 'add ?resume to its --sub, or leave it out here'), endpoint)
       signal.throwIfAborted()
       connected()
       return await new Receiver(wire, address, upstreams, { input, counters, ledger, current }).closed

@@ -29,7 +29,7 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
     const wire = new Wire(socket)
     try {
       wire.send(PROTOCOL, 'ready')
-      const [sender] = await wire.handshake('sender', endpoint.handshakeTimeout, REMEDY)
+      const [sender] = await wire.handshake('sender', gate.handshakeTimeout, REMEDY)
       await replaceLink(`pub ${sender}`, wire, peer)
     } catch (error) {
       const client = { role: /** @type {const} */ ('publisher'), peer, endpoint: current().name }
@@ -50,7 +50,7 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
       old?.socket.destroy()
       old?.receiver?.close('reset', 'its sender has dialled again')
       await old?.done
-      refuseOtherDelimiter(await askForFeed(wire, ledger.reached(upstream) ?? 'unknown', endpoint, REMEDY), endpoint)
+      refuseOtherDelimiter(await askForFeed(wire, ledger.reached(upstream) ?? 'unknown', gate, REMEDY), endpoint)
       if (isStopped) return
       link.receiver = new Receiver(wire, peer, () => [upstream], { input, counters, ledger, current })
       await link.receiver.closed

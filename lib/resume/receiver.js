@@ -5,6 +5,7 @@
  * @import { Wire } from './wire.js'
  */
 import { causeOf } from '../errors.js'
+import { noteMember } from '../security/members.js'
 import { Rejection } from '../transports/reconnect.js'
 import { batchesOf } from './batches.js'
 import { KEEP_ALIVE, PROTOCOL } from './wire.js'
@@ -63,6 +64,7 @@ export class Receiver {
         this.#onClosed(cause ?? (reason === 'ended' ? undefined : reason))
       }
     })
+    noteMember(wire.socket, this)
     this.#confirm()
     this.#run().then(() => this.close('ended'), (error) => this.close('reset', causeOf(error)))
   }

@@ -8,6 +8,7 @@ import { causeOf, ClientDisconnected } from '../errors.js'
 import { from as parseFrom } from '../options/values.js'
 import { readTokenLine } from '../security/preamble.js'
 import { accept } from '../transports/socket/accept.js'
+import { watchPeer } from '../transports/socket/dead-peers.js'
 import { endAndLinger } from '../transports/socket/linger.js'
 import { cut, serveSubscriber } from '../transports/socket/socket.js'
 import { Sender } from './sender.js'
@@ -27,7 +28,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
     /** @param {CloseReason} reason @param {string} [cause] */
     const count = (reason, cause) => counters.close(reason, { role: 'subscriber', peer, endpoint: current().name, cause })
     let isLate = false
-    const deadline = new Deadline(endpoint.handshakeTimeout, () => {
+    const deadline = new Deadline(gate.handshakeTimeout, () => {
       isLate = true
       count('handshake-timeout', 'request (now, oldest or a duration; a --from needs ?resume too)')
       cut(socket, endpoint)
@@ -51,7 +52,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
       count('bad-request', isProtocol(line) ? causeOf(error) : `its address has ?resume, so it must ${USAGE}`)
       socket.resume().write(isProtocol(line) ? `${PROTOCOL} refused\n` : `pubsub: ${USAGE}\n`)
       endAndLinger(socket)
-      setTimeout(() => socket.destroy(), endpoint.handshakeTimeout).unref()
+      setTimeout(() => socket.destroy(), gate.handshakeTimeout).unref()
     }
   }
 
@@ -59,6 +60,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
   function serveLink (socket, peer, start) {
     const sender = new Sender(new Wire(socket))
     const subscriber = view.join(peer, { ...start, onDrop: (reason, bytes) => sender.noteDrop(reason, bytes) })
+    watchPeer(socket, subscriber)
     sender.run(subscriber, start.gap, { end: () => socket.end(), close: () => socket.destroy() }).catch((error) => {
       subscriber.close(error instanceof Closed ? 'ended' : 'reset', causeOf(error))
     })

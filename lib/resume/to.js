@@ -31,12 +31,12 @@ export async function createDialler (endpoint, { gate, loops, ledger }) {
       const hangUp = () => wire.socket.destroy()
       signal.addEventListener('abort', hangUp)
       try {
-        await wire.handshake('ready', endpoint.handshakeTimeout, REMEDY)
+        await wire.handshake('ready', gate.handshakeTimeout, REMEDY)
         wire.send(PROTOCOL, 'sender', `${ledger.id}/${encodeURIComponent(endpoint.name)}`)
-        const [from = ''] = await wire.handshake('from', endpoint.handshakeTimeout, REMEDY)
+        const [from = ''] = await wire.handshake('from', gate.handshakeTimeout, REMEDY)
         const previous = last
         const sender = last = new Sender(wire)
-        return { serve: (subscriber) => new LinkConnection(wire, sender, subscriber, { mark: parseMark(from), previous, timeout: endpoint.shutdownTimeout }) }
+        return { serve: (subscriber, { shutdownTimeout }) => new LinkConnection(wire, sender, subscriber, { mark: parseMark(from), previous, timeout: shutdownTimeout }) }
       } catch (/** @type {any} */ error) {
         hangUp()
         throw error instanceof Rejection || error.code === 'ECONNRESET' ? new Refusal(explainBreak(error, endpoint)) : error
@@ -113,6 +113,11 @@ class LinkConnection {
   /** @type {Sender['noteDrop']} */
   noteDrop (reason, bytes) {
     this.#sender.noteDrop(reason, bytes)
+  }
+
+  /** @param {{ shutdownTimeout: number }} endpoint */
+  reconfigure ({ shutdownTimeout }) {
+    this.#timeout = shutdownTimeout
   }
 
   leave () {

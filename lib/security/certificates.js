@@ -18,6 +18,8 @@ export class Certificates {
   identity = { cert: '', key: '' }
 
   #files
+  /** @type {string | undefined} */
+  #authority
   #server
   /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void }>} by `connectionIdOf` */
   #handshakes = new Map()
@@ -47,6 +49,7 @@ export class Certificates {
     return Object.values(this.#files).every((file) => file?.isFixed ?? true)
   }
 
+  /** @returns {boolean} whether anything has changed */
   reload () {
     const cert = readCertificate(this.#files.cert)
     const key = readPem(this.#files.key, 'key without a passphrase', createPrivateKey)
@@ -60,7 +63,10 @@ export class Certificates {
       throw startError(`cannot use ${this.#files.cert.name}: ${causeOf(error)}`, error)
     }
     this.#server.setSecureContext({ cert, key, ca })
+    const hasChanged = cert !== this.identity.cert || key !== this.identity.key || ca !== this.#authority
     this.identity = { cert, key }
+    this.#authority = ca
+    return hasChanged
   }
 
   /**

@@ -7,29 +7,40 @@
  */
 import { unmapped } from '../network.js'
 import { formatPeer } from '../options/address.js'
+import { closeMember } from './members.js'
 
 // Milliseconds for a refused TLS client to read its session tickets before the reset. If both arrive together, a
 // client on libuv sees a clean close.
 const TLS_RESET_DELAY = 100
 
-/** A client that has connected, but has not yet passed access control. */
+/** A connection to one of our addresses, as access control knows it. */
 export class Client {
   isRefused = false
 
   #counters
   #isInHandshake = false
 
-  /** @param {Socket} socket @param {Endpoint} endpoint @param {string} peer @param {Counters} counters */
-  constructor (socket, endpoint, peer, counters) {
+  /** @param {Socket} socket @param {() => Endpoint} current @param {string} peer @param {Counters} counters */
+  constructor (socket, current, peer, counters) {
     /** The socket as it was accepted, below any TLS. */
     this.plain = socket
     /** The TLS socket, once the handshake is done. */
     this.socket = socket
-    this.endpoint = endpoint
+    this.current = current
     this.peer = peer
     /** Its IP address. Undefined on a Unix socket, or once the client has reset its connection. */
     this.address = socket.remoteAddress
     this.#counters = counters
+  }
+
+  get endpoint () {
+    return this.current()
+  }
+
+  /** @param {() => void} listener */
+  whenHalfClosed (listener) {
+    if (this.socket.readableEnded) listener()
+    else this.socket.once('end', listener)
   }
 
   /**
@@ -69,6 +80,15 @@ export class Client {
     else if (socket === plain) this.#reset()
     // Always deferred: this may be running in an OpenSSL callback, and Node crashes if the session is freed during one.
     else setTimeout(() => setImmediate(() => this.#reset()), reason === 'shutdown' ? 0 : TLS_RESET_DELAY)
+  }
+
+  /** Takes the connection away at once, whatever it is doing. @param {CloseReason} reason @param {string} cause */
+  expel (reason, cause) {
+    const { socket, peer, endpoint: { role, name, path } } = this
+    if (path || this.#isInHandshake) socket.destroy()
+    else this.#reset()
+    if (!this.isRefused && !closeMember(socket, reason, cause)) this.#counters.close(reason, { role, peer, endpoint: name, cause })
+    this.isRefused = true
   }
 
   #reset () {

@@ -1,25 +1,21 @@
 /**
  * @import { Socket } from 'node:net'
- * @import { Logger } from 'pino'
  * @import { CloseReason, Role } from '../public.js'
  * @import { Counters } from '../core/counters.js'
- * @import { Range } from '../network.js'
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  * @import { AuthorizeRequest } from './authorize.js'
  * @import { Certificates } from './certificates.js'
- * @import { Tokens } from './tokens.js'
  */
 import { Deadline } from '../core/deadline.js'
 import { causeOf, ClientDisconnected } from '../errors.js'
-import { matcherOf } from '../network.js'
 import { callAuthorize } from './authorize.js'
-import { Descriptors } from './descriptors.js'
 import { Client } from './client.js'
+import { Locks } from './locks.js'
+import { Passes, withName } from './passes.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
-
-/** @typedef {(ip: string | undefined) => boolean} AllowList */
+import { Roster } from './roster.js'
 
 /** The steps of a handshake: the close reason if one fails, and what the log says was awaited if it times out. */
 const STEPS = /** @type {const} */ ({
@@ -32,36 +28,29 @@ const STEPS = /** @type {const} */ ({
 // A connection from the proxy itself counts as a health check, unless it sends data or stays this many milliseconds.
 const LONGEST_HEALTH_CHECK = 1000
 
-/** Access control: the limits on connections, the allow lists, PROXY headers, TLS, the tokens and the library's `authorize`. */
+/** Access control. It takes each client through its handshake and the locks, and finds room for it. */
 export class Gate {
-  /** @type {Certificates | undefined} */
-  certificates
-  /** @type {Partial<Record<Role, Tokens>>} */
-  tokens = {}
-
   #config
   #counters
-  /** @type {Partial<Record<Role, AllowList>>} */
-  #allowLists = {}
-  #connections = 0
-  /** @type {WeakMap<Socket, string | undefined>} */
-  #proxiedAddresses = new WeakMap()
-  /** @type {WeakMap<Endpoint, AllowList>} */
-  #proxyLists = new WeakMap()
-  #descriptors = new Descriptors()
-  /** @type {WeakSet<Socket>} HTTP connections that were accepted while file descriptors were scarce */
-  #monitoringOnly = new WeakSet()
+  #roster = new Roster()
+  /** @type {WeakMap<Socket, Client>} those that have been let in */
+  #clients = new WeakMap()
 
   /** @param {Config} config @param {Counters} counters */
   constructor (config, counters) {
     this.#config = config
     this.#counters = counters
-    this.setAllowLists(config)
+    this.locks = new Locks(config)
+    this.passes = new Passes(this.locks, counters, (socket) => this.#clients.get(socket))
+    this.reconfigure(config)
   }
 
-  /** Whether there is anything for `reload` to read. */
-  get hasFiles () {
-    return Boolean(this.certificates ?? this.tokens.publisher ?? this.tokens.subscriber)
+  get certificates () {
+    return this.locks.certificates
+  }
+
+  get handshakeTimeout () {
+    return this.#config.handshakeTimeout
   }
 
   /** Whether `authorize` has a hook to call. */
@@ -69,57 +58,32 @@ export class Gate {
     return this.#config.authorize !== undefined
   }
 
-  /** @param {Config} config at the start, and after each reload */
-  setAllowLists ({ pubAllow, subAllow, endpoints, cluster }) {
+  /** @param {Config} config after a reload */
+  reconfigure (config) {
+    const { endpoints, cluster, maxConnections } = this.#config = config
+    this.locks.reconfigure(config)
+    this.#roster.limit = maxConnections
     // The link to NATS has two connections while it moves to another server.
-    this.#descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
-    this.#allowLists = { publisher: allowListOf(pubAllow), subscriber: allowListOf(subAllow) }
-  }
-
-  /** Reads the files that the options name. */
-  async load () {
-    const { tlsCert, tlsKey, tlsCa, pubTokenFile, subTokenFile } = this.#config
-    if (tlsCert && tlsKey) this.certificates = new (await import('./certificates.js')).Certificates(tlsCert, tlsKey, tlsCa)
-    if (!pubTokenFile && !subTokenFile) return
-    const { Tokens } = await import('./tokens.js')
-    if (pubTokenFile) this.tokens.publisher = new Tokens(pubTokenFile, '--pub-token-file')
-    if (subTokenFile) this.tokens.subscriber = new Tokens(subTokenFile, '--sub-token-file')
-  }
-
-  /** @param {Logger} [logger] */
-  reload (logger) {
-    const credentials = [this.certificates, this.tokens.publisher, this.tokens.subscriber].filter((credential) => credential !== undefined)
-    if (credentials.length === 0) logger?.info('there are no certificates or tokens to reload')
-    for (const credential of credentials) {
-      if (credential.isFixed) {
-        logger?.info(`${credential.option} stays as it is: it was given through a pipe or as text, and only a file can be read again`)
-        continue
-      }
-      try {
-        credential.reload()
-        logger?.info(`reloaded ${credential.option}`)
-      } catch (error) {
-        logger?.error(`${causeOf(error)}; the old ${credential.option} stays in force`)
-      }
-    }
-  }
-
-  /** @param {Role} role @param {string | undefined} ip */
-  allows (role, ip) {
-    return this.#allowLists[role]?.(ip) ?? true
+    this.#roster.descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
   }
 
   /** @param {Socket} socket @returns {string | undefined} its client's IP address, also behind a proxy */
   addressOf (socket) {
-    return this.#proxiedAddresses.get(socket) ?? socket.remoteAddress
+    return this.#clients.get(socket)?.address ?? socket.remoteAddress
   }
 
   /**
-   * @param {Socket} socket of an HTTP client
-   * @returns {string | undefined} why it may only ask for `/healthz` and `/metrics`, if so
+   * Finds room for an HTTP client whose request has passed the locks. Someone else's server has its own limits.
+   * @param {Socket} socket @param {Role} role
    */
-  shortageFor (socket) {
-    return this.#monitoringOnly.has(socket) ? this.#descriptors.shortage : undefined
+  seat (socket, role) {
+    const client = this.#clients.get(socket)
+    return client && this.#roster.seat(client, role)
+  }
+
+  /** @returns {() => void} releases the slot, which until then counts towards `maxConnections` */
+  reserveConnectionSlot () {
+    return this.#roster.reserveSlot()
   }
 
   /**
@@ -147,60 +111,52 @@ export class Gate {
 
   /**
    * Calls `serve` once the client has passed every check. Otherwise it resets the connection and counts why.
-   * @param {Socket} socket
-   * @param {Endpoint} endpoint
-   * @param {string} peer
-   * @param {(client: Client) => void} serve
+   * @param {Socket} socket @param {() => Endpoint} current @param {string} peer @param {(client: Client) => void} serve
    */
-  admit (socket, endpoint, peer, serve) {
+  admit (socket, current, peer, serve) {
+    const client = new Client(socket, current, peer, this.#counters)
+    const { endpoint } = client
     const { role, isSecure, proxy } = endpoint
-    const client = new Client(socket, endpoint, peer, this.#counters)
-    if (!(proxy ? this.#isFromProxy(client) : this.#isAllowed(client))) {
+    if (!(proxy ? this.locks.isIn(proxy, client.address) : this.#isAllowed(client))) {
       // A health check may have reset its connection before it is accepted.
       if (!client.address) return client.refuse('reset')
       return proxy ? client.refuse('bad-proxy', 'its address is not that of a proxy') : client.refuse('not-allowed')
     }
-    if (this.#connections >= this.#config.maxConnections) return client.refuse('max-connections')
-    const { room } = this.#descriptors
-    if (room === 'none' || (room === 'scarce' && role !== 'client')) return client.refuse('no-descriptors', this.#descriptors.shortage)
-    socket.on('close', this.reserveConnectionSlot())
+    const shortage = this.#roster.enter(client)
+    if (shortage) return client.refuse(shortage.reason, shortage.cause)
 
-    const accept = () => {
-      if (proxy) this.#proxiedAddresses.set(client.socket, client.address)
-      if (room === 'scarce') this.#monitoringOnly.add(client.socket)
-      serve(client)
-    }
-    if (proxy || isSecure || (role !== 'client' && (this.tokens[role] || this.hasHook))) this.#handshake(client, accept)
-    else accept()
-  }
-
-  /** @returns {() => void} releases the slot, which until then counts towards `maxConnections` */
-  reserveConnectionSlot () {
-    this.#connections++
-    return this.#release
-  }
-
-  #release = () => {
-    this.#connections--
+    if (proxy || isSecure || (role !== 'client' && (this.locks.tokensFor(endpoint, role) || this.hasHook))) this.#handshake(client, serve)
+    else this.#letIn(client, undefined, serve)
   }
 
   /**
    * An HTTP client is checked at each request. A Unix socket has no address, and is guarded by its file's permissions.
    * @param {Client} client
    */
-  #isAllowed ({ endpoint: { role, path }, address }) {
-    return role === 'client' || path !== undefined || this.allows(role, address)
+  #isAllowed ({ endpoint, address }) {
+    return endpoint.role === 'client' || endpoint.path !== undefined || this.locks.allows(endpoint, endpoint.role, address)
   }
 
-  /** @param {Client} client */
-  #isFromProxy ({ endpoint, address }) {
-    const isProxy = this.#proxyLists.get(endpoint) ?? allowListOf(endpoint.proxy ?? [])
-    this.#proxyLists.set(endpoint, isProxy)
-    return isProxy(address)
+  /** @param {Client} client @param {string | undefined} token @param {(client: Client) => void} serve */
+  #letIn (client, token, serve) {
+    const { socket, current, address, endpoint } = client
+    const { role } = endpoint
+    if (role !== 'client') {
+      // A reload may have come during its handshake.
+      const name = this.locks.checkToken(endpoint, role, token)
+      if (name === undefined) return client.refuse('bad-token', 'its token has just been withdrawn')
+      if (!this.#isAllowed(client)) return client.refuse('not-allowed')
+      const peer = client.peer = withName(client.peer, name)
+      const shortage = this.#roster.seat(client, role)
+      if (shortage) return client.refuse(shortage.reason, shortage.cause)
+      this.passes.grant(socket, { current, role, peer, address, token })
+    }
+    this.#clients.set(socket, client)
+    serve(client)
   }
 
-  /** @param {Client} client @param {() => void} accept */
-  async #handshake (client, accept) {
+  /** @param {Client} client @param {(client: Client) => void} serve */
+  async #handshake (client, serve) {
     const { role, proxy, isSecure, readsToken, delimiter } = client.endpoint
     const { handshakeTimeout } = this.#config
     /** @type {typeof STEPS[keyof STEPS]} */
@@ -208,6 +164,7 @@ export class Gate {
     // Not an idle timeout, which a client could put off for ever by sending a byte now and then.
     const deadline = new Deadline(handshakeTimeout, () => client.refuse('handshake-timeout', step.awaited))
 
+    let token
     try {
       const mayBeHealthCheck = proxy && !client.useProxiedAddress(await readPreamble(client.plain, parseProxyHeader))
       if (proxy && !mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
@@ -219,8 +176,8 @@ export class Gate {
         step = STEPS.token
         if (mayBeHealthCheck) await peekByte(client.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
         if (mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
-        let token = await this.tokens[role]?.expect(client.socket, delimiter)
-        if (readsToken) token ??= await readTokenLine(client.socket, delimiter)
+        if (readsToken || this.locks.tokensFor(client.endpoint, role)) token = await readTokenLine(client.socket, delimiter)
+        if (this.locks.checkToken(client.endpoint, role, token) === undefined) throw new Error('its first line is not a known token')
 
         step = STEPS.hook
         const refusal = await this.authorize({ role, address: client.address, token }, client.plain)
@@ -232,14 +189,8 @@ export class Gate {
       deadline.clear()
     }
     if (client.isRefused || client.socket.destroyed) return client.refuse('reset')
-    accept()
+    this.#letIn(client, token, serve)
     // Node's HTTP server does not resume a socket that was paused after its PROXY header.
     if (proxy && role === 'client') client.socket.resume()
   }
-}
-
-/** @param {Range[]} ranges none allows everyone @returns {AllowList} */
-function allowListOf (ranges) {
-  const isInRange = matcherOf(ranges)
-  return (ip) => ranges.length === 0 || (ip !== undefined && isInRange(ip))
 }

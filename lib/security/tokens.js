@@ -1,66 +1,59 @@
-/** @import { Socket } from 'node:net' */
-import { hash, timingSafeEqual } from 'node:crypto'
+import { hash } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
 import { startError } from '../errors.js'
 import { KeyFile } from './key-file.js'
-import { LONGEST_TOKEN, readTokenLine } from './preamble.js'
+import { LONGEST_TOKEN } from './preamble.js'
 
 // A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
 const COMMENT = /(^|\s)#.*/s
+const ENTRY = /^([!-~]+)(?:[ \t]+([\w.-]{1,31}))?$/
 
-/** The tokens of one file, a line each. */
+/** The tokens of one file, a line each, with their names. */
 export class Tokens {
   #file
-  #digests
+  /** By digest, so that the time of a search reveals nothing about a token. */
+  #names
 
   /** @param {string} path @param {string} option that names the file */
   constructor (path, option) {
     this.option = option
     this.#file = new KeyFile(path, option)
-    this.#digests = this.#read()
+    this.name = this.#file.name
+    this.#names = this.#read()
   }
 
   get isFixed () {
     return this.#file.isFixed
   }
 
+  get isEmpty () {
+    return this.#names.size === 0
+  }
+
+  /** @returns {boolean} whether they have changed */
   reload () {
-    this.#digests = this.#read()
+    const before = this.#names
+    this.#names = this.#read()
+    return !isDeepStrictEqual(before, this.#names)
   }
 
-  /**
-   * Compares digests, which are of equal length, and compares all of them, so that timing reveals nothing about a token.
-   * @param {string} token
-   */
-  accepts (token) {
-    const offered = digest(token)
-    return this.#digests.filter((known) => timingSafeEqual(known, offered)).length > 0
-  }
-
-  /**
-   * @param {Socket} socket
-   * @param {number} delimiter
-   * @returns {Promise<string>} the client's first line; rejects unless that is a known token
-   */
-  async expect (socket, delimiter) {
-    const token = await readTokenLine(socket, delimiter)
-    if (!this.accepts(token)) throw new Error('its first line is not a known token')
-    return token
+  /** @param {string} token @returns {string | undefined} empty if it has no name; undefined if it is not known */
+  nameOf (token) {
+    return this.#names.get(hash('sha256', token))
   }
 
   #read () {
-    const file = this.#file.name
-    const lines = this.#file.read().split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim())
-    const faulty = lines.findIndex((line) => /[^!-~]/.test(line) || line.length > LONGEST_TOKEN)
-    if (faulty !== -1) {
-      throw startError(`${file}, line ${faulty + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces`)
-    }
-    const tokens = lines.filter((line) => line !== '')
-    if (tokens.length === 0) throw startError(`${file} holds no token; add one, such as the output of openssl rand -hex 32`)
-    return tokens.map(digest)
+    /** @type {Map<string, string>} */
+    const names = new Map()
+    this.#file.read().split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim()).forEach((line, index) => {
+      if (line === '') return
+      const [, token = '', name = ''] = ENTRY.exec(line) ?? []
+      // Written the wrong way round, the name would be a weak token, and the token would be logged.
+      if (token.length <= name.length || token.length > LONGEST_TOKEN) {
+        throw startError(`${this.name}, line ${index + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces; a shorter name may follow it`)
+      }
+      names.set(hash('sha256', token), name)
+    })
+    return names
   }
-}
-
-/** @param {string} token */
-function digest (token) {
-  return hash('sha256', token, 'buffer')
 }

@@ -68,6 +68,7 @@ function cannotUse (folder, error) {
  */
 export class Store {
   #folder
+  #size
   #core
   #segments
   #unlock
@@ -93,9 +94,13 @@ export class Store {
     this.#unlock = unlock
     this.#services = services
     this.#writer = new Writer(core, segments, { size, age }, services)
-    this.reach = size - 2 * this.#writer.segmentSize - (BURST + 1) * core.feed.limits.behindAt
+    this.#size = size
     core.feed.archive = this
     this.#loops = Promise.all([this.#repeat(this.#save, SAVE_INTERVAL), this.#repeat(this.#sync, SYNC_INTERVAL), this.#repeat(this.#saveTimes, TIMES_INTERVAL)])
+  }
+
+  get reach () {
+    return this.#size - 2 * this.#writer.segmentSize - (BURST + 1) * this.#core.feed.limits.behindAt
   }
 
   get start () {

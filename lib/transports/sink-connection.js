@@ -70,6 +70,7 @@ export class SinkConnection {
   /** @param {Endpoint} endpoint */
   reconfigure (endpoint) {
     const { rate, resend, delimiter } = this.#endpoint = endpoint
+    this.outlet.reconfigure?.(endpoint)
     const { cursor } = this.#subscriber
     if (rate !== this.#throttle?.rate) {
       this.#throttle?.stop()

@@ -112,7 +112,7 @@ export class Sink {
       this.#refusedSince = Infinity
       const { current, counters } = this.#parts
       const connection = this.#connection = 'serve' in dialled
-        ? dialled.serve(this.#subscriber)
+        ? dialled.serve(this.#subscriber, current())
         : new SinkConnection(dialled, this.#subscriber, this.#window, current(), counters)
       // A reload has replaced the dialler meanwhile.
       if (signal.aborted) connection.leave()

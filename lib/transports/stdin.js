@@ -31,7 +31,7 @@ export function check () {
  * The address `-`, as a source.
  * @type {Open}
  */
-export async function open ({ shutdownTimeout }, { input, log, counters, report, onEnd }) {
+export async function open (_endpoint, { input, log, counters, report, onEnd }) {
   const stats = fstatSync(FD)
   const isTerminal = isatty(FD)
   /** @type {Publisher | undefined} while it is being read */
@@ -62,7 +62,7 @@ export async function open ({ shutdownTimeout }, { input, log, counters, report,
 
   function stop () {
     isStopping = true
-    if (reading && (stats.isFIFO() || stats.isSocket())) return windDown(new Map([[process.stdin, reading]]), shutdownTimeout, QUIET)
+    if (reading && (stats.isFIFO() || stats.isSocket())) return windDown(new Map([[process.stdin, reading]]), report.config().shutdownTimeout, QUIET)
     reading?.close('shutdown')
   }
 

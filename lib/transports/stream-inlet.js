@@ -5,8 +5,9 @@
  * @import { Gate } from '../security/gate.js'
  */
 import { causeOf } from '../errors.js'
+import { noteMember } from '../security/members.js'
 
-/** @typedef {{ input: Input, peer: string, gate?: Gate }} Joining `gate` is the one that the client came in by */
+/** @typedef {{ input: Input, peer: string, gate?: Gate, socket?: object }} Joining `gate` is the one that the client came in by, and `socket` carries the stream, if that is not the socket itself */
 
 /**
  * Makes a publisher of a stream's bytes. The caller closes it at the stream's end, since only the caller
@@ -48,18 +49,21 @@ export function publishStream (stream, joining, { release, isHttp, bypass }) {
  * @param {Readable} stream @param {Joining} joining @param {Required<Inlet>} inlet
  * @returns {Publisher}
  */
-export function connectStream (stream, { input, peer, gate }, inlet) {
+export function connectStream (stream, { input, peer, gate, socket }, inlet) {
   let isClosed = false
   /** @type {(() => void) | undefined} */
   let freeSlot
   stream.on('close', () => { if (!isClosed) freeSlot = gate?.reserveConnectionSlot() })
 
-  return input.connect(peer, {
+  const forget = noteMember(socket ?? stream, { close: (reason, cause) => publisher.abort(reason, { cause }) })
+  const publisher = input.connect(peer, {
     ...inlet,
     close (...ending) {
       isClosed = true
+      forget()
       freeSlot?.()
       inlet.close(...ending)
     }
   })
+  return publisher
 }

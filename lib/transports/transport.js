@@ -30,6 +30,7 @@
  * @property {() => Addresses} addresses
  * @property {() => number} silence
  * @property {() => string | undefined} storeFailure
+ * @property {() => { cause: string, time: number } | undefined} reloadFailure
  * @property {() => Config} config
  */
 
@@ -53,6 +54,7 @@
  * @property {Link} [link] the state of its connection, if it dials
  * @property {() => void} [start] all the others are open too
  * @property {() => void} [reconfigure] its settings have changed
+ * @property {(endpoint: Endpoint) => void} [reconfigure] gives it the settings that are in force
  * @property {() => void} [reopen] at a reload, for a file that may have been rotated
  * @property {(isShutdown?: boolean) => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
  *   publishers are closed.
@@ -64,7 +66,7 @@
 
 /**
  * @typedef {object} Dialler
- * @property {(signal: AbortSignal) => Promise<SinkOutlet | { serve: (subscriber: Subscriber) => Connection }>} connect
+ * @property {(signal: AbortSignal) => Promise<SinkOutlet | { serve: (subscriber: Subscriber, endpoint: Endpoint) => Connection }>} connect
  *   makes one connection, or rejects with the cause. One whose far end confirms positions keeps its own account.
  * @property {() => Promise<unknown>} [open] does what must be done before the server says that it is listening
  * @property {() => unknown} [close]

@@ -83,7 +83,7 @@ t.test('a filter\'s view is closed when its subscription leaves', async (t) => {
   const config = resolveOptions({})
   const hub = new Hub(config, new Counters())
   const views = t.capture(hub, 'view', hub.view)
-  const lines = new Subscriptions(hub, config, new Loops()).subscribe({ match: 'x' })
+  const lines = new Subscriptions(hub, () => config, new Loops()).subscribe({ match: 'x' })
   const closes = t.capture(views()[0].returned, 'close')
   await lines.return()
   t.equal(closes().length, 1)

@@ -29,7 +29,7 @@ const PATIENCE = 500
  * @param {Counters} counters
  * @returns {Framing}
  */
-export function createFraming (output, { maxLine }, counters) {
+export function createFraming (output, { maxLine, name }, counters) {
   const holder = new Holder((lines) => { ready += lines }, emit, output.isPaused)
   const patience = new Patience(PATIENCE, output.isPaused, () => {
     endLine()
@@ -63,7 +63,7 @@ export function createFraming (output, { maxLine }, counters) {
 
   /** @param {string} text what follows `older` @returns {boolean} whether the line, with the CR that it will get, is within the limit */
   function fits (text) {
-    if (isSkipping) counters.add('line-too-long', 0, text.length)
+    if (isSkipping) counters.add('line-too-long', 0, text.length, name)
     else if (older.length + text.length < maxLine) return true
     else output.drop('line-too-long', older.take().length + text.length)
     isSkipping = true

@@ -27,7 +27,7 @@ const PATIENCE = 250
  * @param {Counters} counters
  * @returns {Framing}
  */
-export function createFraming (output, { delimiter, maxLine }, counters) {
+export function createFraming (output, { delimiter, maxLine, name }, counters) {
   const ending = String.fromCharCode(delimiter)
   const longest = maxLine + TRAILER
   const carry = new Carry()
@@ -82,7 +82,7 @@ export function createFraming (output, { delimiter, maxLine }, counters) {
   function skip (text, rest) {
     const end = typeof rest === 'number' ? rest : text.search(rest) + 1 || Infinity
     const bytes = Math.min(end, text.length)
-    if (skipping) counters.add('line-too-long', 0, bytes)
+    if (skipping) counters.add('line-too-long', 0, bytes, name)
     else output.drop('line-too-long', bytes)
     skipping = typeof rest === 'number' ? rest - bytes : end > bytes ? rest : 0
     return bytes

@@ -39,7 +39,7 @@ export async function accept (endpoint, { gate, log, current }, serve) {
     pending.add(socket)
     // Whoever serves the socket learns of an error from its close.
     socket.on('error', ignore).on('close', () => sockets.delete(socket) && pending.delete(socket))
-    gate.admit(socket, current(), peer, (client) => {
+    gate.admit(socket, current, peer, (client) => {
       pending.delete(socket)
       if (isStopped) client.refuse('shutdown')
       else serve(client.socket, client.peer)

@@ -5,7 +5,8 @@
  * @import { Subscriber } from '../../core/subscriber.js'
  * @import { Place } from './tcp-table.js'
  */
-import { placeOf, readTable, sendingIn, unansweredIn } from './tcp-table.js'
+import { noteMember } from '../../security/members.js'
+import { placeOf, readTable, sendingIn, unansweredIn, unreadIn } from './tcp-table.js'
 
 const SWEEP_INTERVAL = 5000
 // Keepalive can take 32 s before a write puts an end to it, and the two together must stay under a minute.
@@ -39,6 +40,7 @@ let timer
  * @param {Subscriber} subscriber
  */
 export function watchPeer (socket, subscriber) {
+  noteMember(socket, subscriber)
   whenDead(socket, subscriber, (cause, unacknowledged) => {
     subscriber.close('unreachable', cause, Math.min(unacknowledged, subscriber.bytes))
     socket.destroy()
@@ -70,17 +72,30 @@ function forget () {
   suspects.clear()
 }
 
-/** One read of each table serves all sockets. There is none while no socket may have unacknowledged bytes. */
-export async function sweep () {
-  const inDoubt = [...watched].filter(([, { writes, settledAt }]) => writes.inFlight > 0 || writes.lastWrite >= settledAt)
+/** @returns {Promise<Map<object, number>>} the bytes that have been written and not yet read, by whoever wrote them */
+export async function heldByKernel () {
+  const unread = new Map((await readTablesOf([...watched])).flatMap((table) => [...unreadIn(table)]))
+  const held = new Map()
+  for (const { place, writes } of watched.values()) if (place) held.set(writes, unread.get(place.key) ?? 0)
+  return held
+}
+
+/** @param {[Socket, Watch][]} sockets */
+function readTablesOf (sockets) {
   /** @type {Set<string>} */
   const files = new Set()
-  for (const [socket, watch] of inDoubt) {
+  for (const [socket, watch] of sockets) {
     if (watch.place === undefined) watch.place = placeOf(socket) ?? null
     if (watch.place) files.add(watch.place.file)
   }
+  return Promise.all([...files].map(readTable))
+}
+
+/** One read of each table serves all sockets. There is none while no socket may have unacknowledged bytes. */
+export async function sweep () {
+  const inDoubt = [...watched].filter(([, { writes, settledAt }]) => writes.inFlight > 0 || writes.lastWrite >= settledAt)
   const since = performance.now()
-  const tables = await Promise.all([...files].map(readTable))
+  const tables = await readTablesOf(inDoubt)
   const sending = new Set(tables.flatMap(sendingIn))
   for (const [, watch] of inDoubt) {
     const isEmpty = !watch.place || !sending.has(watch.place.key)

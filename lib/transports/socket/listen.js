@@ -29,7 +29,7 @@ export async function open (endpoint, { input, view, gate, log, current }) {
       await listener.stop?.()
       // The half-close is a publisher's cue to finish.
       for (const socket of publishers.keys()) if (socket.writable && !socket.readableEnded) socket.end()
-      await windDown(publishers, endpoint.shutdownTimeout)
+      await windDown(publishers, current().shutdownTimeout)
     }
   }
 }

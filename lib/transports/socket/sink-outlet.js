@@ -63,6 +63,11 @@ export class SocketOutlet {
     })
   }
 
+  /** @param {Endpoint} endpoint */
+  reconfigure (endpoint) {
+    this.#endpoint = endpoint
+  }
+
   get inFlight () {
     return this.#inFlight?.bytes ?? 0
   }

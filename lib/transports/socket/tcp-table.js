@@ -13,6 +13,9 @@ const WAITING_ROW = /: (\S+ \S+) \w\w (\w{8}):\w{8} 0[134]:\w+ (\w{8}) +\d+ +(\d
 // Both addresses, of a row whose tx_queue is not empty.
 const SENDING_ROW = /: (\S+ \S+) \w\w (?!0{8})\w{8}:/g
 
+// The same, with both queues, if either is not empty.
+const QUEUED_ROW = /: (\S+) (\S+) \w\w (?!0{8}:0{8})(\w{8}):(\w{8})/g
+
 /** @type {Map<string, Promise<string>>} */
 const reads = new Map()
 
@@ -54,6 +57,17 @@ export function unacknowledgedIn (table, key) {
 /** @param {string} table @returns {string[]} the keys of the sockets that have unacknowledged bytes */
 export function sendingIn (table) {
   return Array.from(table.matchAll(SENDING_ROW), ([, key]) => key)
+}
+
+/** @param {string} table @returns {Map<string, number>} by key: what is unacknowledged, and what a peer on this machine has yet to read */
+export function unreadIn (table) {
+  const unread = new Map()
+  const add = (/** @type {string} */ key, /** @type {string} */ queue) => unread.set(key, (unread.get(key) ?? 0) + parseInt(queue, 16))
+  for (const [, local, remote, sent, received] of table.matchAll(QUEUED_ROW)) {
+    add(`${local} ${remote}`, sent)
+    add(`${remote} ${local}`, received)
+  }
+  return unread
 }
 
 /**

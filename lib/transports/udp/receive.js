@@ -32,7 +32,7 @@ export async function open (endpoint, { input, gate, loops, log, counters, curre
     socket.on('message', (datagram, sender) => {
       datagrams++
       if (datagram.length === 0 || loops.isOwn(sender)) return
-      if (gate.allows('publisher', withoutZone(sender.address))) return senders.publisherOf(sender).writeMessage(datagram)
+      if (gate.locks.allows(current(), 'publisher', withoutZone(sender.address))) return senders.publisherOf(sender).writeMessage(datagram)
       counters.drop('not-allowed', { role: 'publisher', endpoint: current().name, peer: formatPeer(sender.address, sender.port), bytes: datagram.length })
     })
     socket.on('error', (error) => log.logger?.debug(`cannot receive a datagram: ${causeOf(error)}`))

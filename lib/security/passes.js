@@ -1,0 +1,65 @@
+/**
+ * @import { Socket } from 'node:net'
+ * @import { Role } from '../public.js'
+ * @import { Counters } from '../core/counters.js'
+ * @import { Endpoint } from '../options/endpoint.js'
+ * @import { Client } from './client.js'
+ * @import { Locks } from './locks.js'
+ */
+import { closeMember } from './members.js'
+
+/** @typedef {{ current: () => Endpoint, role: Role, peer: string, address?: string, token?: string }} Pass on what terms a client came in */
+
+/** @param {string} peer @param {string} name of its token, if that has one */
+export function withName (peer, name) {
+  return name ? `${name}@${peer}` : peer
+}
+
+/** The clients that are being served, so that a reload can check them against the locks again. */
+export class Passes {
+  /** @type {Map<Socket, Pass>} */
+  #all = new Map()
+  #locks
+  #counters
+  #clientOf
+
+  /** @param {Locks} locks @param {Counters} counters @param {(socket: Socket) => Client | undefined} clientOf none in someone else's server */
+  constructor (locks, counters, clientOf) {
+    this.#locks = locks
+    this.#counters = counters
+    this.#clientOf = clientOf
+  }
+
+  /** @param {Socket} socket @param {Pass} pass @returns {() => void} ends it before its socket has closed */
+  grant (socket, pass) {
+    const end = () => {
+      if (this.#all.get(socket) === pass) this.#all.delete(socket)
+      socket.off('close', end)
+    }
+    if (!socket.destroyed) this.#all.set(socket.on('close', end), pass)
+    return end
+  }
+
+  /** Disconnects those that would no longer be let in. @returns {number} how many */
+  revoke () {
+    let count = 0
+    for (const [socket, pass] of this.#all) {
+      const cause = this.#faultOf(pass)
+      if (!cause) continue
+      count++
+      this.#all.delete(socket)
+      const client = this.#clientOf(socket)
+      if (client) client.expel('revoked', cause)
+      else if (!closeMember(socket, 'revoked', cause)) this.#counters.close('revoked', { role: pass.role, peer: pass.peer, endpoint: pass.current().name, cause })
+      socket.destroy()
+    }
+    return count
+  }
+
+  /** @param {Pass} pass */
+  #faultOf ({ current, role, address, token }) {
+    const endpoint = current()
+    if (!endpoint.path && !this.#locks.allows(endpoint, role, address)) return 'its address is no longer allowed'
+    if (this.#locks.checkToken(endpoint, role, token) === undefined) return token ? 'its token has been withdrawn' : 'it now needs a token'
+  }
+}
