@@ -54,12 +54,12 @@ export class Service {
     this.#closing.abort()
   }
 
-  /** @param {IncomingMessage} request @param {ServerResponse | undefined} response @param {Role} role @param {RequestContext} context */
-  #letIn (request, response, role, context) {
+  /** @param {IncomingMessage} request @param {ServerResponse | undefined} response @param {Role} role @param {RequestContext} context @param {boolean} isMonitoring */
+  #letIn (request, response, role, context, isMonitoring) {
     const { gate, current } = this.#dependencies
     // A reload may have changed the locks while it waited.
     checkAccess(request, role, context, current(), gate.locks)
-    const shortage = gate.seat(request.socket, role)
+    const shortage = !isMonitoring && gate.seat(request.socket, role)
     if (shortage) throw new Refusal(503, 'the server is full', { ...shortage, role })
     const end = gate.passes.grant(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
     response?.on('finish', end)
@@ -97,7 +97,7 @@ export class Service {
       if (this.#isStopped) throw new Refusal(503, 'the server is shutting down')
       const visit = { url, peer, filter, isOperator: isOperator(request, tokenOf(request), current(), gate.locks) }
       if (url.searchParams.has('admin') && !visit.isOperator) throw refuseAsNoOperator(request, gate.locks)
-      if (role) this.#letIn(request, response, role, { ...context, peer })
+      if (role) this.#letIn(request, response, role, { ...context, peer }, visit.isOperator && !route.needs)
       // A reload may have turned it off meanwhile.
       await act(this.#routeAt(url.pathname) ?? route, visit)
     } catch (error) {

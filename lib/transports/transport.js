@@ -54,7 +54,6 @@
  * @property {Link} [link] the state of its connection, if it dials
  * @property {() => void} [start] all the others are open too
  * @property {() => void} [reconfigure] its settings have changed
- * @property {(endpoint: Endpoint) => void} [reconfigure] gives it the settings that are in force
  * @property {() => void} [reopen] at a reload, for a file that may have been rotated
  * @property {(isShutdown?: boolean) => unknown} [stop] takes no new clients, and frees its port. A promise is awaited before its
  *   publishers are closed.
@@ -96,6 +95,7 @@
  * @property {number} [recall] it can tell at its end how much was not read, of this many bytes before its last write
  * @property {number} [gather] it would rather have this many bytes in one write than one page
  * @property {boolean} [isUnproven] it does not count as connected until a write has succeeded
+ * @property {(endpoint: Endpoint) => void} [reconfigure] gives it the settings that are in force
  * @property {() => void} [reopen]
  */
 

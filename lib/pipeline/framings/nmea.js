@@ -25,7 +25,7 @@ const PATIENCE = 500
  * NMEA 0183. Each sentence goes out with CRLF, and so does whatever lies between two. The sentences of one message go
  * out in one emit.
  * @param {FramingOutput} output
- * @param {{ maxLine: number }} limits
+ * @param {{ maxLine: number, name?: string }} endpoint
  * @param {Counters} counters
  * @returns {Framing}
  */

@@ -23,7 +23,7 @@ const PATIENCE = 250
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
  * Each message becomes one line. A sender's habit is trusted, and a departure from it must be borne out by what follows.
  * @param {FramingOutput} output
- * @param {{ delimiter: number, maxLine: number }} limits
+ * @param {{ delimiter: number, maxLine: number, name?: string }} endpoint
  * @param {Counters} counters
  * @returns {Framing}
  */
