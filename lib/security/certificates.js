@@ -8,6 +8,7 @@ import { causeOf, ClientDisconnected, startError } from '../errors.js'
 import { READ_AHEAD } from '../network.js'
 import { KeyFile } from './key-file.js'
 import { peekByte } from './preamble.js'
+import { createTicketHolder } from './tickets.js'
 
 const HANDSHAKE_RECORD = 0x16
 
@@ -19,7 +20,8 @@ export class Certificates {
 
   #files
   #server
-  /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void }>} by `connectionIdOf` */
+  #holdTickets
+  /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void, mayNeverRead: boolean }>} by `connectionIdOf` */
   #handshakes = new Map()
 
   /**
@@ -39,6 +41,7 @@ export class Certificates {
     this.#server = createServer({ ...READ_AHEAD, requestCert: Boolean(ca), rejectUnauthorized: false, handshakeTimeout: 2 ** 31 - 1 })
       .on('secureConnection', (socket) => this.#onSecure(socket.on('error', () => {})))
       .on('tlsClientError', (error, socket) => this.#handshakes.get(connectionIdOf(socket))?.reject(handshakeErrorOf(error)))
+    this.#holdTickets = createTicketHolder(this.#server)
     this.reload()
   }
 
@@ -73,8 +76,8 @@ export class Certificates {
     }
   }
 
-  /** @param {Socket} plain @returns {Promise<TLSSocket>} */
-  async accept (plain) {
+  /** @param {Socket} plain @param {boolean} [mayNeverRead] as a publisher may @returns {Promise<TLSSocket>} */
+  async accept (plain, mayNeverRead = false) {
     // During the handshake, a half-close means that the client has left.
     plain.allowHalfOpen = false
     if (!plain.remoteAddress) throw new ClientDisconnected()
@@ -82,7 +85,7 @@ export class Certificates {
     const id = connectionIdOf(plain)
     try {
       return await new Promise((resolve, reject) => {
-        this.#handshakes.set(id, { resolve, reject })
+        this.#handshakes.set(id, { resolve, reject, mayNeverRead })
         plain.on('close', () => reject(new ClientDisconnected()))
         this.#server.emit('connection', plain)
       })
@@ -108,6 +111,7 @@ export class Certificates {
     if (!handshake) return socket.destroy()
     socket.allowHalfOpen = true
     socket.disableRenegotiation()
+    if (handshake.mayNeverRead) this.#holdTickets(socket)
     handshake.resolve(socket)
   }
 }

@@ -49,7 +49,7 @@ export class PendingClient {
   async startTls (certificates) {
     await certificates.expectHandshake(this.plain)
     this.#isInHandshake = true
-    const socket = this.socket = await certificates.accept(this.plain)
+    const socket = this.socket = await certificates.accept(this.plain, this.endpoint.role === 'publisher')
     this.#isInHandshake = false
     certificates.verify(socket)
   }
