@@ -15,7 +15,7 @@ export const DROP_WARNINGS = {
   'line-too-long': ({ who, endpoint }, { maxLine, endpoints }) =>
     `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}${endpoints.some(({ name, template }) => template && name === endpoint) ? ' with its ?template' : ''}; raise that, or check --delimiter`,
   'unfinished-line': ({ who, size }) =>
-    `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one, under --unfinished-line keep`,
+    `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one: at once, as with nc -N, or at any time under --unfinished-line keep`,
   'unfinished-budget': ({ who, size }, { maxLag }) =>
     `dropped an unfinished line of ${who} at ${size}: it was silent, and all unfinished lines together had reached --max-lag ${formatSize(maxLag)}; raise that`,
   overrun: ({ who, size }, { minSubscribers }) =>

@@ -50,6 +50,9 @@ const STREAMS = ['tcp', 'tls', 'unix']
 // The kernel's field for it holds 104 bytes on some systems, and Node would cut a longer path short.
 const LONGEST_SOCKET_PATH = 103
 
+// Milliseconds. A last line with no delimiter is followed by its close sooner than this.
+const UNFINISHED_TIMEOUT = 1000
+
 // That of NMEA 0183.
 export const DEFAULT_BAUD = 4800
 
@@ -142,6 +145,7 @@ function traitsOf (written, options) {
       minReaders: isPipe && options.replay === 0 ? 1 : 0,
       // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
       unfinishedLine: unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
+      unfinishedTimeout: unfinishedLine || isDialled ? undefined : UNFINISHED_TIMEOUT,
       idleTimeout
     }),
     origins: role === 'client' ? options.httpOrigin : [],

@@ -29,7 +29,12 @@ export function sinkPolicy (name, { maxAge, heartbeat } = {}) {
   return { name, backpressure: SLOW_SUBSCRIBER[name].backpressure, onOverflow: 'drop-oldest', stallTimeout: 0, maxAge, heartbeat }
 }
 
-/** @param {Partial<InputPolicy>} settings @returns {InputPolicy} */
-export function inputPolicy ({ whenFull = 'pause', minSubscribers = 0, minReaders = 0, unfinishedLine = 'drop', idleTimeout }) {
-  return { whenFull, minSubscribers, minReaders, unfinishedLine, idleTimeout }
+/**
+ * @typedef {InputPolicy & { unfinishedTimeout?: number }} SourcePolicy a socket that is silent for `unfinishedTimeout`
+ *   before it closes has its unfinished line dropped
+ */
+
+/** @param {Partial<SourcePolicy>} settings @returns {SourcePolicy} */
+export function inputPolicy ({ whenFull = 'pause', minSubscribers = 0, minReaders = 0, unfinishedLine = 'drop', unfinishedTimeout, idleTimeout }) {
+  return { whenFull, minSubscribers, minReaders, unfinishedLine, unfinishedTimeout, idleTimeout }
 }

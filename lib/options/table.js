@@ -32,7 +32,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     flush: { parse: is.choice('turn', 'each'), value: 'MODE', default: 'turn', describe: 'turn: one write per subscriber per turn of the event loop; each: one per delivery, for comparison' },
     delimiter: { parse: is.delimiter, value: 'BYTE', default: 'lf', describe: 'what ends a line: lf (which suits CRLF too), cr or nul' },
     maxLine: { parse: is.size(256 * 2 ** 20), value: 'SIZE', default: '1MiB', describe: 'a longer line is dropped whole' },
-    unfinishedLine: { parse: optional(is.keepOrDrop), value: 'RULE', otherwise: 'keep; drop for --from', describe: 'keep or drop a last line with no delimiter' },
+    unfinishedLine: { parse: optional(is.keepOrDrop), value: 'RULE', otherwise: 'keep if the close follows within 1s; drop for --from', describe: 'keep or drop a last line with no delimiter' },
     replay: { parse: is.count(0), value: 'LINES', default: '0', describe: 'recent lines that each new subscriber gets first' },
     dedupe: { parse: optional(is.positiveDuration), value: 'DURATION', describe: 'drop a line that another source has published within this time' }
   },

@@ -16,9 +16,10 @@ import { causeOf } from '../errors.js'
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
  * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
+ * @param {() => void} [hooks.onChunk]
  * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
-export function publishStream (stream, joining, { release, isHttp, bypass }) {
+export function publishStream (stream, joining, { release, isHttp, onChunk, bypass }) {
   const publisher = connectStream(stream, joining, {
     pause: () => stream.pause(),
     resume: () => stream.resume(),
@@ -32,6 +33,7 @@ export function publishStream (stream, joining, { release, isHttp, bypass }) {
 
   /** @param {Buffer} chunk @param {boolean} [isLast] of this turn */
   function write (chunk, isLast) {
+    onChunk?.()
     if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
     else if (isLast) publisher.writeLast(chunk)
     else publisher.write(chunk)

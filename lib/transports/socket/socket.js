@@ -11,6 +11,7 @@ import { StreamOutlet } from '../stream-outlet.js'
 import { watchPeer } from './dead-peers.js'
 import { DirectOutlet, isFastCapable, readDirectly } from './fast-socket.js'
 import { endAndLinger } from './linger.js'
+import { SilenceWatch } from './silence.js'
 
 export const EMPTY = Buffer.alloc(0)
 
@@ -38,15 +39,20 @@ const CUTS = ['max-lag', 'stalled', 'shutdown-timeout', 'unreachable']
 export function publishSocket (socket, endpoint, joining, { isHttp, onClose }) {
   const publisher = publishStream(socket, joining, {
     isHttp,
+    onChunk: () => silence.noteChunk(),
     bypass: isFast(socket, endpoint) ? (write) => readDirectly(socket, write) : undefined,
     release (reason, cause) {
+      silence.stop()
       if (reason === 'ended') socket.destroySoon()
       else socket.destroy()
       onClose?.(cause)
     }
   })
+  /** @type {SilenceWatch} */
+  const silence = new SilenceWatch(publisher)
   socket.on('close', () => publisher.close('reset'))
   whenEnded(socket, () => {
+    if (silence.isCutShort) publisher.overridePolicy({ unfinishedLine: 'drop' })
     // One that was asked to stop may have done so in mid-line.
     if (socket.writableEnded) publisher.close('shutdown')
     // Under TLS an empty write shows nothing, and after a reset it may never complete.

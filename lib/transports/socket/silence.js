@@ -1,0 +1,51 @@
+/**
+ * @import { Publisher } from '../../core/publisher.js'
+ * @import { SourcePolicy } from '../../options/policies.js'
+ */
+import { Deadline } from '../../core/deadline.js'
+
+/**
+ * The kernel closes the socket of a killed program as cleanly as the program would have. Only the timing tells a line
+ * that was cut short from a last line with no delimiter, which comes with the close.
+ */
+export class SilenceWatch {
+  #publisher
+  /** @type {Deadline | undefined} */
+  #deadline
+  #isSilent = false
+
+  /** @param {Publisher} publisher */
+  constructor (publisher) {
+    this.#publisher = publisher
+  }
+
+  /** Whether its unfinished line is to be dropped if it closes now. One that is all it has sent is a whole message. */
+  get isCutShort () {
+    return this.#isSilent && this.#limit !== undefined && this.#publisher.bytes > this.#publisher.unfinished
+  }
+
+  noteChunk () {
+    this.#isSilent = false
+    if (this.#deadline === undefined) this.#wait(0)
+  }
+
+  stop () {
+    this.#deadline?.clear()
+  }
+
+  get #limit () {
+    return /** @type {SourcePolicy} */ (this.#publisher.policy).unfinishedTimeout
+  }
+
+  /** The clock at the close would not do: if this process was busy, the close may have been waiting. @param {number} silence so far */
+  #wait (silence) {
+    const limit = this.#limit
+    if (limit === undefined) return
+    this.#deadline = new Deadline(Math.max(1, limit - silence), () => {
+      const { silence } = this.#publisher
+      this.#deadline = undefined
+      this.#isSilent = silence >= limit
+      if (!this.#isSilent) this.#wait(silence)
+    })
+  }
+}
