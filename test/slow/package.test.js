@@ -48,7 +48,7 @@ function pack (t) {
 for (const [source, locate] of [['a tarball', pack], ['a git URL', () => `git+file://${ROOT}`]]) {
   t.test(`installed from ${source}, the command, the page, the import and the types work`, { timeout: 280_000 }, async (t) => {
     const folder = emptyFolder(t)
-    run(folder, 'npm', 'install', '--loglevel=error', locate(t))
+    run(folder, 'npm', 'install', '--loglevel=error', '--engine-strict', locate(t))
     t.notMatch(run(folder, 'npm', 'ls', '--all', '--parseable'), /node_modules\/(tap|clinic)$/m)
 
     const command = [join(folder, 'node_modules/.bin/pubsub')]
