@@ -16,7 +16,7 @@ import { causeOf } from '../errors.js'
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
  * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
- * @param {() => void} [hooks.onChunk]
+ * @param {() => void} [hooks.onChunk] is called after the publisher has had each
  * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
 export function publishStream (stream, joining, { release, isHttp, onChunk, bypass }) {
@@ -33,10 +33,10 @@ export function publishStream (stream, joining, { release, isHttp, onChunk, bypa
 
   /** @param {Buffer} chunk @param {boolean} [isLast] of this turn */
   function write (chunk, isLast) {
-    onChunk?.()
     if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
     else if (isLast) publisher.writeLast(chunk)
     else publisher.write(chunk)
+    onChunk?.()
   }
 
   bypass?.(write)

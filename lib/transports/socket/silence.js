@@ -26,7 +26,8 @@ export class SilenceWatch {
 
   noteChunk () {
     this.#isSilent = false
-    if (this.#deadline === undefined) this.#wait(0)
+    // Whole lines need no timer. What waits for room has not been split yet.
+    if (this.#deadline === undefined && (this.#publisher.unfinished > 0 || this.#publisher.isPaused)) this.#wait(0)
   }
 
   stop () {
