@@ -1,8 +1,8 @@
 /** @import { ConnectionOptions, NatsConnection } from '@nats-io/transport-node' */
-import { once } from 'node:events'
-import { connect, isIP } from 'node:net'
+import { isIP } from 'node:net'
 import { NatsConnectionImpl, setTransportFactory } from '@nats-io/transport-node'
 import { nodeResolveHost, NodeTransport } from '@nats-io/transport-node/lib/node_transport.js'
+import { connectToHost } from '../transports/socket/race.js'
 
 /** @typedef {{ hostname: string, port: number }} Place */
 
@@ -30,18 +30,16 @@ class AbortableTransport extends NodeTransport {
 
   /** The factory of transports is global, so the options are the only way to reach one dial's. */
   get #ours () {
-    return /** @type {{ signal?: AbortSignal, onOptionalTls?: () => void }} */ (this.options)
+    return /** @type {ConnectionOptions & { signal: AbortSignal, onOptionalTls?: () => void }} */ (this.options)
   }
 
   /** @param {Place} place */
   async #connect ({ hostname, port }) {
     const { signal } = this.#ours
-    signal?.throwIfAborted()
     // For SNI, which the client sends only to a node that it has learned of from another.
     this.tlsName = isIP(hostname) ? '' : hostname
-    const socket = connect({ host: hostname, port, noDelay: true })
-    signal?.addEventListener('abort', () => socket.destroy())
-    await once(socket, 'connect', { signal })
+    const socket = await connectToHost({ host: hostname, port, noDelay: true }, signal)
+    signal.addEventListener('abort', () => socket.destroy())
     return socket
   }
 }

@@ -13,6 +13,7 @@ import { Deadline } from '../../core/deadline.js'
 import { READ_AHEAD } from '../../network.js'
 import { formatDuration } from '../../options/units.js'
 import { Rejection } from '../reconnect.js'
+import { connectToHost } from './race.js'
 import { SOCKET_OPTIONS } from './socket.js'
 
 /**
@@ -21,27 +22,33 @@ import { SOCKET_OPTIONS } from './socket.js'
  * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
  */
 export async function createConnector (endpoint, { gate, loops }) {
-  const { host, port, path, greeting, handshakeTimeout, delimiter } = endpoint
+  const { host = '', port, path, greeting, handshakeTimeout, delimiter } = endpoint
   const secure = endpoint.isSecure ? await createSecurer(endpoint, gate) : null
 
   return async (signal) => {
-    let socket = connect({ ...SOCKET_OPTIONS, ...(path ? { path } : { host, port: Number(port) }) }).on('error', () => {})
+    const dialling = new AbortController()
+    const abandon = () => dialling.abort(signal.reason)
     const deadline = new Deadline(handshakeTimeout, () => {
-      socket.destroy(new Error(`no answer within --handshake-timeout ${formatDuration(handshakeTimeout)}`))
+      dialling.abort(new Error(`no answer within --handshake-timeout ${formatDuration(handshakeTimeout)}`))
     })
+    if (signal.aborted) abandon()
+    signal.addEventListener('abort', abandon)
+    let socket = path ? connect({ ...SOCKET_OPTIONS, path }).on('error', () => {}) : undefined
 
     try {
-      await once(socket, 'connect', { signal })
+      if (socket) await once(socket, 'connect', { signal: dialling.signal })
+      else socket = await connectToHost({ ...SOCKET_OPTIONS, host, port: Number(port) }, dialling.signal)
       checkFarEnd(socket, endpoint, loops)
       if (secure) {
         socket = secure(socket).on('error', () => {})
-        await once(socket, 'secureConnect', { signal }).catch(explainTlsFailure)
+        await once(socket, 'secureConnect', { signal: dialling.signal }).catch(explainTlsFailure)
       }
     } catch (error) {
-      socket.destroy()
-      throw error
+      socket?.destroy()
+      throw dialling.signal.reason ?? error
     } finally {
       deadline.clear()
+      signal.removeEventListener('abort', abandon)
     }
 
     if (greeting) socket.write(greeting.endsWith('\n') ? greeting : withDelimiter(Buffer.from(greeting), delimiter))
