@@ -5,13 +5,14 @@
  */
 import { credsAuthenticator, errors } from '@nats-io/transport-node'
 import { causeOf, startError } from '../errors.js'
-import { readAuthority } from '../security/certificates.js'
+import { readCertificate } from '../security/certificates.js'
 import { KeyFile } from '../security/key-file.js'
 import { Rejection } from '../transports/reconnect.js'
 import { connectToNats } from './client.js'
 
 /**
- * Reads the files that the URLs name, so that a fault in one stops the start.
+ * Reads the files that the URLs name, so that a fault in one stops the start. Each dial reads them again, since they
+ * may have been rotated.
  * @param {NatsServer[]} servers
  * @param {number} timeout milliseconds
  * @param {Gate} gate
@@ -19,32 +20,34 @@ import { connectToNats } from './client.js'
  */
 export function createNatsDialler (servers, timeout, gate) {
   const choices = servers.map(({ scheme, server, login, files, isTlsFirst }) => {
-    const ca = files.ca && readAuthority(files.ca, '?ca')
-    const authenticator = files.creds ? readCredentials(files.creds) : undefined
+    const ca = files.ca ? new KeyFile(files.ca, '?ca') : undefined
+    const creds = files.creds ? new KeyFile(files.creds, '?creds') : undefined
     // Without `host` the client checks the certificate of an IP address against the name `localhost`.
-    const trust = { ca, host: server.replace(/^\[|\]?:\d+$/g, ''), handshakeFirst: isTlsFirst }
+    const trust = { host: server.replace(/^\[|\]?:\d+$/g, ''), handshakeFirst: isTlsFirst }
     /** @returns {ConnectionOptions} */
     return () => ({
       servers: server,
       name: 'pubsub',
       ...login,
-      ...authenticator && { authenticator },
-      ...scheme === 'tls' && { tls: { ...trust, ...gate.certificates?.identity } },
+      ...creds && { authenticator: readCredentials(creds) },
+      ...scheme === 'tls' && { tls: { ...trust, ca: ca && readCertificate(ca), ...gate.certificates?.identity } },
       timeout,
-      // Node tries each address of a name by itself.
+      // The transport tries each address of a name by itself.
       resolve: false,
       noEcho: true,
       // While the client reconnects by itself it buffers without bound, and then discards the lot.
       reconnect: false
     })
   })
+  for (const currentOptions of choices) currentOptions()
 
   return async (signal) => {
     const failures = []
     for (const left = [...choices]; left.length > 0 && !signal.aborted;) {
       const [currentOptions] = left.splice(Math.floor(Math.random() * left.length), 1)
-      const options = currentOptions()
+      let options
       try {
+        options = currentOptions()
         return await connectToNats(options, signal)
       } catch (error) {
         failures.push(explain(error, options))
@@ -80,15 +83,15 @@ export function explain (error, dial) {
   return error instanceof errors.ConnectionError ? error : new Rejection(cause)
 }
 
-/** @param {string} path */
-function readCredentials (path) {
+/** @param {KeyFile} file */
+function readCredentials (file) {
   // The client reads only lines that end in LF.
-  const text = `${new KeyFile(path, '?creds').read().replaceAll('\r\n', '\n')}\n`
+  const text = `${file.read().replaceAll('\r\n', '\n')}\n`
   const authenticator = credsAuthenticator(Buffer.from(text))
   try {
     authenticator('nonce')
   } catch (error) {
-    throw startError(`?creds ${path} is not a NATS credentials file`, error)
+    throw startError(`${file.name} is not a NATS credentials file`, error)
   }
   return authenticator
 }

@@ -12,6 +12,9 @@ import { encodeMessage, LONGEST_HEADER, piecesOf } from './message.js'
 // The client's `publish` has no back-pressure, so the link is busy while this much awaits NATS's answer to a ping.
 const WINDOW = 2 * 1024 * 1024
 
+// NATS's default. Our node may allow more, but a leaf node that is sent more than it allows is cut off.
+const USUAL_MAX_PAYLOAD = 1024 * 1024
+
 const ANNOUNCE_INTERVAL = 1000
 
 // NATS keeps no order between two nodes. In a move, this is the time for what went by the old one to arrive, and for
@@ -33,6 +36,7 @@ export class Session {
   #origin
   #receiver
   #config
+  #maxPayload
   /** Of the next byte to be published. */
   #sequence = 0
   #isMoving = false
@@ -54,6 +58,7 @@ export class Session {
     this.#origin = origin
     this.#receiver = receiver
     this.#config = config
+    this.#maxPayload = Math.min(USUAL_MAX_PAYLOAD, ...config.cluster.flat().flatMap(({ maxPayload }) => maxPayload ?? []))
     this.#channel = this.#openChannel(connection, (message) => receiver.receive(message))
   }
 
@@ -150,7 +155,8 @@ export class Session {
   #send (lines, position) {
     const channel = this.#channel
     const { length } = lines
-    for (const { offset, bytes, continuesLine } of piecesOf(lines, this.#config.delimiter, Math.max(1, channel.maxPayload - LONGEST_HEADER))) {
+    const limit = Math.max(1, Math.min(channel.maxPayload, this.#maxPayload) - LONGEST_HEADER)
+    for (const { offset, bytes, continuesLine } of piecesOf(lines, this.#config.delimiter, limit)) {
       channel.publish(this.#encode(position + offset, continuesLine, bytes))
     }
     this.#sequence = position + length

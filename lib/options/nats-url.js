@@ -2,7 +2,7 @@
 import { decode, parseQuery, splitOnce } from './address.js'
 import { usageError } from '../errors.js'
 import { quote } from '../secrets.js'
-import { file, flag, text } from './values.js'
+import { file, flag, size, text } from './values.js'
 
 /**
  * @typedef {object} NatsServer
@@ -11,9 +11,12 @@ import { file, flag, text } from './values.js'
  * @property {{ user?: string, pass?: string, token?: string }} login
  * @property {{ creds?: string, ca?: string }} files
  * @property {boolean} isTlsFirst whether TLS starts before NATS's greeting, as its `handshake_first` demands
+ * @property {number} [maxPayload] of the node in the whole NATS system that takes least
  */
 
 const DEFAULT_PORT = 4222
+// Well above the header of a message.
+const SMALLEST_PAYLOAD = 256
 
 /**
  * Reads URLs separated by commas, as NATS's own tools do.
@@ -31,15 +34,20 @@ export function natsServers (value, origin) {
     /** @type {NatsServer['files']} */
     const files = {}
     let isTlsFirst = false
+    let maxPayload
     for (const [key, setting] of parseQuery(search)) {
-      if (key !== 'creds' && key !== 'ca' && key !== 'tls-first') throw usageError('a NATS URL takes only the settings creds, ca and tls-first')
-      if (key !== 'creds' && url.protocol !== 'tls:') throw usageError(`?${key} needs a tls:// URL`)
+      if (key !== 'creds' && key !== 'ca' && key !== 'tls-first' && key !== 'max-payload') {
+        throw usageError('a NATS URL takes only the settings creds, ca, tls-first and max-payload')
+      }
+      if ((key === 'ca' || key === 'tls-first') && url.protocol !== 'tls:') throw usageError(`?${key} needs a tls:// URL`)
       if (key === 'tls-first') isTlsFirst = flag(setting, origin)
+      else if (key === 'max-payload') maxPayload = size()(setting, origin)
       else files[key] = file(setting, origin)
     }
+    if (maxPayload && maxPayload < SMALLEST_PAYLOAD) throw usageError(`?max-payload must be ${SMALLEST_PAYLOAD} bytes or more`)
 
     const [user, pass] = [url.username, url.password].map(decode)
     const login = pass ? { user, pass } : { token: user || undefined }
-    return { scheme: url.protocol.slice(0, -1), server: `${url.hostname}:${url.port || DEFAULT_PORT}`, login, files, isTlsFirst }
+    return { scheme: url.protocol.slice(0, -1), server: `${url.hostname}:${url.port || DEFAULT_PORT}`, login, files, isTlsFirst, maxPayload }
   })
 }

@@ -123,7 +123,7 @@ export function readAuthority (path, option) {
 }
 
 /** @param {KeyFile} file */
-function readCertificate (file) {
+export function readCertificate (file) {
   return readPem(file, 'certificate', (text) => new X509Certificate(text))
 }
 
