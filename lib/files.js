@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { readFileSync } from 'node:fs'
+import { readFileSync, realpathSync } from 'node:fs'
 import { getSystemErrorMap } from 'node:util'
 import { causeOf, startError } from './errors.js'
 
@@ -23,4 +23,13 @@ export function readTextFile (path, option, fail = startError) {
 /** @param {any} error @returns {string} without the code, the call and the path, as in "permission denied" */
 export function systemCauseOf (error) {
   return getSystemErrorMap().get(error.errno)?.[1] ?? causeOf(error)
+}
+
+/** @param {string} path @param {string} [otherwise] is given while nothing is there @returns {string} with every link followed */
+export function realPathOf (path, otherwise = path) {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return otherwise
+  }
 }

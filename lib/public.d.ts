@@ -107,7 +107,8 @@ export type ErrorCode = 'ERR_PUBSUB_USAGE' | 'ERR_PUBSUB_START' | 'ERR_PUBSUB_CL
 
 /** The state of a `from`, a `to` or the cluster. */
 export interface Link {
-  role: 'from' | 'to' | 'cluster'
+  /** `pub` is a listener's membership of a multicast group. */
+  role: 'from' | 'to' | 'pub' | 'cluster'
   address: string
   /** Of its address. The cluster has none. */
   name?: string

@@ -28,7 +28,7 @@ export const METRICS = [
   ['pubsub_drops_total', 'Times that something was dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.count)],
   ['pubsub_dropped_bytes_total', 'Bytes dropped.', ['reason'], (stats) => by('reason', stats.drops, (drop) => drop.bytes)],
   ['pubsub_closes_total', 'Connections closed or refused.', ['reason'], (stats) => by('reason', stats.closes, Number)],
-  ['pubsub_link_up', 'Whether a --from, a --to or the cluster is connected.', ['role', 'address'], linksUp],
+  ['pubsub_link_up', 'Whether a --from, a --to, a multicast group or the cluster is connected.', ['role', 'address'], linksUp],
   ['pubsub_address_link_up', 'Whether an address that the server dials is connected.', ['name'], namedLinksUp],
   ['pubsub_address_clients', 'Publishers and subscribers connected at an address.', ['name'], byName(({ clients }) => clients)],
   ['pubsub_address_received_bytes_total', 'Bytes read at an address.', ['name'], byName(({ bytesIn }) => bytesIn)],

@@ -4,6 +4,7 @@
  */
 import { formatAddress } from './address.js'
 import { usageError } from '../errors.js'
+import { realPathOf } from '../files.js'
 import { isMulticast } from '../network.js'
 import { formatSize } from './units.js'
 import { DEFAULT_BAUD, nameOf } from './endpoint.js'
@@ -41,6 +42,7 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
   refuse(framing === 'nmea' && delimiter !== 0x0a, `${where}: ?framing=nmea ends sentences with CRLF, so it needs --delimiter lf`)
   refuse(template?.includes(String.fromCharCode(delimiter)), `${where}: ?template holds the delimiter, and would make two lines of one`)
   refuse(readsToken && !authorize && !(publishes ? pubTokenFile : subTokenFile), `${where}: ?token means nothing without a token file or the library's authorize`)
+  refuse(endpoint.pack && framing === 'syslog', `${where}: syslog has one message in each datagram; leave out ?pack`)
   refuse(networkInterface && !isMulticast(host), `${where}: ?interface is for a multicast group, such as udp://239.192.0.1:${endpoint.port}`)
 }
 
@@ -60,9 +62,14 @@ function checkDistinct (endpoints) {
 /** @param {Endpoint[]} ports */
 function checkBauds (ports) {
   for (const port of ports) {
-    const bauds = new Set(ports.filter(({ path }) => path === port.path).map(({ baud = DEFAULT_BAUD }) => baud))
+    const bauds = new Set(ports.filter((other) => isSameDevice(port, other)).map(({ baud = DEFAULT_BAUD }) => baud))
     refuse(bauds.size > 1, `${formatAddress(port)} cannot run at both ${[...bauds].join(' and ')} baud; give each use of it the same ?baud`)
   }
+}
+
+/** @param {Endpoint} one @param {Endpoint} other */
+function isSameDevice (one, other) {
+  return one.scheme === 'serial' && other.scheme === 'serial' && realPathOf(String(one.path)) === realPathOf(String(other.path))
 }
 
 /** @param {Endpoint} endpoint */
@@ -109,6 +116,7 @@ function checkRaw (config, endpoints) {
     '--http-sub': config.httpSub,
     '--cluster': config.cluster.length > 0,
     '--to udp://': endpoints.some(({ isDatagram, isSink }) => isDatagram && isSink),
+    'a device that is both --from and --to': endpoints.some((sink) => sink.isSink && endpoints.some((source) => source.publishes && isSameDevice(sink, source))),
     'a filter': endpoints.some(({ match, exclude }) => match || exclude),
     '--dedupe': config.dedupe,
     '--to file:': config.to.some(({ scheme }) => scheme === 'file'),

@@ -6,6 +6,7 @@
  */
 import { resolve } from 'node:path'
 import { causeOf, usageError } from '../errors.js'
+import { isMulticast, isWildcard } from '../network.js'
 import { formatAddress, parseAddress } from './address.js'
 import { clientPolicy, inputPolicy, sinkPolicy } from './policies.js'
 import { SCHEMES } from './schemes.js'
@@ -34,6 +35,7 @@ import * as is from './values.js'
  * @property {string} [networkInterface]
  * @property {number} [ttl]
  * @property {boolean} [reuse]
+ * @property {number} [pack]
  * @property {string[]} [keys] of the settings that were given
  */
 
@@ -53,8 +55,13 @@ const LONGEST_SOCKET_PATH = 103
 // Milliseconds. A last line with no delimiter is followed by its close sooner than this.
 const UNFINISHED_TIMEOUT = 1000
 
+const LARGEST_DATAGRAM = 65507
+
 // That of NMEA 0183.
 export const DEFAULT_BAUD = 4800
+
+// Milliseconds. An instrument takes what it is sent for the present.
+const SERIAL_MAX_AGE = 2000
 
 /**
  * @typedef {object} Setting
@@ -87,6 +94,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'], needsNewSocket: true }],
   ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'], needsNewSocket: true }],
   ['ttl', { name: 'ttl', parse: is.count(1, 255), flags: ['to'], schemes: ['udp'], needsNewSocket: true }],
+  ['pack', { name: 'pack', parse: is.size(LARGEST_DATAGRAM), flags: ['to'], schemes: ['udp'], needsNewSocket: true }],
   ['reuse', { name: 'reuse', parse: is.flag, flags: ['pub'], schemes: ['udp'], needsNewSocket: true }],
   ['name', { name: 'givenName', parse: is.label, flags: ALL }]
 ]))
@@ -136,8 +144,9 @@ function traitsOf (written, options) {
     isSink,
     isSecure,
     isDatagram,
+    ...sharingOf(written, options),
     slowSubscriber,
-    readerPolicy: isSink ? sinkPolicy(slowSubscriber, written) : clientPolicy(slowSubscriber, { ...written, stallTimeout: options.stallTimeout }),
+    readerPolicy: isSink ? sinkPolicy(slowSubscriber, { maxAge: defaultMaxAge(written, options), ...written }) : clientPolicy(slowSubscriber, { ...written, stallTimeout: options.stallTimeout }),
     inputPolicy: inputPolicy({
       whenFull: cannotPause ? 'drop' : 'pause',
       minSubscribers: options.minSubscribers,
@@ -159,8 +168,29 @@ function traitsOf (written, options) {
   }
 }
 
-/** Whether a socket that was opened for the one can serve the other. @param {Written} one @param {Written} other */
+/** How a listener makes room for the server's others on its port. @param {Written} written @param {Options} options */
+function sharingOf ({ flag, scheme, host = '', port }, { pub, sub, http }) {
+  const isUdp = scheme === 'udp'
+  const listeners = port && flag !== 'from' && flag !== 'to' ? [...pub, ...sub, ...http ? [http] : []] : []
+  const hosts = listeners.filter((other) => other.port === port && (other.scheme === 'udp') === isUdp).map((other) => other.host ?? '')
+  return {
+    /** Otherwise `[::]` takes IPv4 too. */
+    isIpv6Only: host === '::' && hosts.includes('0.0.0.0'),
+    /** A group and a wildcard can be bound together only if both allow it. */
+    sharesPort: isUdp && hosts.some(isWildcard) && hosts.some(isMulticast) && (isWildcard(host) || isMulticast(host))
+  }
+}
+
+/** Lines do not expire where the user has asked for all of them, or there are none. @param {Written} sink @param {Options} options */
+function defaultMaxAge (sink, { pub, from, splitter, slowSubscriber }) {
+  const wantsAll = (sink.slowSubscriber ?? slowSubscriber) === 'wait' || [...pub, ...from].some(({ scheme }) => scheme === 'stdio')
+  return sink.scheme === 'serial' && !wantsAll && splitter !== 'raw' ? SERIAL_MAX_AGE : undefined
+}
+
+/** Whether a socket that was opened for the one can serve the other. @param {Endpoint} one @param {Endpoint} other */
 export function canShareSocket (one, other) {
+  if (one.isIpv6Only !== other.isIpv6Only || (other.sharesPort && !one.sharesPort && !one.reuse)) return false
+  if (one.isDatagram && one.isSink && one.framing !== other.framing) return false
   return formatAddress(one) === formatAddress(other) && [...SETTINGS.values()].every(({ name, needsNewSocket }) => !needsNewSocket || one[name] === other[name])
 }
 

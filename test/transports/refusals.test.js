@@ -2,6 +2,7 @@ import dns from 'node:dns/promises'
 import { syncBuiltinESMExports } from 'node:module'
 import t from 'tap'
 import { resolveEndpoint } from '../../lib/options/endpoint.js'
+import { resolveOptions } from '../../lib/options/resolve.js'
 import { refuseLoops } from '../../lib/transports/loops.js'
 import { until } from '../helpers/clients.js'
 import { runCommand } from '../helpers/command.js'
@@ -44,7 +45,7 @@ t.test('a loop is refused however it is spelled', async (t) => {
 })
 
 t.test('what only looks like a loop is let through', async (t) => {
-  const at = (flag, scheme, host) => resolveEndpoint({ flag, scheme, host, port: 2003 }, { slowSubscriber: 'wait' })
+  const at = (flag, scheme, host) => resolveEndpoint({ flag, scheme, host, port: 2003 }, resolveOptions({ slowSubscriber: 'wait' }))
   for (const endpoints of [
     [at('pub', 'tcp', '127.0.0.1'), at('to', 'tcp', '127.0.0.2')],
     [at('pub', 'udp', '127.0.0.1'), at('to', 'tcp', '127.0.0.1')],

@@ -99,9 +99,8 @@ t.test('a port is shared only with ?reuse', async (t) => {
   t.strictSame((await startServer(t, { pub: `${address}?reuse` })).pub, [address])
 })
 
-t.test('a group on an interface that is not there is refused, with those that are', async (t) => {
-  await t.rejects(startServer(t, { pub: 'udp://239.192.0.1:0?interface=nowhere' }), {
-    code: 'ERR_PUBSUB_START', message: /\?interface=nowhere is not up with an IPv4 address; those that are: lo/
-  })
+t.test('a group on an interface that is not there is waited for, and the log names those that are', async (t) => {
+  const { warnings } = await startServer(t, { pub: 'udp://239.192.0.1:0?interface=nowhere' })
+  t.match((await until(() => warnings().find(({ role, cause }) => role === 'pub' && cause))).msg, /\?interface=nowhere is not up with an IPv4 address; those that are: lo/)
   await t.rejects(startServer(t, { pub: 'udp://[ff02::1234]:0' }), /link-local group .* \?interface/)
 })

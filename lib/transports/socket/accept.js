@@ -75,7 +75,7 @@ export async function accept (endpoint, { gate, log, current }, serve) {
 
 /** @param {Endpoint} endpoint @param {() => Server} create */
 async function listen (endpoint, create) {
-  if (!endpoint.path) return bindAll(endpoint, create, (server, host, port) => server.listen({ host, port, backlog: ACCEPT_QUEUE }))
+  if (!endpoint.path) return bindAll(endpoint, create, (server, host, port) => server.listen({ host, port, ipv6Only: endpoint.isIpv6Only, backlog: ACCEPT_QUEUE }))
   const server = create()
   await listenOnPath(server, endpoint)
   return { listeners: [server], bound: undefined }

@@ -5,6 +5,7 @@
  */
 import { isIP } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { withoutDelimiter } from '../../core/lines.js'
 import { formatAddress } from '../../options/address.js'
 import { causeOf } from '../../errors.js'
 import { addressesOf } from './addresses.js'
@@ -21,6 +22,15 @@ export const LOOKUP_INTERVAL = 12_000
  */
 export async function createDialler (endpoint, services) {
   return { connect: async () => new DatagramOutlet(await openRoute(endpoint, await addressesOf(endpoint), services.loops), endpoint, services) }
+}
+
+/**
+ * @param {Buffer} batch @param {number} start @param {Endpoint} endpoint
+ * @returns {number} where the lines that fit in `?pack` end, or else the first line
+ */
+function endOfDatagram (batch, start, { pack, delimiter }) {
+  const packed = pack ? batch.subarray(start, start + pack).lastIndexOf(delimiter) + 1 : 0
+  return packed > 0 ? start + packed : batch.indexOf(delimiter, start) + 1 || batch.length
 }
 
 /** @implements {SinkOutlet} */
@@ -79,23 +89,25 @@ class DatagramOutlet {
     for (let start = 0; start < batch.length;) {
       if (start > 0) await nextTurn()
       if (!this.#isOpen) return
-      const lines = []
-      while (start < batch.length && lines.length < DATAGRAMS_PER_TURN) {
-        lines.push(batch.subarray(start, start = batch.indexOf(this.#endpoint.delimiter, start) + 1 || batch.length))
+      const datagrams = []
+      while (start < batch.length && datagrams.length < DATAGRAMS_PER_TURN) {
+        datagrams.push(batch.subarray(start, start = endOfDatagram(batch, start, this.#endpoint)))
       }
-      await (this.#sending = this.#send(lines, progress))
+      await (this.#sending = this.#send(datagrams, progress))
     }
     if (this.#isOpen) progress.written()
   }
 
-  /** @param {Buffer[]} lines @param {SinkProgress} progress @returns {Promise<void>} rejects if the fault is not a line's own */
-  #send (lines, progress) {
+  /** @param {Buffer[]} datagrams @param {SinkProgress} progress @returns {Promise<void>} rejects if the fault is not a line's own */
+  #send (datagrams, progress) {
     const { socket, address, port } = this.#route
-    let pending = lines.length
+    const { framing, delimiter } = this.#endpoint
+    let pending = datagrams.length
     return new Promise((resolve, reject) => {
-      for (const line of lines) {
-        socket.send(line, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
-          if (error?.code === 'EMSGSIZE') progress.dropInFlight?.('datagram-failed', line.length, 'too long')
+      for (const lines of datagrams) {
+        // A syslog receiver would take the delimiter for part of the message.
+        socket.send(framing === 'syslog' ? withoutDelimiter(lines, delimiter) : lines, port, address, (/** @type {NodeJS.ErrnoException | null} */ error) => {
+          if (error?.code === 'EMSGSIZE') progress.dropInFlight?.('datagram-failed', lines.length, 'too long')
           else if (error) reject(error)
           if (--pending === 0) resolve()
         })

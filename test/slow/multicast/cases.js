@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process'
 import { networkInterfaces } from 'node:os'
 import t from 'tap'
-import { Reader, until } from '../../helpers/clients.js'
+import { connect, Reader, until } from '../../helpers/clients.js'
 import { openUdp } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 
@@ -99,7 +99,8 @@ t.test('?ttl sets the hops of multicast and unicast', async (t) => {
 
 t.test('without ?interface the routing table decides, and a sink keeps its lines until there is a route', async (t) => {
   const group = 'udp://239.192.0.1:5000'
-  await t.rejects(startServer(t, { pub: group }), /cannot join the group .* \?interface/)
+  const waiting = await startServer(t, { pub: `${group}?reuse` })
+  t.match(await until(() => waiting.stats().links[0].cause), /cannot join the group: .* \?interface/)
   const sender = await startServer(t, { to: group })
   await sender.publish('waited\n')
   t.match(await until(() => sender.stats().links[0].cause), /ENETUNREACH/)
@@ -108,7 +109,59 @@ t.test('without ?interface the routing table decides, and a sink keeps its lines
   ip(['route add 224.0.0.0/4 dev blue'])
   await connected(sender)
   t.equal(await early.upTo('\n'), 'waited\n')
-  const late = await (await startServer(t, { pub: `${group}?reuse` })).subscribe()
+  await connected(waiting)
+  const late = await waiting.subscribe()
   await sender.publish('routed\n')
   t.equal(await late.upTo('\n'), 'routed\n')
 })
+
+for (const [wildcards, host, reuse = ''] of [
+  [['0.0.0.0'], '239.192.0.1'], [['0.0.0.0'], '239.192.0.1', 'reuse'], [['[::]'], '239.192.0.1'], [['[::]'], '[ff15::1234]'],
+  [['0.0.0.0', '[::]'], '[ff02::1234]'], [['0.0.0.0', '[::]'], '239.192.0.1']
+]) {
+  t.test(`${host} beside ${wildcards} on one port is published once, in either order ${reuse}`, async (t) => {
+    const group = `udp://${host}:5001?interface=red`
+    const pub = [`${group}&template=group {line}&${reuse}`, ...wildcards.map((any) => `udp://${any}:5001?${reuse}`)].map((url) => url.replace(/[?&]$/, ''))
+    for (const order of [pub, pub.toReversed()]) {
+      const member = await startServer(t, { pub: order })
+      const subscriber = await member.subscribe()
+      await (await startServer(t, { to: group })).publish('many\n')
+      await subscriber.take(1)
+      await (await openUdp(t)).send('udp://127.0.0.1:5001', 'one')
+      t.equal(await subscriber.upTo('one\n'), 'group many\none\n')
+      t.notMatch(JSON.stringify(member.warnings()), /may repeat/)
+      await member.server.close()
+    }
+  })
+}
+
+t.test('0.0.0.0 and [::] share a port, also when a reload adds one', async (t) => {
+  const server = await startServer(t, { pub: ['udp://[::]:5002', '[::]:5002'] })
+  const subscriber = await server.subscribe()
+  await server.server.reload({ pub: ['udp://[::]:5002', 'udp://0.0.0.0:5002', '0.0.0.0:5002', '[::]:5002'], sub: 0, shutdownTimeout: 100, io: process.env.PUBSUB_IO })
+  let expected = ''
+  for (const [ip, host] of [['127.0.0.1', '127.0.0.1'], ['::1', '[::1]']]) {
+    await (await openUdp(t, ip)).send(`udp://${host}:5002`, 'udp')
+    await subscriber.upTo(expected += 'udp\n')
+    ;(await connect(t, `tcp://${host}:5002`)).end('tcp\n')
+    t.equal(await subscriber.upTo(expected += 'tcp\n'), expected)
+  }
+})
+
+for (const host of ['239.192.0.7', '[ff02::7]']) {
+  t.test(`${host} is joined when its interface comes, and again when that is replaced`, async (t) => {
+    const group = `udp://${host}:5003?interface=green`
+    const member = await startServer(t, { pub: group })
+    const subscriber = await member.subscribe()
+    for (const round of ['first', 'second']) {
+      await until(() => /green is not up/.test(member.stats().links[0].cause))
+      ip(['link add name green type veth peer name green-far', 'link set green addrgenmode none', 'address add 10.0.7.1/24 dev green',
+        'address add fe80::7/64 dev green nodad', 'link set green up', 'link set green-far up'])
+      await connected(member)
+      await (await startServer(t, { to: group })).publish(`${round}\n`)
+      await subscriber.upTo(`${round}\n`)
+      ip(['link delete green'])
+    }
+    t.equal(subscriber.text, 'first\nsecond\n')
+  })
+}
