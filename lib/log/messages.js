@@ -14,8 +14,9 @@ import { formatDuration, formatSize } from '../options/units.js'
 export const DROP_WARNINGS = {
   'line-too-long': ({ who, endpoint }, { maxLine, endpoints }) =>
     `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}${endpoints.some(({ name, template }) => template && name === endpoint) ? ' with its ?template' : ''}; raise that, or check --delimiter`,
-  'unfinished-line': ({ who, size }) =>
-    `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one: at once, as with nc -N, or at any time under --unfinished-line keep`,
+  'unfinished-line': ({ who, size, cause }) => cause
+    ? `dropped ${size} of the first line of ${who}: ${cause}`
+    : `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one: at once, as with nc -N, or at any time under --unfinished-line keep`,
   'unfinished-budget': ({ who, size }, { maxLag }) =>
     `dropped an unfinished line of ${who} at ${size}: it was silent, and all unfinished lines together had reached --max-lag ${formatSize(maxLag)}; raise that`,
   overrun: ({ who, size }, { minSubscribers }) =>
@@ -32,8 +33,8 @@ export const DROP_WARNINGS = {
     `${who} skipped ${size}: over --max-lag ${formatSize(maxLag)} behind; --slow-subscriber wait would slow publishers instead`,
   'too-long-to-filter': ({ who, size }) =>
     `${who} skipped a line of ${size}: a client's own ?match or ?exclude takes lines up to 16KiB; put the filter on the server's address instead`,
-  'too-old': ({ who, size }) =>
-    `${who} skipped ${size}: older than its ?max-age`,
+  'too-old': ({ who, peer, size }) =>
+    `${who} skipped ${size}: older than its ?max-age${peer.startsWith('serial:') ? ', 2s by default; raise its ?baud or filter its lines, or keep them all with ?max-age=0' : ''}`,
   'datagram-failed': ({ who, size, cause }) =>
     `dropped a line of ${size} for ${who}: ${cause}; a datagram holds up to 65507 bytes`,
   'cluster-down': ({ size }) =>

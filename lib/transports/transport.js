@@ -17,9 +17,11 @@
 
 /**
  * A listener or a source exports `open`, and a sink exports `createDialler`. `check` throws what `open` would, and
- * opens nothing.
- * @typedef {{ open: Open, createDialler: CreateDialler, check?: (endpoint: Endpoint) => unknown }} Transport
+ * opens nothing. `adapt` adds a stage or a filter of the transport's own.
+ * @typedef {{ open: Open, createDialler: CreateDialler, check?: (endpoint: Endpoint) => unknown, adapt?: Adapt }} Transport
  */
+
+/** @typedef {(plan: import('../open-endpoint.js').Plan, services: Services) => import('../open-endpoint.js').Plan} Adapt */
 
 /**
  * The server as a whole, for those that report on it.

@@ -36,7 +36,7 @@ t.jobs = 4
 
 t.test('a serial device that is unplugged in full flow comes back each time, in both directions', needs('socat'), async (t) => {
   const path = join(makeFolder(t), 'tty')
-  const server = await startCommand(t, ['--pub', '0', '--sub', '0', '--from', `serial:${path}`, '--to', `serial:${path}?match=^order`])
+  const server = await startCommand(t, ['--pub', '0', '--sub', '0', '--from', `serial:${path}`, '--to', `serial:${path}?match=^order&max-age=0`])
   const subscriber = await server.subscribe()
   for (let round = 0; round < 4; round++) {
     await server.publish(`order ${round}\n`)
@@ -57,7 +57,7 @@ t.test('a serial device that is unplugged in full flow comes back each time, in 
 t.test('a serial device that takes nothing is still read', needs('socat'), async (t) => {
   const path = join(makeFolder(t), 'tty')
   const device = await plugIn(t, path, { isDeaf: true })
-  const server = await startCommand(t, ['--pub', '0', '--sub', 'tcp://:0?match=^heard', '--from', `serial:${path}`, '--to', `serial:${path}`])
+  const server = await startCommand(t, ['--pub', '0', '--sub', 'tcp://:0?match=^heard', '--from', `serial:${path}`, '--to', `serial:${path}?max-age=0`])
   const subscriber = await server.subscribe()
   await server.logged(/^--from \S+ connected/)
   await server.publish(numberedLines(5000))

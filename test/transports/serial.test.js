@@ -1,9 +1,12 @@
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { numberedLines, until } from '../helpers/clients.js'
-import { droppedBytes } from '../helpers/far-ends.js'
+import { spawnCommand } from '../helpers/command.js'
+import { droppedBytes, splitLines } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { plugIn } from '../helpers/pty.js'
 import { startServer } from '../helpers/server.js'
@@ -33,7 +36,7 @@ t.test('a device is read byte for byte, and hears only its greeting', needs('soc
 
 t.test('one device is both a source and a sink, and is read while a write waits', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
-  const server = await startServer(t, { from: url, to: `${url}?exclude=^heard&greeting=hi`, sub: 'tcp://:0?match=^heard' })
+  const server = await startServer(t, { from: url, to: `${url}?exclude=^heard&greeting=hi&max-age=0`, sub: 'tcp://:0?match=^heard' })
   const subscriber = await server.subscribe()
   await connected(server)
   const flood = numberedLines(3000)
@@ -94,12 +97,11 @@ t.test('a device that will not do is named, with the cause', needs('socat'), asy
   await t.rejects(startServer(t, { to: `${url}?baud=9600` }), /both 4800 and 9600 baud/)
 
   writeFileSync(`${path}.txt`, '')
+  const server = await startServer(t, { from: `${url}.txt` })
+  t.match(await until(() => server.stats().links[0].cause), /not a serial port/)
+
   symlinkSync(path, `${path}.alias`)
-  const server = await startServer(t, { from: [`${url}.txt`, `${url}.alias`] })
-  await until(() => server.stats().links.every(({ cause }) => cause))
-  t.match(server.stats().links, [{ cause: /not a serial port/ }, { cause: /another program has locked it/ }])
-  await holder.server.close()
-  await until(() => server.stats().links[1].connected, 'the lock to be freed')
+  t.throws(() => resolveOptions({ from: url, to: `${url}.alias?baud=9600` }), /both 9600 and 4800 baud/)
 })
 
 t.test('a reload changes the speed of a device, and takes one use of it away from the other', needs('socat'), async (t) => {
@@ -116,3 +118,85 @@ t.test('a reload changes the speed of a device, and takes one use of it away fro
   t.equal(await subscriber.upTo('\n'), 'still here\n')
   t.match(server.stats().links, [{ role: 'from', connects: 1 }])
 })
+
+for (const [setting, line, expected = line] of [
+  ['', '1020,21.5,1013.2\n'],
+  ['?delimiter=cr', '1020,21.5\r\n', '1020,21.5\n'],
+  ['?framing=nmea', '$GPHDT,274.07,T*03\r\n']
+]) {
+  t.test(`a device that is talking when it is opened gives no torn line, with "${setting}"`, needs('socat'), async (t) => {
+    const { url, device } = await setUp(t)
+    // Each write ends in mid-line, so whichever is read first begins there.
+    const talking = setInterval(() => device.send(line.slice(3) + line.slice(0, 3)), 2)
+    t.teardown(() => clearInterval(talking))
+    const server = await startServer(t, { from: url + setting, replay: 10_000 })
+    const subscriber = await server.subscribe()
+    t.equal(String((await subscriber.take(3 * expected.length)).subarray(0, 3 * expected.length)), expected.repeat(3))
+    t.equal(server.stats().drops['unfinished-line'].count, 1)
+    t.match(server.warnings()[0].msg, /first line .* was talking when its port was opened/)
+  })
+}
+
+for (const [name, from, to, own = 'same\n'] of [
+  ['as it is', '', ''],
+  ['by a link', '.link', ''],
+  ['with a template', '?template={peer} {time} {line}', '.link'],
+  ['with filters', '?exclude=^noise', '?exclude=^hidden', 'hidden\nnoise\nsame\n'],
+  ['with a framing', '?framing=nmea', '?match=.', '$GPHDT,274.07,T*03\n']
+]) {
+  t.test(`a device is sent only the lines of others, ${name}`, needs('socat'), async (t) => {
+    const { path, url, device } = await setUp(t)
+    symlinkSync(path, `${path}.link`)
+    const server = await startServer(t, { from: url + from, to: url + to })
+    const subscriber = await server.subscribe()
+    await connected(server)
+    for (let round = 0; round < 3; round++) {
+      const before = subscriber.length
+      device.send(own)
+      await subscriber.take(before + 1)
+      await server.publish(`same\n${round}\n`)
+      await subscriber.upTo(`${round}\n`)
+    }
+    t.equal(await device.received.upTo('2\n'), 'same\n0\nsame\n1\nsame\n2\n')
+  })
+}
+
+t.test('a device that is slower than the feed skips old lines, and those are counted', needs('socat'), async (t) => {
+  const { url, device } = await setUp(t)
+  const server = await startServer(t, { to: url })
+  await connected(server)
+  // Ten seconds' worth.
+  const lines = numberedLines(100, 48)
+  await server.publish(lines)
+  await until(() => server.stats().drops['too-old'].bytes > 0)
+  await server.publish('fresh\n')
+  const received = await device.received.upTo('fresh\n')
+  t.ok(splitLines(received).length <= 23, 'no more than two seconds of the wire')
+  t.equal(received.length - 6 + server.stats().drops['too-old'].bytes, lines.length)
+})
+
+t.test('standard input reaches a slow device whole', needs('socat'), async (t) => {
+  const { url, device } = await setUp(t)
+  const lines = numberedLines(30)
+  const run = spawnCommand(t, ['--pub', '-', '--to', `${url}?rate=10`])
+  run.child.stdin.end(lines)
+  t.equal(await run.exited, 0)
+  t.strictSame(await device.received.take(lines.length), lines)
+})
+
+for (const call of ['flock', 'lockf']) {
+  t.test(`a port that another program holds by ${call} keeps its settings`, { ...needs('socat', 'python3', 'stty'), ...process.platform !== 'linux' && { skip: true } }, async (t) => {
+    const { path, url } = await setUp(t)
+    const program = `import fcntl, os, sys; fcntl.${call}(os.open(sys.argv[1], os.O_RDWR | os.O_NOCTTY), fcntl.LOCK_EX); print(flush=True); sys.stdin.read()`
+    const holder = spawn('python3', ['-c', program, path])
+    t.teardown(() => holder.kill())
+    await once(holder.stdout, 'data')
+    const settings = () => execFileSync('stty', ['-g', '-F', path], { encoding: 'utf8' })
+    const before = settings()
+    const server = await startServer(t, { from: url })
+    t.match(await until(() => server.stats().links[0].cause), /another program has locked it/)
+    t.equal(settings(), before)
+    holder.stdin.end()
+    await connected(server)
+  })
+}

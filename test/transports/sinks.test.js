@@ -28,10 +28,11 @@ async function socketEnd (t, options, setting) {
 }
 
 /** @param {(path: string) => Promise<{ reader: Reader, leave: () => unknown }>} arrive */
-function deviceEnd (scheme, path, arrive) {
+function deviceEnd (scheme, path, arrive, setting) {
   const visits = []
   return {
     url: `${scheme}:${path}`,
+    setting,
     up: async () => visits.push(await arrive(path)),
     down: () => visits.at(-1).leave(),
     received: () => Buffer.concat(visits.map(({ reader }) => reader.bytes))
@@ -86,7 +87,7 @@ const SINKS = {
     create: (t) => deviceEnd('serial', join(makeFolder(t), 'tty'), async (path) => {
       const { received, unplug } = await plugIn(t, path)
       return { reader: received, leave: unplug }
-    })
+    }, 'max-age=0')
   },
   'standard output': { isFixed: true, start: startAsCommand, create: () => ({ url: '-', up () {}, received: ({ stdout }) => stdout.bytes }) }
 }

@@ -1,76 +1,89 @@
 import { usageError } from '../../errors.js'
+import { realPathOf } from '../../files.js'
+import { Rejection } from '../reconnect.js'
 import { SerialPort } from './port.js'
 
-/** @typedef {(port: SerialPort) => void} User is given each port that is opened */
+/** @typedef {{ baud: number, opening: Promise<SerialPort>, users: Set<DeviceUse> }} Shared */
 
-/** @type {Map<string, Device>} by path */
-const devices = new Map()
+/** @type {Set<DeviceUse>} */
+const uses = new Set()
+/** @type {Map<string, Shared>} by the device's real path */
+const shared = new Map()
 
-/** A device can be opened only once, so the addresses that name it share its port. */
-export class Device {
-  /** @type {Set<User>} */
-  users = new Set()
-
-  #path
-  /** @type {Set<{ server: object, baud: number }>} */
-  #holders = new Set()
-  #baud = 0
-  /** @type {Promise<SerialPort> | undefined} */
-  #opening
-  /** @type {SerialPort | undefined} */
+/**
+ * One address's use of a device. A device can be opened only once, so all that lead to it share its port. A link can
+ * lead to another device after an unplug, so it is followed at each dial.
+ */
+export class DeviceUse {
+  /** @type {((port: SerialPort) => void) | undefined} */
+  #onPort
+  /** @type {SerialPort | undefined} the last that `onPort` was given */
   #port
 
   /**
    * @param {string} path @param {number} baud
    * @param {object} server stands for the one that asks. Its own options have been checked, but a program can run two.
-   * @returns {{ device: Device, release: () => Promise<void> }}
    */
-  static hold (path, baud, server) {
-    const device = devices.get(path) ?? new Device(path)
-    const other = [...device.#holders].find((holder) => holder.server !== server && holder.baud !== baud)
-    if (other) throw usageError(`serial:${path} cannot run at both ${other.baud} and ${baud} baud; give each use of it the same ?baud`)
-    const holder = { server, baud }
-    device.#holders.add(holder)
-    devices.set(path, device)
-    return { device, release: () => device.#release(holder) }
+  constructor (path, baud, server) {
+    const other = [...uses].find((use) => use.server !== server && use.baud !== baud && realPathOf(use.path) === realPathOf(path))
+    if (other) throw usageError(`serial:${path}: ${describeClash(other.baud, baud)}`)
+    this.path = path
+    this.baud = baud
+    this.server = server
+    uses.add(this)
   }
 
-  /** @param {string} path */
-  constructor (path) {
-    this.#path = path
+  /** @param {((port: SerialPort) => void) | undefined} onPort is given each port that is opened, before its first bytes */
+  listen (onPort) {
+    this.#onPort = onPort
   }
 
-  /** @param {User} user @param {number} baud */
-  add (user, baud) {
-    this.users.add(user)
-    if (this.#port?.isOpen && baud === this.#baud) user(this.#port)
+  /** @returns {Promise<SerialPort>} once it is known whether the device was in mid-line */
+  async connect () {
+    const device = realPathOf(this.path)
+    const old = shared.get(device)
+    if (old && old.baud !== this.baud) {
+      // The same path at another speed comes only from a reload. Two paths may have only now turned out to be one device.
+      if ([...old.users].some(({ path, baud }) => path !== this.path && baud !== this.baud)) throw new Rejection(describeClash(old.baud, this.baud))
+      await old.opening.then((port) => port.close('its ?baud has changed'), () => {})
+    }
+    const one = shared.get(device) ?? this.#open(device)
+    one.users.add(this)
+    const port = await one.opening
+    this.#offer(port)
+    await port.settled
+    return port
   }
 
-  /**
-   * Whoever finds it back serves all its users, so that a source misses no answer to what a sink sends.
-   * @param {number} baud
-   * @returns {Promise<SerialPort>}
-   */
-  async connect (baud) {
-    if (this.#opening && baud !== this.#baud) await this.#opening.then((port) => port.close('its ?baud has changed'), () => {})
-    if (this.#opening) return this.#opening
-    this.#baud = baud
-    this.#opening = SerialPort.open(this.#path, baud).then((port) => {
-      this.#port = port
-      port.closed.then(() => { this.#opening = undefined })
-      for (const user of this.users) user(port)
-      return port
-    }, (error) => {
-      this.#opening = undefined
-      throw error
-    })
-    return this.#opening
+  async release () {
+    uses.delete(this)
+    const last = [...shared.values()].filter(({ users }) => users.delete(this) && users.size === 0)
+    await Promise.all(last.map(({ opening }) => opening.then((port) => port.close(), () => {})))
   }
 
-  /** @param {{ server: object, baud: number }} holder */
-  async #release (holder) {
-    if (!this.#holders.delete(holder) || this.#holders.size > 0) return
-    devices.delete(this.#path)
-    await this.#opening?.then((port) => port.close(), () => {})
+  /** Whoever finds it back serves all its sources, so that none misses an answer to what a sink sends. @param {string} device */
+  #open (device) {
+    /** @type {Shared} */
+    const one = { baud: this.baud, opening: SerialPort.open(device, this.baud), users: new Set() }
+    shared.set(device, one)
+    one.opening.then((port) => {
+      port.closed.then(() => shared.delete(device))
+      for (const use of uses) {
+        if (use.baud !== one.baud || realPathOf(use.path) !== device) continue
+        one.users.add(use)
+        use.#offer(port)
+      }
+    }, () => shared.delete(device))
+    return one
   }
+
+  /** @param {SerialPort} port */
+  #offer (port) {
+    if (this.#onPort && port.isOpen && port !== this.#port) this.#onPort(this.#port = port)
+  }
+}
+
+/** @param {number} one @param {number} other */
+function describeClash (one, other) {
+  return `one device cannot run at both ${one} and ${other} baud; give each use of it the same ?baud`
 }

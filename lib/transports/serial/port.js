@@ -1,24 +1,40 @@
 /** @import { BindingPortInterface, LinuxPortBinding } from '@serialport/bindings-cpp' */
+import { Deadline } from '../../core/deadline.js'
 import { causeOf } from '../../errors.js'
 import { Rejection } from '../reconnect.js'
+import { isLocked } from './locks.js'
 
 // The events of libuv's poll.
 const READABLE = 1
 const WRITABLE = 2
 const DISCONNECT = 4
 
+// A device that is silent for this many milliseconds after its port is opened is between two lines.
+const QUIET = 200
+const LOCKED = 'another program has locked it; stop that, or let it subscribe here'
+
+/** @param {number} bytes @param {number} baud @returns {number} milliseconds on the wire, at ten bits a byte */
+export function timeToSend (bytes, baud) {
+  return bytes * 10 / baud * 1000
+}
+
 /** A serial port, from its opening until it is closed or unplugged. It is always read, since it cannot be paused. */
 export class SerialPort {
   isOpen = true
   /** @type {Set<(chunk: Buffer) => void>} each borrows every chunk that is read */
   readers = new Set()
+  /** @type {number | 'silence' | 'unknown'} the last byte that readers have had, or what came before the first */
+  lastByte = 'unknown'
 
   #port
   /** @type {Promise<unknown>} */
   #lastWrite = Promise.resolve()
   /** @type {(cause?: string) => void} */
   #onClosed = () => {}
+  #settle = () => {}
 
+  /** @type {Promise<void>} resolves at its first bytes, or once the device is known to be silent */
+  settled = new Promise((resolve) => { this.#settle = resolve })
   /** @type {Promise<string | undefined>} resolves, with the cause, once the device can be opened again */
   closed = new Promise((resolve) => { this.#onClosed = resolve })
 
@@ -29,12 +45,18 @@ export class SerialPort {
    */
   static async open (path, baudRate) {
     const { autoDetect } = await import('@serialport/bindings-cpp')
-    return new SerialPort(await autoDetect().open({ path, baudRate }).catch(explainFailure))
+    if (await isLocked(path)) throw new Rejection(LOCKED)
+    return new SerialPort(await autoDetect().open({ path, baudRate }).catch(explainFailure), baudRate)
   }
 
-  /** @param {BindingPortInterface & Partial<Pick<LinuxPortBinding, 'poller'>>} port has no poller on Windows */
-  constructor (port) {
+  /** @param {BindingPortInterface & Partial<Pick<LinuxPortBinding, 'poller'>>} port has no poller on Windows @param {number} baud */
+  constructor (port, baud) {
     this.#port = port
+    const quiet = new Deadline(Math.max(QUIET, timeToSend(3, baud)), () => {
+      this.lastByte = 'silence'
+      this.#settle()
+    })
+    this.settled.then(() => quiet.clear())
     const unplugged = () => this.close('the device is gone')
     if (port.poller) mendPoller(port.poller, unplugged)
     this.#read().catch(unplugged)
@@ -57,6 +79,7 @@ export class SerialPort {
   close (cause) {
     if (this.isOpen) {
       this.isOpen = false
+      this.#settle()
       this.#port.close().catch(() => {}).then(() => this.#onClosed(cause))
     }
     return this.closed
@@ -67,6 +90,8 @@ export class SerialPort {
     while (this.isOpen) {
       const { bytesRead } = await this.#port.read(buffer, 0, buffer.length)
       for (const reader of this.readers) reader(buffer.subarray(0, bytesRead))
+      this.lastByte = buffer[bytesRead - 1]
+      this.#settle()
     }
   }
 }
@@ -93,7 +118,7 @@ function mendPoller (poller, onDisconnect) {
 /** @param {Error} error has only its message to be told by @returns {never} */
 function explainFailure (error) {
   const cause = causeOf(error).replace(/^Error:? /, '')
-  if (/Cannot lock port/.test(cause)) throw new Rejection('another program has locked it; stop that, or let it subscribe here')
+  if (/Cannot lock port|resource busy/i.test(cause)) throw new Rejection(LOCKED)
   if (/Permission denied/.test(cause)) throw new Rejection('permission denied; add this user to the group of the device, often dialout')
   if (/Inappropriate ioctl/.test(cause)) throw new Rejection('it is not a serial port')
   throw new Error(cause)
