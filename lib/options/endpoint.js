@@ -6,6 +6,7 @@
  */
 import { resolve } from 'node:path'
 import { causeOf, usageError } from '../errors.js'
+import { isMulticast, isWildcard } from '../network.js'
 import { formatAddress, parseAddress } from './address.js'
 import { clientPolicy, inputPolicy, sinkPolicy } from './policies.js'
 import { SCHEMES } from './schemes.js'
@@ -39,6 +40,7 @@ import * as is from './values.js'
  * @property {string} [networkInterface]
  * @property {number} [ttl]
  * @property {boolean} [reuse]
+ * @property {number} [pack]
  * @property {string[]} [keys] of the settings that were given
  */
 
@@ -58,8 +60,16 @@ const ON_TCP = ['tcp', 'tls', 'http', 'https']
 // The kernel's field for it holds 104 bytes on some systems, and Node would cut a longer path short.
 const LONGEST_SOCKET_PATH = 103
 
+// Milliseconds. A last line with no delimiter is followed by its close sooner than this.
+const UNFINISHED_TIMEOUT = 1000
+
+const LARGEST_DATAGRAM = 65507
+
 // That of NMEA 0183.
 export const DEFAULT_BAUD = 4800
+
+// Milliseconds. An instrument takes what it is sent for the present.
+const SERIAL_MAX_AGE = 2000
 
 /**
  * @typedef {object} Setting
@@ -97,6 +107,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['baud', { name: 'baud', parse: is.count(1, 2 ** 31 - 1), flags: ['from', 'to'], schemes: ['serial'], needsNewSocket: true }],
   ['interface', { name: 'networkInterface', parse: is.text, flags: ['pub', 'to'], schemes: ['udp'], needsNewSocket: true }],
   ['ttl', { name: 'ttl', parse: is.count(1, 255), flags: ['to'], schemes: ['udp'], needsNewSocket: true }],
+  ['pack', { name: 'pack', parse: is.size(LARGEST_DATAGRAM), flags: ['to'], schemes: ['udp'], needsNewSocket: true }],
   ['reuse', { name: 'reuse', parse: is.flag, flags: ['pub'], schemes: ['udp'], needsNewSocket: true }],
   ['name', { name: 'givenName', parse: is.label, flags: ALL }]
 ]))
@@ -146,8 +157,9 @@ function traitsOf (written, options) {
     isSink,
     isSecure,
     isDatagram,
+    ...sharingOf(written, options),
     slowSubscriber,
-    readerPolicy: isSink ? sinkPolicy(slowSubscriber, written) : clientPolicy(slowSubscriber, { ...written, stallTimeout: options.stallTimeout }),
+    readerPolicy: isSink ? sinkPolicy(slowSubscriber, { maxAge: defaultMaxAge(written, options), ...written }) : clientPolicy(slowSubscriber, { ...written, stallTimeout: options.stallTimeout }),
     inputPolicy: inputPolicy({
       whenFull: cannotPause ? 'drop' : 'pause',
       minSubscribers: options.minSubscribers,
@@ -155,6 +167,7 @@ function traitsOf (written, options) {
       minReaders: isPipe && options.replay === 0 ? 1 : 0,
       // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
       unfinishedLine: unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
+      unfinishedTimeout: unfinishedLine || isDialled ? undefined : UNFINISHED_TIMEOUT,
       idleTimeout
     }),
     origins: role === 'client' ? options.httpOrigin : [],
@@ -168,10 +181,30 @@ function traitsOf (written, options) {
   }
 }
 
-/** Whether a socket that was opened for the one can serve the other. @param {Written} one @param {Written} other */
+/** How a listener makes room for the server's others on its port. @param {Written} written @param {Options} options */
+function sharingOf ({ flag, scheme, host = '', port }, { pub, sub, http }) {
+  const isUdp = scheme === 'udp'
+  const listeners = port && flag !== 'from' && flag !== 'to' ? [...pub, ...sub, ...http ? [http] : []] : []
+  const hosts = listeners.filter((other) => other.port === port && (other.scheme === 'udp') === isUdp).map((other) => other.host ?? '')
+  return {
+    /** Otherwise `[::]` takes IPv4 too. */
+    isIpv6Only: host === '::' && hosts.includes('0.0.0.0'),
+    /** A group and a wildcard can be bound together only if both allow it. */
+    sharesPort: isUdp && hosts.some(isWildcard) && hosts.some(isMulticast) && (isWildcard(host) || isMulticast(host))
+  }
+}
+
+/** Lines do not expire where the user has asked for all of them, or there are none. @param {Written} sink @param {Options} options */
+function defaultMaxAge (sink, { pub, from, splitter, slowSubscriber }) {
+  const wantsAll = (sink.slowSubscriber ?? slowSubscriber) === 'wait' || [...pub, ...from].some(({ scheme }) => scheme === 'stdio')
+  return sink.scheme === 'serial' && !wantsAll && splitter !== 'raw' ? SERIAL_MAX_AGE : undefined
+}
+
+/** Whether a socket that was opened for the one can serve the other. @param {Endpoint} one @param {Endpoint} other */
 export function canShareSocket (one, other) {
   // A collector tells the framing from a connection's first bytes.
   if (one.flag === 'to' && one.framing !== other.framing) return false
+  if (one.isIpv6Only !== other.isIpv6Only || (other.sharesPort && !one.sharesPort && !one.reuse)) return false
   return formatAddress(one) === formatAddress(other) && [...SETTINGS.values()].every(({ name, needsNewSocket }) => !needsNewSocket || one[name] === other[name])
 }
 

@@ -60,7 +60,7 @@ export class Client {
   async startTls (certificates) {
     await certificates.expectHandshake(this.plain)
     this.#isInHandshake = true
-    const socket = this.socket = await certificates.accept(this.plain)
+    const socket = this.socket = await certificates.accept(this.plain, this.endpoint.role === 'publisher')
     this.#isInHandshake = false
     certificates.verify(socket)
   }

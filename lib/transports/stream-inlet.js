@@ -17,9 +17,10 @@ import { noteMember } from '../security/members.js'
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
  * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
+ * @param {() => void} [hooks.onChunk] is called after the publisher has had each
  * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
-export function publishStream (stream, joining, { release, isHttp, bypass }) {
+export function publishStream (stream, joining, { release, isHttp, onChunk, bypass }) {
   const publisher = connectStream(stream, joining, {
     pause: () => stream.pause(),
     resume: () => stream.resume(),
@@ -36,6 +37,7 @@ export function publishStream (stream, joining, { release, isHttp, bypass }) {
     if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
     else if (isLast) publisher.writeLast(chunk)
     else publisher.write(chunk)
+    onChunk?.()
   }
 
   bypass?.(write)
