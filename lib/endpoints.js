@@ -69,13 +69,14 @@ export class Endpoints {
     await transport.check?.(endpoint)
     await this.#services.gate.locks.loadFor(endpoint)
     const hasFilter = role !== 'publisher' && (match || exclude)
-    return {
+    const plan = {
       endpoint,
       transport,
       steps: role === 'subscriber' ? undefined : await this.#loadSteps(endpoint, await this.#owner.loadSplitter()),
       select: hasFilter ? (await import('./filter/index.js')).createFilter(endpoint, delimiter, () => hasNmeaSource(this.#owner.config)) : undefined,
       dialler: isSink ? await transport.createDialler(endpoint, this.#services) : undefined
     }
+    return transport.adapt?.(plan, this.#services) ?? plan
   }
 
   /** @param {Plan} plan @param {Endpoint} [placed] the same, with the port that it had before */

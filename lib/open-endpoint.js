@@ -75,14 +75,14 @@ export class OpenEndpoint {
   reconfigure (plan) {
     const old = this.endpoint
     const { endpoint, select, dialler } = this.#plan = plan
-    const { name, inputPolicy, readerPolicy, match, exclude } = endpoint
+    const { name, inputPolicy, readerPolicy } = endpoint
 
     // --http-pub or --http-sub has been turned off.
     if (!endpoint.publishes) this.input?.dismiss()
     if (!endpoint.subscribes) this.view?.subscribers.forEach((subscriber) => subscriber.close('shutdown'))
 
     this.input?.reconfigure({ name, policy: inputPolicy })
-    if (!isDeepStrictEqual([match, exclude], [old.match, old.exclude])) this.view?.changeFilter(select, endpoint.isSink ? 'backlog' : 'new-lines')
+    if (!isDeepStrictEqual(filterOf(endpoint), filterOf(old))) this.view?.changeFilter(select, endpoint.isSink ? 'backlog' : 'new-lines')
     this.view?.reconfigure({ name, policy: readerPolicy })
     if (this.#sink) this.#sink.reconfigure(canShareSocket(old, endpoint) ? undefined : dialler)
     else this.handle.reconfigure?.()
@@ -112,4 +112,9 @@ export class OpenEndpoint {
     const lastData = toEpoch(Math.max(input?.lastData ?? 0, view?.lastData ?? 0))
     return { name, flag, address: formatAddress(this.bound), clients, bytesIn: input?.bytes ?? 0, bytesOut: view?.bytes ?? 0, lastData }
   }
+}
+
+/** A device's sink also leaves out that device's own lines. @param {Endpoint} endpoint */
+function filterOf ({ match, exclude, scheme, path }) {
+  return [match, exclude, scheme === 'serial' && path]
 }

@@ -16,7 +16,7 @@ export async function check (config) {
   await runtime.loadSplitter()
   if (config.store) await (await import('../store/index.js')).checkStore(config)
   const servers = config.cluster.flat()
-  if (servers.length > 0) (await import('../cluster/nats.js')).createNatsDialler(servers, config.handshakeTimeout, runtime.gate)
+  if (servers.length > 0) (await import('../cluster/nats.js')).createNatsDialler(servers, runtime.gate)
   for (const endpoint of config.endpoints) await runtime.endpoints.plan(endpoint)
 
   const locks = Object.entries({

@@ -28,7 +28,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   const servers = config.cluster.flat()
   const address = servers.map(({ scheme, server }) => `${scheme}://${server}`).join(',')
   const origin = randomBytes(8).toString('hex')
-  const dial = createNatsDialler(servers, config.handshakeTimeout, gate)
+  const dial = createNatsDialler(servers, gate)
   const receiver = new Receiver(hub, counters, origin, config)
   const view = hub.view({ policy: sinkPolicy('wait') }, localFeed)
   let position = 0
@@ -70,7 +70,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
 
   const reconnector = new Reconnector('cluster', () => address, { log, counters }, async (connected, signal) => {
     try {
-      const session = new Session(await dial(signal), origin, receiver, config)
+      const session = new Session(await dial(signal), origin, receiver, config, hub.limits)
       await session.open(position, signal)
       connected()
       onFirstOutcome()

@@ -14,11 +14,10 @@ import { connectToNats } from './client.js'
  * Reads the files that the URLs name, so that a fault in one stops the start. Each dial reads them again, since they
  * may have been rotated.
  * @param {NatsServer[]} servers
- * @param {number} timeout milliseconds
  * @param {Gate} gate
  * @returns {(signal: AbortSignal) => Promise<NatsConnection>} tries each server once, in random order
  */
-export function createNatsDialler (servers, timeout, gate) {
+export function createNatsDialler (servers, gate) {
   const choices = servers.map(({ scheme, server, login, files, isTlsFirst }) => {
     const ca = files.ca ? new KeyFile(files.ca, '?ca') : undefined
     const creds = files.creds ? new KeyFile(files.creds, '?creds') : undefined
@@ -31,7 +30,7 @@ export function createNatsDialler (servers, timeout, gate) {
       ...login,
       ...creds && { authenticator: readCredentials(creds) },
       ...scheme === 'tls' && { tls: { ...trust, ca: ca && readCertificate(ca), ...gate.certificates?.identity } },
-      timeout,
+      timeout: gate.handshakeTimeout,
       // The transport tries each address of a name by itself.
       resolve: false,
       noEcho: true,

@@ -36,6 +36,7 @@ export class Session {
   #origin
   #receiver
   #config
+  #limits
   #maxPayload
   /** Of the next byte to be published. */
   #sequence = 0
@@ -53,11 +54,13 @@ export class Session {
    * @param {string} origin
    * @param {Receiver} receiver
    * @param {Config} config
+   * @param {{ maxLag: number }} [limits] which a reload can change
    */
-  constructor (connection, origin, receiver, config) {
+  constructor (connection, origin, receiver, config, limits = config) {
     this.#origin = origin
     this.#receiver = receiver
     this.#config = config
+    this.#limits = limits
     this.#maxPayload = Math.min(USUAL_MAX_PAYLOAD, ...config.cluster.flat().flatMap(({ maxPayload }) => maxPayload ?? []))
     this.#channel = this.#openChannel(connection, (message) => receiver.receive(message))
   }
@@ -99,7 +102,7 @@ export class Session {
     // came early would be taken for a gap.
     /** @type {Buffer[]} */
     const held = []
-    let room = this.#config.maxLag
+    let room = this.#limits.maxLag
     const release = () => {
       room = 0
       for (const message of held.splice(0)) this.#receiver.receive(message)

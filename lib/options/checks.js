@@ -22,6 +22,7 @@ export function checkCombination (config, given, isCode) {
   refuse(given.clusterSubject && config.cluster.length === 0, '--cluster-subject needs --cluster')
   refuse(!config.store && (given.storeSize || given.storeAge !== undefined), `${given.storeSize ? '--store-size' : '--store-age'} needs --store DIR`)
   refuse(config.storeAge === 0, '--store-age must be more than 0; leave it out to keep lines of any age')
+  refuse(config.store && hasTwoWayDevice(endpoints), '--store does not record where a line came from, so a device that is both --from and --to would get its own lines back; give that device a server of its own')
   checkDistinct(endpoints)
   checkBauds(endpoints.filter(({ scheme }) => scheme === 'serial'))
   checkHttp(config, isCode)
@@ -132,7 +133,7 @@ function checkRaw (config, endpoints) {
     '--http-sub': config.httpSub,
     '--cluster': config.cluster.length > 0,
     '--to udp://': endpoints.some(({ isDatagram, isSink }) => isDatagram && isSink),
-    'a device that is both --from and --to': endpoints.some((sink) => sink.isSink && endpoints.some((source) => source.publishes && isSameDevice(sink, source))),
+    'a device that is both --from and --to': hasTwoWayDevice(endpoints),
     'a filter': endpoints.some(({ match, exclude }) => match || exclude),
     '--dedupe': config.dedupe,
     '--store': config.store,
@@ -147,6 +148,11 @@ function checkRaw (config, endpoints) {
   for (const [feature, isOn] of Object.entries(needsLines)) {
     refuse(isOn, `${feature} needs whole lines, which --splitter raw does not give; choose another splitter`)
   }
+}
+
+/** @param {Endpoint[]} endpoints */
+function hasTwoWayDevice (endpoints) {
+  return endpoints.some((sink) => sink.isSink && endpoints.some((source) => source.publishes && isSameDevice(sink, source)))
 }
 
 /** @param {unknown} condition @param {string} message */

@@ -85,16 +85,20 @@ export class Client {
   /** Takes the connection away at once, whatever it is doing. @param {CloseReason} reason @param {string} cause */
   expel (reason, cause) {
     const { socket, peer, endpoint: { role, name, path } } = this
-    if (path || this.#isInHandshake) socket.destroy()
-    else this.#reset()
+    // Destroying a TLS socket closes its member at once, for another reason, so that comes last.
+    if (!path && !this.#isInHandshake) this.#resetPlain()
     if (!this.isRefused && !closeMember(socket, reason, cause)) this.#counters.close(reason, { role, peer, endpoint: name, cause })
     this.isRefused = true
+    socket.destroy()
   }
 
   #reset () {
-    const { plain, socket } = this
+    this.#resetPlain()
+    this.socket.destroy()
+  }
+
+  #resetPlain () {
     // libuv neither resets nor closes a socket that is being shut down.
-    if (plain.writable && socket.writable) plain.resetAndDestroy()
-    socket.destroy()
+    if (this.plain.writable && this.socket.writable) this.plain.resetAndDestroy()
   }
 }

@@ -6,6 +6,7 @@ import { LONGEST_TOKEN } from './preamble.js'
 
 // A `#` inside a word belongs to the token. Cutting there would silently leave a weaker one.
 const COMMENT = /(^|\s)#.*/s
+const SHORTEST_NAMED = 16
 const ENTRY = /^([!-~]+)(?:[ \t]+([\w.-]{1,31}))?$/
 
 /** The tokens of one file, a line each, with their names. */
@@ -48,9 +49,9 @@ export class Tokens {
     this.#file.read().split(/\r\n?|\n/).map((line) => line.replace(COMMENT, '').trim()).forEach((line, index) => {
       if (line === '') return
       const [, token = '', name = ''] = ENTRY.exec(line) ?? []
-      // Written the wrong way round, the name would be a weak token, and the token would be logged.
-      if (token.length <= name.length || token.length > LONGEST_TOKEN) {
-        throw startError(`${this.name}, line ${index + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces; a shorter name may follow it`)
+      // A passphrase, or a line that is the wrong way round, would give a weak token and put a secret in the log.
+      if (token.length < (name ? Math.max(SHORTEST_NAMED, name.length + 1) : 1) || token.length > LONGEST_TOKEN) {
+        throw startError(`${this.name}, line ${index + 1}: a token is up to ${LONGEST_TOKEN} printable ASCII characters, with no spaces; if it has ${SHORTEST_NAMED} or more, a shorter name may follow it`)
       }
       names.set(hash('sha256', token), name)
     })

@@ -24,7 +24,7 @@ for (const [name, leave] of Object.entries(LEAVERS)) {
     await once(await leave(server, t), 'close')
     await until(() => server.stats().pausedPublishers === 1)
     const isServed = () => new Promise((resolve) => {
-      get(`${server.http}/healthz`, { agent: false }, (response) => resolve(response.resume())).on('error', () => resolve(false))
+      get(`${server.http}/tail`, { agent: false }, (response) => resolve(response.destroy().statusCode === 200)).on('error', () => resolve(false))
     })
     for (let attempt = 0; attempt < 5; attempt++) t.notOk(await isServed())
 

@@ -67,7 +67,7 @@ for (const [delimiter, byte] of [['lf', '\n'], ['cr', '\r'], ['nul', '\0']]) {
   })
 }
 
-t.test('Last-Event-ID resumes inside the replay, and any other id gets all of it', async (t) => {
+t.test('Last-Event-ID resumes inside the replay, and any other id gets a gap and all of it', async (t) => {
   const server = await startHttp(t, { replay: 3 })
   const first = await server.read('/events')
   await server.publish('one\ntwo\nthree\nfour\nfive\n')
@@ -76,7 +76,8 @@ t.test('Last-Event-ID resumes inside the replay, and any other id gets all of it
   const all = ['three', 'four', 'five']
   const cases = [
     [ids[1], all], [ids[2], ['four', 'five']], [ids[4], []],
-    [ids[0], all], [`${run}-10`, all], [`${run}-${'9'.repeat(400)}`, all], ['00000000-14', all], ['nonsense', all]
+    [ids[0], ['{"bytes":4}', ...all]], [`${run}-10`, all],
+    ...[`${run}-${'9'.repeat(400)}`, '00000000-14', 'nonsense'].map((id) => [id, ['{"bytes":null}', ...all]])
   ]
   const readers = await Promise.all(cases.map(([id]) => server.read('/events', { headers: { 'last-event-id': id } })))
   await server.publish('six\n')

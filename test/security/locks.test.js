@@ -124,11 +124,11 @@ for (const httpScheme of ['http', 'https']) {
   }
 
   t.test(`--max-connections, with --http on ${httpScheme}`, async (t) => {
-    const { ways, getsIn, sub, stats } = await openAllWays(t, httpScheme, { options: { maxConnections: 1 } })
-    const occupant = await connect(t, sub[0])
-    await until(() => stats().opened.subscriber === 2)
+    const { ways, getsIn, pub, stats } = await openAllWays(t, httpScheme, { options: { maxConnections: 1 } })
+    const occupant = await connect(t, pub[0])
+    await until(() => stats().opened.publisher === 1)
     for (const way of ways) {
-      t.equal(await getsIn(way, {}, 'max-connections'), way.scheme === 'udp', `${way.name} while the place is taken`)
+      t.equal(await getsIn(way, {}, 'max-connections'), way.scheme === 'udp' || Boolean(way.shows), `${way.name} while the place is taken`)
     }
     occupant.resetAndDestroy()
     // The last visitor's place is free only once the server has seen it go.

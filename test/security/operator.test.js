@@ -14,8 +14,8 @@ const certificates = makeCertificates(t)
 const { ca, caFile, client, server } = certificates
 const needs = (tool) => ({ skip: Boolean(spawnSync(tool, ['-h']).error) && `needs ${tool}` })
 
-t.test('SIGHUP takes new files, keeps the old ones when they are broken, and drops nobody', async (t) => {
-  const [cert, key, tokens] = [server.cert, server.key, 'old\n'].map((content) => makeFile(t, content))
+t.test('SIGHUP takes new files, keeps the old ones when they are broken, and drops nobody who is still allowed', async (t) => {
+  const [cert, key, tokens] = [server.cert, server.key, 'old\nveteran\n'].map((content) => makeFile(t, content))
   const { child, pub, sub, logged, publish } = await startCommand(t, [
     '--pub', '0', '--sub', 'tls://:0', '--tls-cert', cert, '--tls-key', key, '--pub-token-file', tokens
   ])
@@ -23,20 +23,20 @@ t.test('SIGHUP takes new files, keeps the old ones when they are broken, and dro
   const reader = new Reader(await connectTls(t, sub[0], { ca }))
   await logged(/^subscriber \S+ connected$/)
   const veteran = await connect(t, pub[0])
-  veteran.write('old\nbefore\n')
+  veteran.write('veteran\nbefore\n')
   await reader.upTo('before\n')
 
   const renewed = certificates.issue('renewed')
   copyFileSync(renewed.certFile, cert)
-  writeFileSync(tokens, '')
+  writeFileSync(tokens, 'not one token\n')
   child.kill('SIGHUP')
   await logged(/does not match --tls-cert .*; the old --tls-cert stays in force$/)
-  await logged(/holds no token.*; the old --pub-token-file stays in force$/)
+  await logged(/line 1: .*; the old --pub-token-file stays in force$/)
   t.equal(await nameShown(), 'server')
   await publish('old\nbetween\n')
 
   copyFileSync(renewed.keyFile, key)
-  writeFileSync(tokens, 'new\n')
+  writeFileSync(tokens, 'new\nveteran\n')
   child.kill('SIGHUP')
   await logged(/^reloaded --pub-token-file$/)
   t.equal(await nameShown(), 'renewed')

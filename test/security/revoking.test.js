@@ -15,7 +15,7 @@ import { WAYS_IN } from './ways-in.js'
 t.jobs = 4
 
 const certificates = makeCertificates(t)
-const [OLD, KEPT] = ['withdrawn-0a1b2c', 'kept-3d4e5f']
+const [OLD, KEPT] = ['withdrawn-0a1b2c', 'kept-3d4e5f60718293']
 const LASTING = WAYS_IN.filter(({ name, scheme, shows }) => !shows && scheme !== 'udp' && scheme !== 'https' && !name.includes('POST'))
 
 for (const [what, key, change] of [['token', { token: OLD }], ['address', { token: KEPT, localAddress: '127.0.0.2' }, { pubAllow: '127.0.0.1', subAllow: '127.0.0.1' }]]) {
@@ -96,6 +96,8 @@ t.test('a token\'s name shows in the log and /stats, and not in {peer}', async (
   t.ok(running.logs.some(({ msg }) => /^publisher harbour@127\S+ connected/.test(msg)))
 })
 
-t.test('a name before its token is refused, and neither is shown', async (t) => {
-  await t.rejects(startInProcess(t, { subTokenFile: makeFile(t, `harbour ${KEPT}`) }), { message: /line 1: .* a shorter name may follow it$/ })
+t.test('a passphrase, and a name before its token, are refused', async (t) => {
+  for (const line of [`harbour ${KEPT}`, 'correct horse']) {
+    await t.rejects(startInProcess(t, { subTokenFile: makeFile(t, line) }), { message: /line 1: .* a shorter name may follow it$/ })
+  }
 })

@@ -54,9 +54,9 @@ t.test('publishers and monitoring have room, though each subscriber has an addre
   t.equal(closesOf(running).evicted, 1)
 })
 
-t.test('idle HTTP connections keep nobody out', async (t) => {
+t.test('idle HTTP connections keep nobody out', NEEDS_LOOPBACKS, async (t) => {
   const { http, subscribe, publish } = await startServer(t, { maxConnections: 4, http: 0 })
-  for (let count = 0; count < 40; count++) await connect(t, http)
+  for (let count = 0; count < 40; count++) await connect(t, http, from(2))
   t.equal((await fetch(`${http}/healthz`)).status, 200)
   const reader = await subscribe()
   await publish('a\n')

@@ -27,8 +27,6 @@ t.test('each mistake with a lock stops the start, in one line', async (t) => {
     [{ ...secure, tlsCert: server.keyFile }, 'START', /^--tls-cert \S+ is not a PEM certificate$/],
     [{ ...secure, tlsCert: makeFile(t, brokenChain) }, 'START', /^cannot use --tls-cert /],
     [{ ...secure, tlsCa: makeFile(t, '') }, 'START', /^--tls-ca \S+ is not a PEM certificate$/],
-    [{ pubTokenFile: makeFile(t, '') }, 'START', /holds no token; add one/],
-    [{ subTokenFile: makeFile(t, '\r\n# hunter2\r\n') }, 'START', /^--sub-token-file \S+ holds no token/],
     [{ pubTokenFile: makeFile(t, 'fine\nhunter2 roof\n') }, 'START', /, line 2: a token is up to 1024 printable/],
     [{ pubTokenFile: makeFile(t, 'x'.repeat(1025)) }, 'START', /, line 1: /],
     [{ pubTokenFile: makeFile(t, Buffer.from('\ufeffhunter2\n', 'utf16le')) }, 'START', /is not UTF-8 text; save it as that$/],

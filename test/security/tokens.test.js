@@ -131,7 +131,7 @@ t.test('a token file is read as people save it', async (t) => {
     const text = ['\ufeffone', '', '# a comment', '  #retired', ' two  # the roof, café', 'th#ree\t', longest].join(end)
     const tokens = new Tokens(makeFile(t, text), '--pub-token-file')
     const offers = ['one', 'two', 'th#ree', longest, '', 'ONE', 'th', '#retired', 'retired', '# a comment']
-    t.same(offers.filter((offer) => tokens.accepts(offer)), offers.slice(0, 4))
+    t.same(offers.filter((offer) => tokens.nameOf(offer) === ''), offers.slice(0, 4))
   }
 })
 
@@ -140,5 +140,5 @@ t.test('a reload that fails changes nothing', async (t) => {
   const tokens = new Tokens(path, '--pub-token-file')
   writeFileSync(path, 'new\nnot one\n')
   t.throws(() => tokens.reload(), /line 2/)
-  t.same([tokens.accepts('old'), tokens.accepts('new')], [true, false])
+  t.same([tokens.nameOf('old'), tokens.nameOf('new')], ['', undefined])
 })

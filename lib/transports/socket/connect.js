@@ -22,10 +22,11 @@ import { SOCKET_OPTIONS } from './socket.js'
  * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
  */
 export async function createConnector (endpoint, { gate, loops }) {
-  const { host = '', port, path, greeting, handshakeTimeout, delimiter } = endpoint
+  const { host = '', port, path, greeting, delimiter } = endpoint
   const secure = endpoint.isSecure ? await createSecurer(endpoint, gate) : null
 
   return async (signal) => {
+    const { handshakeTimeout } = gate
     const dialling = new AbortController()
     const abandon = () => dialling.abort(signal.reason)
     const deadline = new Deadline(handshakeTimeout, () => {
