@@ -45,6 +45,11 @@ export class Branch {
     this.#owner.afterReading()
   }
 
+  /** @param {number} position */
+  missUpTo (position) {
+    this.cursor.moveTo(position)
+  }
+
   /** Stops where the time of publishing changes, so that the kept lines can be given theirs. @param {Buffer} lines @param {number} position */
   take (lines, position) {
     const { time, end } = this.cursor.feed.timeline.spanAt(position)

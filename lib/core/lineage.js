@@ -17,7 +17,7 @@ export class Lineage {
   }
 
   get id () {
-    return (this.#id ??= Math.floor(Math.random() * 2 ** 48).toString(16).padStart(12, '0'))
+    return (this.#id ??= randomId())
   }
 
   /** @param {number} offset */
@@ -45,6 +45,10 @@ export class Lineage {
     if (shared === undefined) return { offset: this.ancestors.at(-1)?.offset ?? 0, isKnown: false }
     return { offset: Math.min(offset, shared), isKnown: offset <= shared }
   }
+}
+
+export function randomId () {
+  return Math.floor(Math.random() * 2 ** 48).toString(16).padStart(12, '0')
 }
 
 /** @param {string} text @returns {Mark | undefined} */

@@ -20,7 +20,7 @@ import { findStart } from './start.js'
 import { Subscriber } from './subscriber.js'
 import { startTimers } from './view-timers.js'
 
-/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
+/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number, hasOwnReplay?: boolean }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
 
 /** What the subscribers of one address see of the feed: all of it, or what their filter keeps. */
 export class View {
@@ -29,10 +29,11 @@ export class View {
   /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
   lastData = clock.read()
-  /** @type {ReturnType<typeof sharedSelect> | undefined} A feed with an archive has no branches, which could not reach as far back. */
+  /** @type {ReturnType<typeof sharedSelect> | undefined} A branch cannot reach back into an archive, so with one this is used instead, unless the filter needs a replay of its own. */
   select
 
   #source
+  #filtersInline
   /** @type {Branch | undefined} */
   #branch
   #parts
@@ -60,7 +61,7 @@ export class View {
    * @param {{ pacer: Pacer, counters: Counters, shares: Shares, audience?: Audience }} parts
    * @param {() => void} onGone it is closed, and its last subscriber has left
    */
-  constructor (source, { name, policy, select, start = source.entry }, parts, onGone) {
+  constructor (source, { name, policy, select, start = source.entry, hasOwnReplay = false }, parts, onGone) {
     this.name = name
     this.policy = policy
     /** The source, or its filter's branch of that. */
@@ -68,7 +69,8 @@ export class View {
     this.#parts = parts
     this.#audience = parts.audience
     this.#onGone = onGone
-    if (select && source.archive) this.select = sharedSelect(select)
+    this.#filtersInline = source.archive !== undefined && !(hasOwnReplay && source.replay)
+    if (select && this.#filtersInline) this.select = sharedSelect(select)
     else if (select) this.#branchOff(start, select)
     this.#keepPast()
     this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
@@ -159,7 +161,7 @@ export class View {
    *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
    */
   changeFilter (select, from) {
-    if (this.#source.archive) {
+    if (this.#filtersInline) {
       this.select = select && sharedSelect(select)
       return
     }

@@ -32,7 +32,7 @@ export const DROP_WARNINGS = {
     return `dropped ${size}: no subscriber is connected; --min-subscribers 1 would make publishers wait, and --replay keeps recent lines`
   },
   skipped: ({ who, size }, config) =>
-    `${who} skipped ${size}: ${config.store ? NOT_STORED : `over --max-lag ${formatSize(config.maxLag)} behind`}; --slow-subscriber wait would slow publishers instead`,
+    `${who} skipped ${size}: ${config.store ? `${NOT_STORED}; raise --store-size or --store-age` : `over --max-lag ${formatSize(config.maxLag)} behind; --slow-subscriber wait would slow publishers instead`}`,
   'too-long-to-filter': ({ who, size }) =>
     `${who} skipped a line of ${size}: a client's own ?match or ?exclude takes lines up to 16KiB; put the filter on the server's address instead`,
   'too-old': ({ who, peer, size }) =>

@@ -163,8 +163,8 @@ function traitsOf (written, options) {
     inputPolicy: inputPolicy({
       whenFull: cannotPause ? 'drop' : 'pause',
       minSubscribers: options.minSubscribers,
-      // Standard input can wait at no cost, unless a replay is there to keep its lines.
-      minReaders: isPipe && options.replay === 0 ? 1 : 0,
+      // Standard input can wait at no cost, unless its lines are kept for readers who come later.
+      minReaders: isPipe && !keepsLines(options) ? 1 : 0,
       // A source that we dial is a running feed, so its end is nearly always a cut in mid-line.
       unfinishedLine: unfinishedLine ?? (isDialled ? 'drop' : 'keep'),
       unfinishedTimeout: unfinishedLine || isDialled ? undefined : UNFINISHED_TIMEOUT,
@@ -179,6 +179,11 @@ function traitsOf (written, options) {
     handshakeTimeout: options.handshakeTimeout,
     shutdownTimeout: options.shutdownTimeout
   }
+}
+
+/** @param {Options} options */
+function keepsLines ({ replay, store, sub, http }) {
+  return replay > 0 || store !== undefined || [...sub, http].some((address) => address?.resume)
 }
 
 /** How a listener makes room for the server's others on its port. @param {Written} written @param {Options} options */

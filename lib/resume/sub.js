@@ -20,8 +20,10 @@ const USAGE = 'first send one line: now, oldest, or a duration such as 10m'
  * `--sub` with `?resume`. A client says where to start. It then gets plain lines, unless it has asked as a link does.
  * @type {Open}
  */
-export async function open (endpoint, { view, gate, log, counters, current }) {
+export async function open (endpoint, { view, gate, log, counters, ledger, current }) {
   let isStopped = false
+  /** @type {WeakSet<object>} the subscribers that know their positions */
+  const links = new WeakSet()
 
   /** @param {Socket} socket @param {string} peer */
   async function serve (socket, peer) {
@@ -60,6 +62,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
   function serveLink (socket, peer, start) {
     const sender = new Sender(new Wire(socket))
     const subscriber = view.join(peer, { ...start, onDrop: (reason, bytes) => sender.noteDrop(reason, bytes) })
+    links.add(subscriber)
     watchPeer(socket, subscriber)
     sender.run(subscriber, start.gap, { end: () => socket.end(), close: () => socket.destroy() }).catch((error) => {
       subscriber.close(error instanceof Closed ? 'ended' : 'reset', causeOf(error))
@@ -72,6 +75,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
     async stop () {
       await listener.stop?.()
       isStopped = true
+      if (ledger.isStored) for (const subscriber of view.subscribers) if (links.has(subscriber)) subscriber.noteSaved()
     }
   }
 }

@@ -20,19 +20,19 @@ const REMEDY = 'add ?resume to its --pub, or leave it out here'
  * `--to` with `?resume`.
  * @type {CreateDialler}
  */
-export async function createDialler (endpoint, { gate, loops, ledger }) {
+export async function createDialler (endpoint, { gate, loops }) {
   const connect = await createConnector(endpoint, { gate, loops })
   /** @type {Sender | undefined} */
   let last
 
   return {
-    async connect (signal) {
+    async connect (signal, key) {
       const wire = new Wire(await connect(signal))
       const hangUp = () => wire.socket.destroy()
       signal.addEventListener('abort', hangUp)
       try {
         await wire.handshake('ready', gate.handshakeTimeout, REMEDY)
-        wire.send(PROTOCOL, 'sender', `${ledger.id}/${encodeURIComponent(endpoint.name)}`)
+        wire.send(PROTOCOL, 'sender', key)
         const [from = ''] = await wire.handshake('from', gate.handshakeTimeout, REMEDY)
         const previous = last
         const sender = last = new Sender(wire)

@@ -12,6 +12,7 @@ import { dirname } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { startError } from '../errors.js'
 import { systemCauseOf } from '../files.js'
+import { sharedReads } from './blocks.js'
 import { lock } from './lock.js'
 import { readIdentity, write, writeTimes } from './records.js'
 import { recover } from './recover.js'
@@ -107,10 +108,7 @@ export class Store {
     return this.#segments.start
   }
 
-  /** @param {number} position */
-  read (position) {
-    return this.#segments.read(position)
-  }
+  read = sharedReads((position) => this.#segments.read(position))
 
   /** @returns {StoreStats} */
   stats () {

@@ -1,5 +1,4 @@
 /** @import { Positions } from './records.js' */
-import { Lineage } from '../core/lineage.js'
 
 // Each run of a sender that has no store is a new one. Past this many, the one heard from longest ago is forgotten.
 const MOST_UPSTREAMS = 1024
@@ -8,8 +7,6 @@ const MOST_UPSTREAMS = 1024
 
 /** How far this server has got in the feeds of others, and its sinks in its own. A store saves it, and fills it again. */
 export class Ledger {
-  /** Names this server to those that it sends to. */
-  id = new Lineage().id
   isStored = false
 
   /** @type {Map<string, string>} */
@@ -21,9 +18,8 @@ export class Ledger {
   /** @type {Set<() => Place>} */
   #sinks = new Set()
 
-  /** @param {string} id @param {Positions} positions */
-  restore (id, { upstreams, sinks, end }) {
-    this.id = id
+  /** @param {Positions} positions */
+  restore ({ upstreams, sinks, end }) {
     this.isStored = true
     this.#upstreams = new Map(upstreams)
     this.#saved = new Map(upstreams)
@@ -48,9 +44,11 @@ export class Ledger {
     if (this.#upstreams.size > MOST_UPSTREAMS) this.#upstreams.delete(String(this.#upstreams.keys().next().value))
   }
 
-  /** A sink is the same one if its name or its address is. @param {string} name @param {string} address @returns {number | undefined} */
+  /** A sink is the same one if its name or its address is. Each place is given out once. @param {string} name @param {string} address */
   lastPlaceOf (name, address) {
-    return (this.#places.find((place) => place.name === name) ?? this.#places.find((place) => place.address === address))?.position
+    const place = this.#places.find((place) => place.name === name) ?? this.#places.find((place) => place.address === address)
+    this.#places = this.#places.filter((other) => other !== place)
+    return place
   }
 
   /** @param {() => Place} placeOfSink @returns {() => void} forgets it */
@@ -59,15 +57,15 @@ export class Ledger {
     return () => { this.#sinks.delete(placeOfSink) }
   }
 
-  /** All sinks of this run have found their places. Any that a reload adds is a new one. */
+  /** All sinks of this run have found their places. Any that a reload adds is a new one. @returns {Place[]} those that none has taken */
   forgetLastRun () {
-    this.#places = []
+    return this.#places.splice(0)
   }
 
   /** @param {number} end of the feed @returns {Positions} */
   snapshot (end) {
     const sinks = [...this.#sinks].map((place) => place())
-    return { end, sinks: [...sinks, ...this.#places.filter(({ name }) => !sinks.some((sink) => sink.name === name))], upstreams: [...this.#upstreams] }
+    return { end, sinks: [...sinks, ...this.#places], upstreams: [...this.#upstreams] }
   }
 
   /** @param {Positions} positions have been saved, with all the lines before them */

@@ -14,7 +14,6 @@ export const VERSION = 1
  * `store.json`, which is written at each start.
  * @typedef {object} Identity
  * @property {number} version
- * @property {string} id names this server to those that it sends to
  * @property {number} delimiter
  * @property {Mark[]} runs the ids of its runs, each with where it ended. The last has yet to end.
  */
@@ -23,7 +22,7 @@ export const VERSION = 1
  * `positions.json`, and `positions.latest.json`, which is written more often and is not synced.
  * @typedef {object} Positions
  * @property {number} end of the feed, when they were taken
- * @property {{ name: string, address: string, position: number }[]} sinks
+ * @property {{ name: string, address: string, key: string, position: number }[]} sinks
  * @property {[string, string][]} upstreams for each, the mark in its feed up to which its lines are in ours
  */
 
@@ -33,14 +32,12 @@ const isOffset = (/** @type {any} */ value) => Number.isSafeInteger(value) && va
 /** @param {any} list @param {(item: any) => unknown} isSound @returns {any[]} */
 const listOf = (list, isSound) => Array.isArray(list) && list.every((item) => item && isSound(item)) ? list : []
 
-/** Throws if this release must not open the store. @param {string} folder @param {number} delimiter */
+/** Throws if this release must not open the store. @param {string} folder @param {number} delimiter @returns {Promise<Mark[]>} its runs */
 export async function readIdentity (folder, delimiter) {
   const json = await read(folder, 'store.json')
   if (json.version > VERSION) throw new Error(`its format is version ${json.version}, and this release reads version ${VERSION}; upgrade pubsub`)
   if (isOffset(json.delimiter) && json.delimiter !== delimiter) throw new Error('its lines have another --delimiter; use that one, or choose another folder')
-  /** @type {Mark[]} */
-  const runs = listOf(json.runs, ({ id, offset }) => isText(id) && isOffset(offset))
-  return { id: /^[\da-f]{1,32}$/.test(json.id) ? String(json.id) : undefined, runs }
+  return listOf(json.runs, ({ id, offset }) => isText(id) && isOffset(offset))
 }
 
 /** @param {string} folder @param {number} end of the lines that are there @returns {Promise<Positions>} */
@@ -50,7 +47,7 @@ export async function readPositions (folder, end) {
   const json = isOffset(latest.end) && (latest.end <= end || !isOffset(synced.end)) ? latest : synced
   return {
     end,
-    sinks: listOf(json.sinks, ({ name, address, position }) => isText(name) && isText(address) && isOffset(position)),
+    sinks: listOf(json.sinks, ({ name, address, key, position }) => isText(name) && isText(address) && /^[\da-f]+$/.test(key) && isOffset(position)),
     upstreams: listOf(json.upstreams, (pair) => isText(pair[0]) && isText(pair[1]))
   }
 }

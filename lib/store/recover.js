@@ -23,21 +23,21 @@ const FIRST_TAIL = 64 * 1024
  */
 export async function recover (folder, segments, feed, { ledger, log }) {
   const { delimiter } = feed.limits
-  const { id = ledger.id, runs } = await readIdentity(folder, delimiter)
+  const runs = await readIdentity(folder, delimiter)
   const torn = await segments.load()
   if (torn > 0) log.logger?.warn({ reason: 'unfinished-line', bytes: torn }, `removed ${formatSize(torn)} of a torn last line from --store ${folder}, whose last run did not end cleanly`)
   const { end } = segments
 
   // Readers may have had lines that did not survive. Their positions will name other lines, so this run has a new id.
   const lineage = new Lineage(runs.map(({ id, offset }) => ({ id, offset: Math.min(offset, end) })))
-  const identity = { version: VERSION, id, delimiter, runs: [...lineage.ancestors, { id: lineage.id, offset: Number.MAX_SAFE_INTEGER }] }
+  const identity = { version: VERSION, delimiter, runs: [...lineage.ancestors, { id: lineage.id, offset: Number.MAX_SAFE_INTEGER }] }
   await write(folder, 'store.json', identity, true).catch(async (error) => {
     // A full disk must not keep the live feed from starting. Without the file, every earlier position is a gap.
     if (error.code !== 'ENOSPC' && error.code !== 'EDQUOT') throw error
     await rm(join(folder, 'store.json'), { force: true })
   })
 
-  ledger.restore(id, await readPositions(folder, end))
+  ledger.restore(await readPositions(folder, end))
   feed.lineage = lineage
   feed.timeline = new Timeline(stampsOf(segments, await readTimes(folder)))
   feed.continueAt(end, await readTail(segments, feed.limits))

@@ -111,6 +111,18 @@ export class Segments {
     }
   }
 
+  /** @returns {Promise<number>} if someone has deleted the file that is being written, its bytes. The next write begins another. */
+  async dropIfDeleted () {
+    const current = this.#current
+    if (!current || (await current.handle.stat()).nlink > 0 || current !== this.#current) return 0
+    this.#unsynced.push(current.handle)
+    this.#current = undefined
+    const { size } = current.segment
+    this.bytes -= size
+    this.all.pop()
+    return size
+  }
+
   /** Makes all that has been appended outlast a power cut. Appending can go on meanwhile. */
   async sync () {
     const current = this.#current?.handle

@@ -15,6 +15,7 @@ const LARGEST_SEGMENT = 128 * 1024 * 1024
 
 const MOST_BUFFERS = 64
 const RETRY_INTERVAL = 1000
+const CHECK_INTERVAL = 100
 const PEER = 'the store'
 
 /** @typedef {{ size: number, age?: number }} Bounds bytes and milliseconds */
@@ -36,6 +37,7 @@ export class Writer {
   /** @type {Promise<void> | undefined} */
   #working
   #retryAt = 0
+  #checkAt = 0
 
   /** @param {{ feed: Feed, pacer: Pacer }} core @param {Segments} segments @param {Bounds} bounds @param {{ counters: Counters, log: Log }} services */
   constructor ({ feed, pacer }, segments, bounds, services) {
@@ -104,6 +106,7 @@ export class Writer {
   async #write () {
     const segments = this.#segments
     const { size, age = Infinity } = this.#bounds
+    if (performance.now() > this.#checkAt) await this.#checkFile()
     const { current } = segments
     const isDue = current && current.size > 0 && (current.size >= this.segmentSize || current.age > age * SEGMENT_SHARE)
     if (!current || isDue || segments.end !== this.position) await segments.begin(this.position)
@@ -116,6 +119,12 @@ export class Writer {
     this.position += length
     if (this.failure) this.#services.log.logger?.info('--store is being written again')
     this.failure = undefined
+  }
+
+  async #checkFile () {
+    this.#checkAt = performance.now() + CHECK_INTERVAL
+    const bytes = await this.#segments.dropIfDeleted()
+    if (bytes > 0) this.#services.counters.drop('store-failed', { role: 'subscriber', peer: PEER, bytes, cause: 'its newest file was deleted' })
   }
 
   /** @param {number} room in the current file, which the last line may overrun */

@@ -6,9 +6,13 @@
  * @import { Connection, Ending, SinkOutlet, SinkProgress } from './transport.js'
  */
 import { Deadline } from '../core/deadline.js'
+import { messagesOf } from '../core/lines.js'
 import { formatSize } from '../options/units.js'
 import { Throttle } from './rate.js'
 import { offsetAfter, SentLines } from './sent-lines.js'
+
+// With a store, a write that a shutdown cuts short is repeated whole by the next run.
+const LONGEST_STORED_WRITE = 64 * 1024
 
 /**
  * Sends a sink's lines to an outlet, and works out at its end what must be sent again and what is lost.
@@ -120,6 +124,8 @@ export class SinkConnection {
   /** @param {Buffer} lines @param {number} position */
   #take = (lines, position) => {
     if (this.outlet.isEnding) return 0
+    const { archive, limits } = this.#subscriber.cursor.feed
+    if (archive) lines = messagesOf(lines, LONGEST_STORED_WRITE, limits)
     let kept = this.#subscriber.select(lines, position)
     if (kept.length === 0) {
       this.#window.noteWrite(position, lines.length)

@@ -3,6 +3,7 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Connection, Dependencies, Dialler, Handle } from './transport.js'
  */
+import { randomId } from '../core/lineage.js'
 import { causeOf, PubsubError } from '../errors.js'
 import { formatAddress } from '../options/address.js'
 import { formatDuration, formatSize } from '../options/units.js'
@@ -33,6 +34,8 @@ export class Sink {
   /** @type {{ failure?: Error } | undefined} set once it has ended by itself */
   #ended
   #unfollow
+  /** Names it to a far end that keeps its position, whatever a reload or a restart does to its name. */
+  #key
   /** @type {Promise<unknown> | undefined} the one connection of standard output */
   #piping
   /** @type {number | undefined} where its last connection left it, if it was closed during that */
@@ -44,11 +47,13 @@ export class Sink {
   constructor (dialler, parts) {
     const { view, current, log, counters, ledger } = parts
     const { name, resume } = current()
-    const position = ledger.lastPlaceOf(name, formatAddress(current())) ?? (ledger.isStored || resume ? view.feed.backlog.end : undefined)
+    const last = ledger.lastPlaceOf(name, formatAddress(current()))
+    const key = this.#key = last?.key ?? randomId()
+    const position = last?.position ?? (ledger.isStored || resume ? view.feed.backlog.end : undefined)
     this.#parts = parts
     this.#dialler = dialler
     this.#subscriber = view.join(peerOf(current()), { position: position && view.feed.startOfLine(position), onDrop: (...drop) => this.#noteLoss(...drop) })
-    this.#unfollow = ledger.follow(() => ({ name: current().name, address: formatAddress(current()), position: this.#place }))
+    this.#unfollow = ledger.follow(() => ({ name: current().name, address: formatAddress(current()), key, position: this.#place }))
     this.#window = new ResendWindow(this.#subscriber, log)
     this.#reconnector = new Reconnector('to', current, { log, counters }, (...attempt) => this.#attempt(...attempt), () => !this.#subscriber.isClosed)
   }
@@ -108,7 +113,7 @@ export class Sink {
   /** @param {() => void} connected @param {AbortSignal} signal @returns {Promise<string | undefined>} why it ended */
   async #attempt (connected, signal) {
     try {
-      const dialled = await this.#dialler.connect(signal).finally(() => this.#closeRetired())
+      const dialled = await this.#dialler.connect(signal, this.#key).finally(() => this.#closeRetired())
       this.#refusedSince = Infinity
       const { current, counters } = this.#parts
       const connection = this.#connection = 'serve' in dialled
@@ -120,8 +125,10 @@ export class Sink {
       this.#connection = undefined
 
       if (!this.link) this.#end(ending.failure, ending.cause)
+      // A write that was cut short is no loss, since the store has its lines.
+      if (this.#stopping && this.#subscriber.inFlight > 0) this.#subscriber.close('shutdown')
       const cause = connection.account(ending)
-      if (this.#subscriber.isClosed) this.#lastPlace = connection.place
+      if (this.#subscriber.isClosed) this.#keepPlace(connection.place)
       if (this.#stopping) this.#subscriber.close('shutdown')
       if ('isUnproven' in dialled && dialled.isUnproven && ending.cause) throw new Error(ending.cause)
       return cause
@@ -129,6 +136,14 @@ export class Sink {
       this.#onFailedDial(error)
       throw error
     }
+  }
+
+  /** @param {number} place */
+  #keepPlace (place) {
+    const { cursor, peer } = this.#subscriber
+    const bytes = cursor.position - (this.#lastPlace = place)
+    if (!this.#stopping || bytes <= 0 || this.#parts.current().resume) return
+    this.#parts.log.logger?.warn({ bytes }, `sink ${peer} had not taken its last ${formatSize(bytes)} at the shutdown; the next run sends that again, so some of it may repeat`)
   }
 
   get #place () {

@@ -26,8 +26,14 @@ function pipeOutlet () {
   /** @type {(ending: Ending) => void} */
   let finish = () => {}
   const closed = new Promise((resolve) => { finish = resolve })
-  const end = () => finish({ reason: 'ended' })
-  return Object.assign(new StreamOutlet(process.stdout.on('error', (error) => finish(endingFor(error))), { end, close: end }), { closed })
+  const close = () => finish({ reason: 'ended' })
+  function end () {
+    outlet.isEnding = true
+    if (process.stdout.writableLength === 0) close()
+    else process.stdout.write('', close)
+  }
+  const outlet = Object.assign(new StreamOutlet(process.stdout.on('error', (error) => finish(endingFor(error))), { end, close }), { closed, isEnding: false })
+  return outlet
 }
 
 /** @param {NodeJS.ErrnoException} error @returns {Ending} */

@@ -67,7 +67,7 @@
 
 /**
  * @typedef {object} Dialler
- * @property {(signal: AbortSignal) => Promise<SinkOutlet | { serve: (subscriber: Subscriber, endpoint: Endpoint) => Connection }>} connect
+ * @property {(signal: AbortSignal, key: string) => Promise<SinkOutlet | { serve: (subscriber: Subscriber, endpoint: Endpoint) => Connection }>} connect
  *   makes one connection, or rejects with the cause. One whose far end confirms positions keeps its own account.
  * @property {() => Promise<unknown>} [open] does what must be done before the server says that it is listening
  * @property {() => unknown} [close]

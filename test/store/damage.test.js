@@ -55,6 +55,20 @@ for (const [which, index] of [['first', 0], ['second', 1], ['last', -1]]) {
   })
 }
 
+t.test('deleting the file that is being written is counted, and another is begun', async (t) => {
+  const store = newStore(t)
+  const { publish, stats } = await startServer(t, { store })
+  await publish('a\n')
+  await until(() => stats().store.bytes === 2)
+  rmSync(logsOf(store)[0])
+  await until(async () => {
+    await publish('b\n')
+    return logsOf(store).length > 0
+  })
+  await until(() => droppedBytes(stats())['store-failed'] + catOf(store).length === stats().bytesPublished)
+  t.ok(await until(() => stats().store.bytes === catOf(store).length))
+})
+
 t.test('a torn last line is taken off, and logged', async (t) => {
   const { store } = await fill(t)
   appendFileSync(logsOf(store).at(-1), 'half a li')

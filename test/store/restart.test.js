@@ -1,10 +1,11 @@
 // What outlasts a restart, on real processes.
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startCable } from '../helpers/cable.js'
-import { connect, numberedLines, until } from '../helpers/clients.js'
-import { runCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
+import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { ask, RELAYS } from '../resume/helpers.js'
@@ -63,6 +64,50 @@ t.test('a sink that is slow at SIGTERM gets each line once over the two runs', a
   await start(t, { store, to: farEnd.url })
   t.ok(before.length < lines.length)
   t.ok(Buffer.concat([before, await (await farEnd.read()).take(lines.length - before.length)]).equals(lines))
+})
+
+t.test('standard input goes into a store though nobody is reading', async (t) => {
+  const store = newStore(t)
+  const { child, exited } = spawnCommand(t, ['--pub', '-', '--sub', '0', '--store', store], { command: WITHOUT_COVERAGE })
+  child.stdin.end('a\nb\n')
+  t.equal(await exited, 0)
+  t.equal(String(catOf(store)), 'a\nb\n')
+})
+
+t.test('a sink that is stalled at SIGTERM misses nothing, and repeats no more than the log says', async (t) => {
+  for (const isPipe of [true, false]) {
+    const [store, farEnd] = [newStore(t), await startFarEnd(t)]
+    const options = { store, to: isPipe ? '-' : farEnd.url }
+    const first = await start(t, options)
+    const stalled = isPipe ? first.child.stdout.pause() : await farEnd.accept()
+    const lines = numberedLines(200_000)
+    await first.publish(lines)
+    first.child.kill()
+    t.same(await once(first.child, 'exit'), [0, null])
+    const { bytes } = await first.logged(/the next run sends that again/)
+    const early = isPipe ? first.stdout : new Reader(stalled)
+    stalled.resume()
+    const before = await early.closed
+
+    const second = await start(t, options)
+    const reader = isPipe ? second.stdout : await farEnd.read()
+    await reader.upTo(lines.subarray(-100))
+    t.ok(reader.bytes.equals(lines.subarray(-reader.length)))
+    const repeated = before.length + reader.length - lines.length
+    t.ok(repeated >= 0 && repeated <= bytes, `${repeated} of ${bytes}`)
+  }
+})
+
+t.test('a sink with ?resume repeats nothing when its name comes and goes', async (t) => {
+  const [store, far] = [newStore(t), await startServer(t, { pub: '0?resume' })]
+  const reader = await far.subscribe()
+  for (const [index, name] of ['', '&name=relay', ''].entries()) {
+    const { server, publish } = await startServer(t, { store, to: `${far.pub[0]}?resume${name}`, shutdownTimeout: '10s' })
+    await publish(`${index}\n`)
+    await reader.upTo(`${index}\n`)
+    await server.close()
+  }
+  t.equal(reader.text, '0\n1\n2\n')
 })
 
 t.test('a new sink starts at now', async (t) => {

@@ -89,6 +89,12 @@ t.test('publishers wait for a `wait` reader before its place is deleted', async 
   t.same(droppedBytes(stats()), {})
 })
 
+t.test('an address with a filter still has a replay of its own', async (t) => {
+  const { publish, subscribe } = await startServer(t, { store: newStore(t), sub: '0?match=x', replay: 2 })
+  await publish('x1\nx2\nx3\na\nb\nc\n')
+  t.equal(await (await subscribe()).upTo('x3\n'), 'x2\nx3\n')
+})
+
 t.test('long lines are read whole from disk', async (t) => {
   const store = newStore(t)
   const lines = Buffer.concat([numberedLines(3, 900_000), numberedLines(100), numberedLines(2, 600_000)])
