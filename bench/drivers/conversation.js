@@ -12,7 +12,6 @@ const STEADY_SECONDS = 1
 
 /** The runner's side of the commands described in index.js. It also notices a stall. */
 export class Conversation {
-  #child
   #stallTimeout
   #lastProgressAt = 0
   /** @type {Sample} */
@@ -20,23 +19,22 @@ export class Conversation {
 
   /** @param {import('../harness/child.js').Child} child */
   constructor (child, stallTimeout = 10_000) {
-    this.#child = child
+    this.child = child
     this.#stallTimeout = stallTimeout
-    this.pid = child.pid
   }
 
   /** @param {number} connections */
   async ready (connections) {
     const timeout = DRIVER_START_MS + connections * CONNECT_MS + this.#stallTimeout
     const message = `no probe line reached every subscriber in ${Math.round(timeout / 1000)} s: the server is stalled, filters lines out or refuses lines this long, or the two addresses are swapped`
-    await this.#child.waitFor(/^\{/, timeout, message)
+    await this.child.waitFor(/^\{/, timeout, message)
     return this.#latest
   }
 
   /** @param {string} command */
   async ask (command) {
-    this.#child.process.stdin.write(`${command}\n`)
-    const [line] = await this.#child.waitFor(/^\{.*/, DRIVER_START_MS + this.#stallTimeout, 'the driver stopped answering')
+    this.child.process.stdin.write(`${command}\n`)
+    const [line] = await this.child.waitFor(/^\{.*/, DRIVER_START_MS + this.#stallTimeout, 'the driver stopped answering')
     return JSON.parse(line)
   }
 

@@ -4,6 +4,7 @@
 //
 //   sample    a Sample
 //   measure   a Sample; the warm-up is over
+//   send N    a Sample; in a metered workload, publish N more lines
 //   stop      a Sample; publish no more
 //   report    a Report
 import { randomBytes } from 'node:crypto'
@@ -31,6 +32,7 @@ import { FILLER } from '../harness/workloads.js'
  * @property {number} deliveries
  * @property {number} bytes of delivered lines, without a broker's framing
  * @property {number} slowest lines received by the slowest subscriber
+ * @property {number} [receivedAt] the second at which the last line of a `send` arrived
  * @property {boolean} drained publishing is over, and nothing more is due
  */
 
@@ -74,6 +76,7 @@ export function driverCommand (driver, job) {
     transport,
     lines: workload.lines ?? 0,
     timed: Number(workload.timed ?? false),
+    metered: Number(workload.metered ?? false),
     filler: FILLER,
     publishHead: hex(publishHead),
     deliveryHead: hex(deliveryHead),

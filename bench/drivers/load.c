@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -45,7 +46,9 @@ static const char *markers;
 static long frame_size, tail_size, delivery_size, delivery_tail_size;
 static long published, next_publisher, open_publishers;
 static bool is_stopped, is_websocket;
-static double start;
+static bool is_metered;
+static long quota, window_start;  // the most lines to have published, and how many had been when the window last moved
+static double start, received_at;
 static double *sent_at, *arrived_at;  // for each line, when lines are timed
 static long arrived;
 
@@ -227,10 +230,13 @@ static long slowest_lines(void) {
 // Gives each publisher one turn. Returns whether another round could follow at once.
 static bool publish(void) {
   if (is_stopped) return false;
-  long before = published, slowest = slowest_lines(), limit = slowest + window;
+  long before = published, slowest = slowest_lines();
+  if (!is_metered || slowest >= published) window_start = slowest;
+  long limit = window_start + window;
+  if (slowest >= quota && received_at == 0) received_at = now() - start;
   while (arrived_at && arrived < slowest) arrived_at[arrived++] = now();
   for (long turn = 0; turn < publisher_count; turn++) {
-    if (subscriber_count > 0 && published + lines_per_write > limit) return false;
+    if (published >= quota || (subscriber_count > 0 && published + lines_per_write > limit)) return false;
     Client *publisher = &publishers[next_publisher++ % publisher_count];
     if (publisher->unsent > 0 || has_sent_its_share(publisher)) continue;
     long lines = lines_per_write;
@@ -321,9 +327,9 @@ static void print_sample(void) {
   long received = 0, slowest = slowest_lines();
   for (long i = 0; i < subscriber_count; i++) received += subscribers[i].received;
   long deliveries = received / delivery_size;
-  bool is_drained = slowest == published && (!sent_at || arrived == published) && (line_limit > 0 ? open_publishers == 0 : is_stopped);
-  printf("{\"seconds\":%.6f,\"published\":%ld,\"deliveries\":%ld,\"bytes\":%ld,\"slowest\":%ld,\"drained\":%s}\n",
-         now() - start, published, deliveries, deliveries * number("size"), slowest, is_drained ? "true" : "false");
+  bool is_drained = slowest == published && (!sent_at || arrived == published) && (line_limit > 0 ? open_publishers == 0 : is_stopped || received_at > 0);
+  printf("{\"seconds\":%.6f,\"published\":%ld,\"deliveries\":%ld,\"bytes\":%ld,\"slowest\":%ld,\"receivedAt\":%.6f,\"drained\":%s}\n",
+         now() - start, published, deliveries, deliveries * number("size"), slowest, received_at, is_drained ? "true" : "false");
 }
 
 // The runner waits for each answer, so one read holds one command.
@@ -331,6 +337,10 @@ static void answer_command(void) {
   char command[32] = "";
   if (read(STDIN_FILENO, command, sizeof command - 1) <= 0) exit(0);
   if (strcmp(command, "stop\n") == 0) is_stopped = true;
+  if (strncmp(command, "send ", 5) == 0) {
+    quota += atol(command + 5);
+    received_at = 0;
+  }
   if (strcmp(command, "report\n") != 0) {
     print_sample();
   } else if (line_limit == 0) {
@@ -399,6 +409,8 @@ int main(int argc, char **argv) {
   lines_per_write = number("linesPerWrite");
   window = number("window");
   line_limit = number("lines");
+  is_metered = number("metered");
+  quota = is_metered ? 0 : LONG_MAX;
   is_websocket = strcmp(text("transport"), "ws") == 0;
   markers = bytes("markers");
   if (number("timed")) {

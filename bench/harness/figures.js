@@ -3,7 +3,7 @@ import { max, mean, median, min, quantile, standardDeviation, sum } from './stat
 
 /** @import { Usage } from './machine.js' */
 /** @import { Figures } from '../report/result.js' */
-/** @typedef {import('../drivers/index.js').Sample & { server?: Usage, driver: Usage }} Snapshot */
+/** @typedef {import('../drivers/index.js').Sample & { server?: Usage, driver: Usage, allocated?: number }} Snapshot */
 
 // Shares of a core. A driver this busy has no time left to load the server harder,
 // unless the server is clearly busier still and the driver is only eager to read.
@@ -45,6 +45,7 @@ export function figuresOf (first, last, { latency, faults, clients, delays }) {
       figures.cpuPerDelivery = 1e9 * serverCpu / deliveries
     }
   }
+  if (lines > 0) Object.assign(figures, costsOf(first, last, seconds))
   if (delays) {
     Object.assign(figures, { p95: quantile(delays, 0.95), minLatency: min(delays), p50: median(delays), maxLatency: max(delays) })
   }
@@ -53,6 +54,25 @@ export function figuresOf (first, last, { latency, faults, clients, delays }) {
     Object.assign(figures, groupRates('publisher', clients.publishers), groupRates('subscriber', clients.subscribers))
   }
   return figures
+}
+
+/**
+ * What the server spent on each line, as far as this system counts it.
+ * @param {Snapshot} first @param {Snapshot} last @param {number} seconds
+ */
+function costsOf (first, last, seconds) {
+  const lines = last.published - first.published
+  /** @type {(key: 'cpu' | 'reads' | 'writes' | 'waited', side?: 'server' | 'driver') => number} */
+  const growth = (key, side = 'server') => Number(last[side]?.[key]) - Number(first[side]?.[key])
+  const costs = {
+    cpuPerLine: 1e6 * growth('cpu') / lines,
+    writesPerLine: growth('writes') / lines,
+    readsPerLine: growth('reads') / lines,
+    allocatedPerLine: (Number(last.allocated) - Number(first.allocated)) / lines,
+    waiting: Math.min(100, 100 * Math.max(growth('waited'), growth('waited', 'driver')) / seconds)
+  }
+  // A cost of nothing was not counted: the C server's calls, for one, are of a kind that Linux leaves out.
+  return Object.fromEntries(Object.entries(costs).filter(([, cost]) => cost > 0))
 }
 
 /**

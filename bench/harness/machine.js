@@ -6,7 +6,7 @@ import { sum } from './statistics.js'
 import { BenchError } from './errors.js'
 import { findTool, ROOT } from './tools.js'
 
-const HAS_PROC = existsSync('/proc/self/schedstat')
+export const HAS_PROC = existsSync('/proc/self/schedstat')
 
 // Standard streams, listeners and the runtime's own.
 const SPARE_DESCRIPTORS = 40
@@ -66,6 +66,9 @@ export function requireDescriptors (connections) {
  * @property {number} cpu seconds so far
  * @property {Map<string, number>} threads the same for each thread
  * @property {number} memory resident bytes
+ * @property {number} [waited] seconds for which its main thread could have run, and had no core
+ * @property {number} [reads] system calls; Linux leaves `recv` and `send` out of these two
+ * @property {number} [writes]
  */
 
 /**
@@ -89,6 +92,7 @@ export function usageOf (pid) {
 export function totalUsageOf (pids) {
   const usages = pids.map(usageOf)
   return {
+    ...usages.length === 1 && usages[0],
     cpu: sum(usages.map(usage => usage.cpu)),
     threads: new Map(usages.flatMap(usage => [...usage.threads])),
     memory: sum(usages.map(usage => usage.memory))
@@ -126,7 +130,19 @@ function usageFromProc (pid) {
       // The thread ended after it was listed.
     }
   }
-  return { cpu: sum([...threads.values()]), threads, memory: parseInt(statusField(pid, 'VmRSS')) * 1024 }
+  const waited = Number(readFileSync(`/proc/${pid}/schedstat`, 'utf8').split(' ')[1]) / 1e9
+  return { cpu: sum([...threads.values()]), threads, memory: parseInt(statusField(pid, 'VmRSS')) * 1024, waited, ...callsOf(pid) }
+}
+
+/** @param {number} pid */
+function callsOf (pid) {
+  try {
+    const [, reads, writes] = /syscr: (\d+)\s+syscw: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, 'utf8')) ?? []
+    return { reads: Number(reads), writes: Number(writes) }
+  } catch {
+    // The kernel keeps no such counts, or the process is another user's.
+    return {}
+  }
 }
 
 /** @param {number} pid */

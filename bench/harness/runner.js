@@ -9,6 +9,7 @@ import { divideCores, requireDescriptors, totalUsageOf, usageOf } from './machin
 import { checkWorkload } from './workloads.js'
 
 /** @import { Sample } from '../drivers/index.js' */
+/** @import { RunningServer, Server } from '../servers/server.js' */
 /** @import { Workload } from './workloads.js' */
 
 const MIN_WINDOWS = 5
@@ -29,33 +30,56 @@ const SURPLUS_LINES_ALLOWED = 2
  */
 
 /**
- * @param {import('../servers/server.js').Server} server
- * @param {Workload} workload
- * @param {RunSettings} settings
+ * @param {Server} server @param {Workload} workload @param {RunSettings} settings
  * @returns {Promise<import('../report/result.js').Figures>}
  */
 export async function runLoad (server, workload, settings) {
-  const { threads = 1, pin = true } = settings
-  checkWorkload(workload)
-  requireDescriptors(workload.publishers + workload.subscribers)
-  const kind = chooseDriver(settings.driver ?? 'auto', workload, threads, server.transport)
-  const cores = pin ? divideCores() : {}
-
-  const running = await server.start(cores.server)
+  const startDriver = prepareDriver(server, workload, settings)
+  const running = await server.start(coresFor(settings).server)
   let driver
   try {
-    const job = { workload, protocol: server.protocol, transport: server.transport, pub: running.pub, sub: running.sub, threads }
-    // A server that was started elsewhere has no core of ours to keep clear.
-    driver = new Child('the driver', driverCommand(kind, job), { cores: running.ended && cores.driver })
-    return await measure(new Conversation(driver, settings.stallTimeout), running, workload, settings)
+    driver = startDriver(running)
+    return await measure(driver, running, workload, settings)
   } catch (error) {
-    // An error is often only the symptom of a death: the server's first, or else the driver's.
-    const death = await lastWords(running.ended) ?? await lastWords(driver?.ended)
-    throw death ? new BenchError(death) : error
+    throw await causeOf(error, running, driver)
   } finally {
-    await driver?.stop()
+    await driver?.child.stop()
     await running.stop()
   }
+}
+
+/** @type {(settings: { pin?: boolean }) => ReturnType<typeof divideCores>} */
+export const coresFor = ({ pin = true }) => pin ? divideCores() : {}
+
+/**
+ * Refuses a load that cannot work, before a server is started for it.
+ * @param {Server} server @param {Workload} workload @param {RunSettings} settings
+ * @returns {(running: RunningServer) => Conversation} starts the driver
+ */
+export function prepareDriver ({ protocol, transport }, workload, settings) {
+  const { threads = 1 } = settings
+  checkWorkload(workload)
+  requireDescriptors(workload.publishers + workload.subscribers)
+  const kind = chooseDriver(settings.driver ?? 'auto', workload, threads, transport)
+  return ({ pub, sub, ended }) => {
+    const command = driverCommand(kind, { workload, protocol, transport, pub, sub, threads })
+    // A server that was started elsewhere has no core of ours to keep clear.
+    return new Conversation(new Child('the driver', command, { cores: ended && coresFor(settings).driver }), settings.stallTimeout)
+  }
+}
+
+/**
+ * An error is often only the symptom of a death: the server's first, or else the driver's.
+ * @param {unknown} error @param {RunningServer} [server] @param {Conversation} [driver]
+ */
+export async function causeOf (error, server, driver) {
+  const death = await lastWords(server?.ended) ?? await lastWords(driver?.child.ended)
+  return death ? new BenchError(death) : error
+}
+
+/** @param {RunningServer} server @param {Conversation} driver */
+export function usagesOf ({ pid, otherPids = [] }, driver) {
+  return { server: pid === undefined ? undefined : totalUsageOf([pid, ...otherPids]), driver: usageOf(driver.child.pid) }
 }
 
 /** @param {Promise<string>} [ended] of a process that may be dying */
@@ -63,32 +87,23 @@ export async function lastWords (ended) {
   return ended && Promise.race([ended, sleep(DYING_MS)])
 }
 
-/**
- * @param {Conversation} driver
- * @param {import('../servers/server.js').RunningServer} server
- * @param {Workload} workload
- * @param {RunSettings} settings
- */
-async function measure (driver, { pid, otherPids = [] }, workload, { warmup, duration, onSample }) {
-  const snapshot = (/** @type {Sample} */ sample) => ({
-    ...sample,
-    server: pid === undefined ? undefined : totalUsageOf([pid, ...otherPids]),
-    driver: usageOf(driver.pid)
-  })
+/** @param {Conversation} driver @param {RunningServer} server @param {Workload} workload @param {RunSettings} settings */
+async function measure (driver, server, workload, { warmup, duration, onSample }) {
+  const snapshot = async (/** @type {Sample} */ sample) => ({ ...sample, ...usagesOf(server, driver), allocated: await server.allocated?.() })
 
-  const start = snapshot(await driver.ready(workload.publishers + workload.subscribers))
+  const start = await snapshot(await driver.ready(workload.publishers + workload.subscribers))
   if (workload.lines) {
-    const end = snapshot(await driver.drain())
+    const end = await snapshot(await driver.drain())
     refuseSurplus(end, workload)
     return figuresOf(start, end, await driver.ask('report'))
   }
 
   await driver.watch(warmup)
-  const first = snapshot(await driver.sample('measure'))
+  const first = await snapshot(await driver.sample('measure'))
   await driver.watch(duration, onSample)
-  const last = snapshot(await driver.sample('stop'))
+  const last = await snapshot(await driver.sample('stop'))
   // A server that froze or lost lines in mid-run must not get a figure for the rest.
-  const end = snapshot(await driver.drain({ unlessSteady: !workload.verify && !workload.rate }))
+  const end = await snapshot(await driver.drain({ unlessSteady: !workload.verify && !workload.rate }))
   const report = await driver.ask('report')
   if (workload.verify) return figuresOf(first, last, report)
 
@@ -103,7 +118,7 @@ async function measure (driver, { pid, otherPids = [] }, workload, { warmup, dur
 }
 
 /** @type {(end: Sample, workload: Workload) => void} */
-function refuseSurplus ({ deliveries, published }, { subscribers }) {
+export function refuseSurplus ({ deliveries, published }, { subscribers }) {
   if (deliveries > (published + SURPLUS_LINES_ALLOWED) * subscribers) {
     throw new BenchError('subscribers received more than was published: lines are repeated or rewritten, or someone else is publishing')
   }

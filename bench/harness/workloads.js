@@ -9,6 +9,8 @@ import { UsageError } from './errors.js'
  * @property {number} window most lines published and not yet received by the slowest subscriber
  * @property {number} [lines] publish this many and end, whatever the duration
  * @property {boolean} [timed] time each of those lines to its last subscriber
+ * @property {boolean} [metered] publish only what each `send` command asks for, and a window only when the one before
+ *   has arrived. A sliding window would let two writes of a publisher share a read, by chance.
  * @property {boolean} [compare] check each byte received against what was published
  * @property {number} [rate] lines per second, in place of the window; measures latency
  * @property {string} [file] publish this file's lines, over and over

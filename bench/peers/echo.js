@@ -1,5 +1,4 @@
 // After the method of CockroachDB's rpc-bench.
-import { measureAllocation } from './allocations.js'
 import { count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, size, timingOptions, transportOption } from '../harness/options.js'
 import { report } from '../report/index.js'
 import { runRounds } from '../harness/rounds.js'
@@ -26,7 +25,8 @@ export default defineCommand({
       checkWorkload(workload)
       async function measure () {
         const run = await runLoad(pubsub(variant), workload, options)
-        const allocatedPerRoundTrip = await measureAllocation(variant, workload, options)
+        // A run of its own, since counting slows a server that allocates as much as TLS does.
+        const { allocatedPerLine: allocatedPerRoundTrip } = await runLoad(pubsub({ ...variant, countsAllocation: true }), workload, options)
         return { ...run, allocatedPerRoundTrip, nanosecondsPerRoundTrip: 1e9 / run.deliveriesPerSecond, megabytesBothWays: 2 * run.megabytesPerSecond }
       }
       return { series: 'pubsub', x: size, workload, runs: [], measure }

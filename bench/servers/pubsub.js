@@ -5,7 +5,10 @@ import { ROOT } from '../harness/tools.js'
 import { endpointOf } from './remote.js'
 import { reachedWith, START_TIMEOUT } from './server.js'
 
-/** @typedef {{ name?: string, flags?: string[], bin?: string, transport?: import('./server.js').Transport }} Variant */
+/** @typedef {{ name?: string, flags?: string[], bin?: string, transport?: import('./server.js').Transport, countsAllocation?: boolean }} Variant */
+
+// Buffers must be freed within a collection, or the count would miss them.
+const COUNTING_FLAGS = ['--no-concurrent-array-buffer-sweeping', '--import', import.meta.resolve('./count-allocations.js')]
 
 /**
  * @param {Variant} [variant]
@@ -39,14 +42,21 @@ export const FLAGS = {
  * @param {Variant} variant
  * @param {number[]} [cores]
  */
-export function startPubsub (variant, cores) {
-  return whenPubsubListens(new Child(variant.name ?? 'pubsub', pubsubCommand(variant), { cores, env: cleanEnvironment() }))
+export async function startPubsub (variant, cores) {
+  const command = pubsubCommand(variant, variant.countsAllocation ? COUNTING_FLAGS : [])
+  const child = new Child(variant.name ?? 'pubsub', command, { cores, env: cleanEnvironment() })
+  async function allocated () {
+    child.process.stdin.write('\n')
+    const [, bytes] = await child.waitFor(/^allocated (\d+)/, START_TIMEOUT, `${child.name} stopped answering`)
+    return Number(bytes)
+  }
+  return { ...await whenPubsubListens(child), ...variant.countsAllocation && { allocated } }
 }
 
-/** @param {Variant} variant */
-export function pubsubCommand ({ flags = [], bin = join(ROOT, 'bin/pubsub') }) {
+/** @param {Variant} variant @param {string[]} nodeFlags */
+export function pubsubCommand ({ flags = [], bin = join(ROOT, 'bin/pubsub') }, nodeFlags) {
   const unset = ['--pub', '--sub'].filter(side => !flags.some(flag => flag.split('=')[0] === side))
-  return [process.execPath, bin, ...unset.flatMap(side => [side, '0']), ...flags]
+  return [process.execPath, ...nodeFlags, bin, ...unset.flatMap(side => [side, '0']), ...flags]
 }
 
 /** Without PUBSUB_* variables, which would change a run and leave no trace in its result. */

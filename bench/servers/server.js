@@ -17,7 +17,7 @@ import net from 'node:net'
 /**
  * @typedef {object} Server
  * @property {string} name
- * @property {'ours' | 'broker' | 'yardstick' | 'floor' | 'other'} role which targets it counts for
+ * @property {'ours' | 'broker' | 'yardstick' | 'floor' | 'other'} role which ratios it counts for
  * @property {import('../drivers/protocols/index.js').ProtocolName} protocol
  * @property {Transport} [transport] TCP unless it says otherwise
  * @property {(cores?: number[]) => Promise<RunningServer>} start
@@ -34,6 +34,7 @@ import net from 'node:net'
  * @property {number} [pid] absent when it is not ours to measure
  * @property {number[]} [otherPids] when it is several processes
  * @property {Promise<string>} [ended] how it ended
+ * @property {() => Promise<number>} [allocated] bytes so far, if it counts them
  */
 
 export const LOOPBACK = '127.0.0.1'
@@ -73,6 +74,12 @@ export async function whenListening (child, pattern, port) {
 export function reachedWith (running, pub, sub = pub) {
   return { ...running, pub: { ...running.pub, ...pub }, sub: { ...running.sub, ...sub } }
 }
+
+/**
+ * The same server for a load that neither starts nor stops it.
+ * @type {(server: Server, running: RunningServer) => Server}
+ */
+export const borrow = (server, running) => ({ ...server, start: async () => ({ ...running, stop: async () => {} }) })
 
 /** For servers that cannot pick one themselves. */
 export async function freePort () {

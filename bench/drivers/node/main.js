@@ -16,6 +16,7 @@ console.log(JSON.stringify(run.sample()))
 
 for await (const command of commands) {
   if (command === 'measure') await run.endWarmUp()
+  if (command.startsWith('send ')) run.send(Number(command.slice('send '.length)))
   if (command === 'stop') run.stop()
   console.log(JSON.stringify(command === 'report' ? await run.report() : run.sample()))
 }

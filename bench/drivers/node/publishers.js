@@ -19,11 +19,14 @@ export class Publishers {
   #protocol
   #source
   #turn = 0
+  #windowStart = 0
   /** @type {import('node:net').Socket[]} */
   #sockets = []
 
   /** @param {import('../index.js').Job} job */
   constructor (job) {
+    /** The most lines to have published. */
+    this.quota = job.workload.metered ? 0 : Infinity
     this.#job = job
     this.#protocol = PROTOCOLS[job.protocol]
     this.#source = createSource(job.workload, this.#protocol)
@@ -57,9 +60,10 @@ export class Publishers {
    * @returns {boolean} whether the window is still open
    */
   fillWindow (received) {
-    const { window, linesPerWrite, subscribers } = this.#job.workload
+    const { window, linesPerWrite, subscribers, metered } = this.#job.workload
     const arrived = subscribers > 0 ? this.linesIn(Math.min(received, this.deliveredBytes)) : Infinity
-    const limit = arrived + window - linesPerWrite
+    if (!metered || arrived >= this.lines) this.#windowStart = arrived
+    const limit = Math.min(this.#windowStart + window, this.quota) - linesPerWrite
     for (let turn = 0; turn < this.#sockets.length && this.lines <= limit; turn++) this.#takeTurn(0)
     return this.lines <= limit && !this.isStopped
   }

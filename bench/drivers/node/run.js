@@ -69,6 +69,13 @@ export class Run {
     await Promise.all(this.#groups.map(group => group.endWarmUp()))
   }
 
+  /** @param {number} lines */
+  send (lines) {
+    this.#publishers.quota += lines
+    // After the answer, whose counts mark the start.
+    setImmediate(() => this.#fillWindow())
+  }
+
   stop () {
     this.#publishers.stop()
     this.#lastActivity = performance.now()
@@ -77,7 +84,7 @@ export class Run {
   /** @returns {import('../index.js').Sample} */
   sample () {
     const { verify, subscribers } = this.#workload
-    const { lines, lineBytes, deliveredBytes, isStopped } = this.#publishers
+    const { lines, lineBytes, deliveredBytes, isStopped, quota } = this.#publishers
     const isSilent = performance.now() - this.#lastActivity > SILENCE_MS
     if (verify && isSilent) {
       // Lost lines would keep the window shut for ever.
@@ -94,7 +101,8 @@ export class Run {
       deliveries,
       bytes: lines === 0 ? 0 : deliveries * lineBytes / lines,
       slowest: this.#publishers.linesIn(this.#slowestBytes()),
-      drained: isStopped && isComplete
+      receivedAt: (this.#lastActivity - this.#startedAt) / 1000,
+      drained: (isStopped || lines >= quota) && isComplete
     }
   }
 
