@@ -4,7 +4,7 @@ import { UsageError } from '../harness/errors.js'
 import { CORRECT, verdictOf } from '../harness/figures.js'
 import {
   atLeast, count, defineCommand, DRIVER_OPTIONS, driverOption, oneOf, option, OUTPUT_OPTIONS, serverFlags, size, timingOptions,
-  transportOption
+  transportOption, workloadOption
 } from '../harness/options.js'
 import { report } from '../report/index.js'
 import { formatNumber, LATENCY, THROUGHPUT } from '../report/metrics.js'
@@ -23,7 +23,7 @@ export default defineCommand({
   describe: 'load one server; flags after -- go to pubsub',
   takesServerFlags: true,
   options: {
-    workload: option('workload', oneOf(Object.keys(WORKLOADS)), `one of ${Object.keys(WORKLOADS).join(', ')}`, 'classic'),
+    workload: workloadOption('classic'),
     publishers: option('publishers', count, "how many [default: the workload's]"),
     subscribers: option('subscribers', atLeast(0), "how many [default: the workload's]"),
     size: option('size', size, "of a line, with its delimiter [default: the workload's]"),

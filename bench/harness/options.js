@@ -2,6 +2,7 @@
 import { parseDuration, parseSize } from '../../lib/options/units.js'
 import { messageOf, UsageError } from './errors.js'
 import { SERVER_NAMES } from '../servers/index.js'
+import { WORKLOADS } from './workloads.js'
 
 /**
  * An option with one value. Repeated, the last one counts.
@@ -74,14 +75,21 @@ export const driverOption = option('driver', oneOf(['auto', 'c', 'node']), 'c, n
 /** @param {string} [fallback] */
 export const roundsOption = fallback => option('rounds', count, 'how many times to measure each case', fallback)
 
-/** @param {{ rounds?: string, duration?: string, warmup?: string }} defaults */
-export function timingOptions (defaults) {
-  return {
-    rounds: roundsOption(defaults.rounds),
-    duration: option('duration', positiveDuration, 'how long each run is measured', defaults.duration),
-    warmup: option('warmup', duration, 'how long each run is loaded before that', defaults.warmup)
-  }
-}
+/** @param {string} measured @param {string} [warmup] */
+export const durationOptions = (measured, warmup) => ({
+  duration: option('duration', positiveDuration, 'how long each run is measured', measured),
+  warmup: option('warmup', duration, 'how long each run is loaded before that', warmup)
+})
+
+/** @param {{ rounds: string, duration: string, warmup: string }} defaults */
+export const timingOptions = ({ rounds, duration, warmup }) => ({ rounds: roundsOption(rounds), ...durationOptions(duration, warmup) })
+
+/** @param {string} fallback */
+export const workloadOption = fallback => option('workload', oneOf(Object.keys(WORKLOADS)), `one of ${Object.keys(WORKLOADS).join(', ')}`, fallback)
+
+export const variantOption = /** @type {const} */ ({
+  type: 'string', array: true, requiresArg: true, describe: 'one more pubsub, as "NAME=[path/to/bin/pubsub] [flags]"; repeatable'
+})
 
 /** @param {import('../servers/server.js').Transport[]} choices */
 export function transportOption (...choices) {
@@ -93,12 +101,7 @@ export function transportOption (...choices) {
 export function serverOptions (fallback) {
   return {
     servers: option('servers', listOf(oneOf(SERVER_NAMES)), `any of ${SERVER_NAMES.join(',')}${fallback ? '' : ' [default: all that speak the transport]'}`, fallback),
-    variant: /** @type {const} */ ({
-      type: 'string',
-      array: true,
-      requiresArg: true,
-      describe: 'one more pubsub, as "NAME=[path/to/bin/pubsub] [flags]"; repeatable'
-    })
+    variant: variantOption
   }
 }
 
@@ -119,7 +122,7 @@ export function serverFlags (options) {
  * @param {string} command.describe
  * @param {O} command.options
  * @param {boolean} [command.takesServerFlags]
- * @param {(options: import('yargs').ArgumentsCamelCase<{ [K in keyof O]: ValueOf<O[K]> }>) => Promise<void>} command.run
+ * @param {(options: Values<O>) => Promise<void>} command.run
  * @returns {import('yargs').CommandModule<{}, any>}
  */
 export function defineCommand ({ usage, describe, options, takesServerFlags, run }) {
@@ -129,7 +132,8 @@ export function defineCommand ({ usage, describe, options, takesServerFlags, run
     builder: options,
     async handler (/** @type {any} */ values) {
       if (!takesServerFlags && serverFlags(values).length > 0) {
-        throw new UsageError('only load, soak and profile take server flags after --; elsewhere use --variant "NAME=FLAGS"')
+        const remedy = options.variant === variantOption ? 'use --variant "NAME=FLAGS"' : 'leave them out'
+        throw new UsageError(`only load, soak and profile take server flags after --; here, ${remedy}`)
       }
       // Now, and not after minutes of measuring, if the development packages are missing.
       import.meta.resolve('@observablehq/plot')
@@ -137,6 +141,11 @@ export function defineCommand ({ usage, describe, options, takesServerFlags, run
     }
   }
 }
+
+/**
+ * @template {Record<string, import('yargs').Options>} O
+ * @typedef {import('yargs').ArgumentsCamelCase<{ [K in keyof O]: ValueOf<O[K]> }>} Values
+ */
 
 /**
  * @template {import('yargs').Options} O

@@ -26,6 +26,16 @@ export function loadCase (server, x, workload, settings) {
 }
 
 /**
+ * A case for each subject at each x.
+ * @template {Row['x']} X @template {{ name: string }} Subject
+ * @param {X[]} xs @param {Subject[]} subjects @param {(subject: Subject, x: X) => Promise<Figures>} measure
+ * @returns {Case[]}
+ */
+export function casesOf (xs, subjects, measure) {
+  return xs.flatMap(x => subjects.map(subject => ({ series: subject.name, x, runs: [], measure: () => measure(subject, x) })))
+}
+
+/**
  * Fills in each case's runs. One that fails keeps its error and no figure, and the others go on.
  * @param {Case[]} cases
  * @param {number} rounds
@@ -37,14 +47,23 @@ export async function runRounds (cases, rounds) {
     for (const [index, row] of order.entries()) {
       if (!row.measure || row.error) continue
       showProgress(`round ${round}/${rounds}, run ${index + 1}/${cases.length}: ${row.series}, ${row.x}`)
-      try {
-        row.runs.push(await row.measure())
-      } catch (error) {
-        if (!(error instanceof BenchError) || error instanceof UsageError) throw error
-        row.error = error.message
-        row.runs = []
-      }
+      const { measure } = row
+      await attempt([row], async () => row.runs.push(await measure()))
     }
   }
   showProgress('')
+}
+
+/**
+ * Does a step that some rows depend on. If it fails, they keep its error and no figure.
+ * @template T
+ * @param {Row[]} rows @param {() => Promise<T>} step
+ */
+export async function attempt (rows, step) {
+  try {
+    return await step()
+  } catch (error) {
+    if (!(error instanceof BenchError) || error instanceof UsageError) throw error
+    for (const row of rows) Object.assign(row, { error: error.message, runs: [] })
+  }
 }

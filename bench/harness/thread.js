@@ -1,25 +1,71 @@
+// Times code with no sockets. Each subject has a thread of its own, so that what V8 learned from one cannot speed up
+// or slow down the next.
 import { once } from 'node:events'
-import { Worker } from 'node:worker_threads'
+import { parentPort, Worker } from 'node:worker_threads'
 import { BenchError, messageOf } from './errors.js'
 
+/** @import { Figures } from '../report/result.js' */
+
 const PATIENCE_MS = 20_000
+// A warm-up ends when this many slices in a row are no faster than the best before them by this factor.
+const STEADY_SLICES = 3
+const STEADY_FACTOR = 0.9
+
+export class Thread {
+  #worker
+  #name
+
+  /** @param {string} file calls `answerTrials` @param {string} name of what is timed, for an error */
+  constructor (file, name) {
+    this.#worker = new Worker(file, { workerData: file })
+    this.#name = name
+    // One that fails between trials is reported by the next, which gets no answer.
+    this.#worker.on('error', () => {})
+  }
+
+  /** @param {{ duration: number }} trial @returns {Promise<Figures>} */
+  async run (trial) {
+    const signal = AbortSignal.timeout(Math.ceil(20 * trial.duration) + PATIENCE_MS)
+    this.#worker.postMessage(trial)
+    try {
+      return (await once(this.#worker, 'message', { signal }))[0]
+    } catch (error) {
+      throw new BenchError(`${this.#name} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
+    }
+  }
+
+  stop () {
+    return this.#worker.terminate()
+  }
+}
+
+/** @param {(trial: any) => Promise<Figures>} measure */
+export function answerTrials (measure) {
+  parentPort?.on('message', async trial => parentPort?.postMessage(await measure(trial)))
+}
 
 /**
- * Runs a file in a thread of its own, until it posts its figures.
- * @param {string} file
- * @param {{ duration: number }} trial its `workerData`
- * @param {string} name of what is timed, for an error
- * @returns {Promise<import('../report/result.js').Figures>}
+ * Repeats a pass for `duration` milliseconds of CPU time. That is of all threads, so the collector's helpers count too.
+ * @param {() => unknown} pass @param {number} duration
+ * @returns {Promise<number>} the seconds that one took
  */
-export async function inThread (file, trial, name) {
-  const worker = new Worker(file, { workerData: trial })
-  const signal = AbortSignal.timeout(Math.ceil(2 * trial.duration) + PATIENCE_MS)
-  try {
-    const [figures] = await once(worker, 'message', { signal })
-    return figures
-  } catch (error) {
-    throw new BenchError(`${name} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
-  } finally {
-    await worker.terminate()
+export async function timePasses (pass, duration) {
+  const start = process.cpuUsage()
+  for (let passes = 1; ; passes++) {
+    await pass()
+    const { user, system } = process.cpuUsage(start)
+    if (user + system >= 1000 * duration) return (user + system) / 1e6 / passes
+  }
+}
+
+/**
+ * Repeats a pass until it has stopped getting faster, which takes compiled code and a heap that has grown to its size.
+ * @param {() => unknown} pass @param {number} slice milliseconds
+ */
+export async function warmUp (pass, slice) {
+  for (let best = Infinity, steady = 0; steady < STEADY_SLICES;) {
+    const seconds = await timePasses(pass, slice)
+    steady = seconds < STEADY_FACTOR * best ? 0 : steady + 1
+    best = Math.min(best, seconds)
   }
 }

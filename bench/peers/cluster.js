@@ -1,7 +1,6 @@
-import { definePair } from './comparison.js'
+import { BROKER_NOTE, definePair } from './comparison.js'
 import { cluster } from '../servers/cluster.js'
 import { nats } from '../servers/nats.js'
-import { BROKER_NOTE, TARGETS, throughputTargets } from '../targets.js'
 
 export default definePair({
   usage: 'cluster',
@@ -9,6 +8,5 @@ export default definePair({
   title: 'A cluster',
   note: `The clients alternate between our two servers. Those and their NATS share one server's core, and their CPU and memory are summed. ${BROKER_NOTE}`,
   workload: 'crowd',
-  servers: () => [cluster(), nats()],
-  targets: (rows, servers) => throughputTargets(rows, servers, TARGETS.cluster)
+  servers: () => [nats(), cluster()]
 })

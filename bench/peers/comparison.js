@@ -1,60 +1,62 @@
-import { count, defineCommand, DRIVER_OPTIONS, driverOption, oneOf, option, OUTPUT_OPTIONS, timingOptions } from '../harness/options.js'
-import { report } from '../report/index.js'
+import { defineMeasurement } from '../harness/measurement.js'
+import { count, DRIVER_OPTIONS, driverOption, durationOptions, option, workloadOption } from '../harness/options.js'
 import { THROUGHPUT } from '../report/metrics.js'
-import { loadCase, runRounds } from '../harness/rounds.js'
+import { ratiosToPeers, ratioTo } from '../report/ratios.js'
+import { loadCase } from '../harness/rounds.js'
 import { describeWorkload, WORKLOADS } from '../harness/workloads.js'
 
-/** @import { Row, Section, Target } from '../report/result.js' */
+/** @import { Row, Section } from '../report/result.js' */
 /** @import { RunSettings } from '../harness/runner.js' */
 /** @import { Server } from '../servers/server.js' */
 
+export const BROKER_NOTE = 'The brokers also route by subject and frame every message, and NATS can use more cores than one.'
+
 /**
- * Every server takes every load, in interleaved rounds.
+ * Every server takes every load.
  * @typedef {object} Comparison
- * @property {string} title
  * @property {Server[]} servers
  * @property {[Row['x'], import('../harness/workloads.js').Workload][]} loads
  * @property {Pick<Section, 'id' | 'title'> & Partial<Section>} section throughput by workload, unless it says otherwise
- * @property {(rows: Row[], servers: Server[]) => Target[]} targets
+ * @property {string} [metric] of the ratios
  * @property {(server: Server) => Partial<RunSettings>} [settings] where they differ from the command's options
  * @property {(rows: Row[]) => Section[]} [moreSections]
  */
 
-/**
- * @param {Comparison} comparison
- * @param {Partial<RunSettings> & { rounds: number } & Parameters<typeof report>[1]} options
- */
-export async function compare ({ title, servers, loads, section, targets, settings, moreSections }, options) {
+/** @param {Comparison} comparison @param {Partial<RunSettings>} options */
+export function planComparison ({ servers, loads, section, metric, settings, moreSections }, options) {
   const rows = loads.flatMap(([x, workload]) => servers.map(server => {
     return loadCase(server, x, workload, { warmup: 0, duration: 0, ...options, ...settings?.(server) })
   }))
-  await runRounds(rows, options.rounds)
-  const main = { xLabel: 'workload', columns: THROUGHPUT, graphs: [{ metric: 'deliveriesPerSecond' }], ...section, rows }
-  await report({ title, sections: [main, ...moreSections?.(rows) ?? []], targets: targets(rows, servers), servers }, options)
+  return {
+    servers,
+    sections: [{ xLabel: 'workload', columns: THROUGHPUT, graphs: [{ metric: 'deliveriesPerSecond' }], ...section, rows }],
+    conclude: () => ({ sections: moreSections?.(rows), targets: ratiosToPeers(rows, servers, metric) })
+  }
 }
 
 /**
- * A command that compares a fixed pair of servers on one workload.
- * @param {Pick<Comparison, 'title' | 'targets'> & Record<'usage' | 'describe' | 'note' | 'workload', string> & { servers: () => Server[] }} pair
+ * A command that sets the second of two servers against the first, on one workload.
+ * @param {Record<'usage' | 'describe' | 'title' | 'note' | 'workload', string> & { servers: () => Server[] }} pair
  */
-export function definePair ({ usage, describe, title, note, targets, ...pair }) {
-  return defineCommand({
-    usage,
-    describe,
+export function definePair ({ note, workload: fallback, servers, ...command }) {
+  return defineMeasurement({
+    ...command,
+    rounds: '7',
     options: {
-      workload: option('workload', oneOf(Object.keys(WORKLOADS)), 'which to run', pair.workload),
+      workload: workloadOption(fallback),
       subscribers: option('subscribers', count, "how many [default: the workload's]"),
-      ...timingOptions({ rounds: '7', duration: '3s', warmup: '1s' }),
+      ...durationOptions('3s', '1s'),
       driver: driverOption,
-      ...DRIVER_OPTIONS,
-      ...OUTPUT_OPTIONS
+      ...DRIVER_OPTIONS
     },
 
-    run (options) {
+    plan (options) {
       const named = WORKLOADS[options.workload]
       const workload = { ...named, subscribers: options.subscribers ?? named.subscribers }
-      const section = { id: usage, title: describeWorkload(workload), note }
-      return compare({ title, servers: pair.servers(), loads: [[options.workload, workload]], section, targets }, options)
+      const section = { id: command.usage, title: describeWorkload(workload), note }
+      const plan = planComparison({ servers: servers(), loads: [[options.workload, workload]], section }, options)
+      const [reference, ours] = plan.sections[0].rows
+      return { ...plan, conclude: () => ({ targets: [ratioTo(reference, ours)] }) }
     }
   })
 }

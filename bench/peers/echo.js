@@ -1,24 +1,24 @@
 // After the method of CockroachDB's rpc-bench.
-import { count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, size, timingOptions, transportOption } from '../harness/options.js'
-import { report } from '../report/index.js'
-import { runRounds } from '../harness/rounds.js'
+import { count, DRIVER_OPTIONS, durationOptions, listOf, option, size, transportOption } from '../harness/options.js'
+import { defineMeasurement } from '../harness/measurement.js'
 import { runLoad } from '../harness/runner.js'
 import { pubsub } from '../servers/pubsub.js'
 import { checkWorkload, WORKLOADS } from '../harness/workloads.js'
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'echo',
   describe: 'parallel round trips over TLS, each reply compared',
+  title: 'Echo',
+  rounds: '5',
   options: {
     sizes: option('sizes', listOf(size), 'of a line, with its delimiter', '1KiB,64KiB'),
     parallel: option('parallel', count, 'round trips in flight', '4'),
     transport: transportOption('tls', 'tcp'),
-    ...timingOptions({ rounds: '5', duration: '2s', warmup: '500ms' }),
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
+    ...durationOptions('2s', '500ms'),
+    ...DRIVER_OPTIONS
   },
 
-  async run (options) {
+  plan (options) {
     const variant = { transport: options.transport }
     const rows = options.sizes.map(size => {
       const workload = { ...WORKLOADS.ping, size, window: options.parallel, compare: true }
@@ -31,7 +31,6 @@ export default defineCommand({
       }
       return { series: 'pubsub', x: size, workload, runs: [], measure }
     })
-    await runRounds(rows, options.rounds)
 
     const section = {
       id: 'echo',
@@ -39,9 +38,8 @@ export default defineCommand({
       note: 'A line goes in on one connection and comes back on another. ns/op is wall time over round trips, and B/op what the server allocates for one.',
       xLabel: 'bytes',
       columns: ['nanosecondsPerRoundTrip', 'megabytesBothWays', 'allocatedPerRoundTrip', 'cpuPerDelivery', 'serverCpu', 'serverMemory', 'driverCpu'],
-      graphs: [],
       rows
     }
-    await report({ title: 'Echo', sections: [section] }, options)
+    return { sections: [section] }
   }
 })

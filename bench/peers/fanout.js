@@ -1,10 +1,8 @@
 // After the method of Centrifuge's throughput benchmark.
-import { compare } from './comparison.js'
-import {
-  atLeast, count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, roundsOption, serverOptions, transportOption
-} from '../harness/options.js'
+import { BROKER_NOTE, planComparison } from './comparison.js'
+import { defineMeasurement } from '../harness/measurement.js'
+import { atLeast, count, DRIVER_OPTIONS, listOf, option, serverOptions, transportOption } from '../harness/options.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE, TARGETS, throughputTargets } from '../targets.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
 const PUBLISHERS = 4
@@ -17,21 +15,21 @@ const DEFAULTS = {
   ws: { servers: undefined, subscribers: [1000], deliveries: 4_000_000 }
 }
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'fanout',
   describe: 'a fixed number of 128-byte lines from 4 publishers to many subscribers, and from 32 to none',
+  title: 'Fan-out',
+  rounds: '3',
   options: {
     subscribers: option('subscribers', listOf(atLeast(0)), `how many in each run [default: ${DEFAULTS.tcp.subscribers}; over ws ${DEFAULTS.ws.subscribers}]`),
     lines: option('lines', count, `lines in each run [default: ${DEFAULTS.tcp.deliveries} over the subscribers, or ${DEFAULTS.ws.deliveries} for ws; ${LINES_ALONE} with none]`),
     'lines-per-write': option('lines-per-write', count, 'how many', '1'),
     transport: transportOption('tcp', 'ws'),
     ...serverOptions(),
-    rounds: roundsOption('3'),
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
+    ...DRIVER_OPTIONS
   },
 
-  async run (options) {
+  plan (options) {
     const defaults = options.transport === 'ws' ? DEFAULTS.ws : DEFAULTS.tcp
     const servers = chooseServers({ ...options, servers: options.servers ?? defaults.servers })
     const workloads = (options.subscribers ?? defaults.subscribers).map(subscribers => ({
@@ -42,8 +40,7 @@ export default defineCommand({
       lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
     }))
     const xLabel = 'pubs × subs'
-    await compare({
-      title: 'Fan-out',
+    return planComparison({
       servers,
       loads: workloads.map(workload => [`${workload.publishers} × ${workload.subscribers}`, workload]),
       section: {
@@ -61,8 +58,7 @@ export default defineCommand({
         columns: ['Rate', 'Min', 'Mean', 'Max', 'Deviation'].map(figure => group + figure),
         graphs: [],
         rows: rows.filter(row => row.runs.some(run => `${group}Rate` in run))
-      })).filter(group => group.rows.length > 0),
-      targets: rows => throughputTargets(rows, servers, TARGETS.fanout[options.transport === 'ws' ? 'ws' : 'tcp'])
+      })).filter(group => group.rows.length > 0)
     }, options)
   }
 })

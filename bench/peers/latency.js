@@ -1,23 +1,23 @@
-import { compare } from './comparison.js'
-import { count, defineCommand, DRIVER_OPTIONS, listOf, option, OUTPUT_OPTIONS, serverOptions, timingOptions } from '../harness/options.js'
+import { BROKER_NOTE, planComparison } from './comparison.js'
+import { defineMeasurement } from '../harness/measurement.js'
+import { count, DRIVER_OPTIONS, durationOptions, listOf, option, serverOptions } from '../harness/options.js'
 import { LATENCY } from '../report/metrics.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE, latencyTargets, TARGETS } from '../targets.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'latency',
   describe: 'latency percentiles at fixed rates into the classic workload',
+  title: 'Latency at fixed rates',
+  rounds: '5',
   options: {
-    rates: option('rates', listOf(count), 'in lines per second', `1000,${TARGETS.latencyRate},20000`),
+    rates: option('rates', listOf(count), 'in lines per second', '1000,10000,20000'),
     ...serverOptions('pubsub,c,nats,valkey'),
-    ...timingOptions({ rounds: '5', duration: '2s', warmup: '1s' }),
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
+    ...durationOptions('2s', '1s'),
+    ...DRIVER_OPTIONS
   },
 
-  run: options => compare({
-    title: 'Latency at fixed rates',
+  plan: options => planComparison({
     servers: chooseServers(options),
     loads: options.rates.map(rate => [rate, { ...WORKLOADS.classic, rate }]),
     section: {
@@ -28,6 +28,6 @@ export default defineCommand({
       columns: LATENCY,
       graphs: [{ metric: 'p99' }, { metric: 'p50' }]
     },
-    targets: latencyTargets
+    metric: 'p99'
   }, options)
 })

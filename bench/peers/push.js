@@ -1,32 +1,31 @@
 // After the method of IXWebSocket's push server.
-import { compare } from './comparison.js'
-import { defineCommand, DRIVER_OPTIONS, driverOption, OUTPUT_OPTIONS, serverOptions, timingOptions } from '../harness/options.js'
+import { BROKER_NOTE, planComparison } from './comparison.js'
+import { defineMeasurement } from '../harness/measurement.js'
+import { DRIVER_OPTIONS, driverOption, durationOptions, serverOptions } from '../harness/options.js'
 import { formatNumber } from '../report/metrics.js'
 import { showProgress } from '../report/progress.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE, throughputTargets } from '../targets.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
 /** @import { Sample } from '../drivers/index.js' */
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'push',
   describe: 'the message "yo", as fast as possible, to one client whose count is printed each second',
+  title: 'Push',
+  rounds: '1',
   options: {
     ...serverOptions('pubsub,c,nats,valkey'),
-    ...timingOptions({ rounds: '1', duration: '5s', warmup: '500ms' }),
+    ...durationOptions('5s', '500ms'),
     driver: driverOption,
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
+    ...DRIVER_OPTIONS
   },
 
-  run: options => compare({
-    title: 'Push',
+  plan: options => planComparison({
     servers: chooseServers(options),
     loads: [['push', WORKLOADS.push]],
     settings: server => ({ onSample: printEachSecond(server.name) }),
-    section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE },
-    targets: throughputTargets
+    section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE }
   }, options)
 })
 

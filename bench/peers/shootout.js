@@ -6,7 +6,7 @@ import { report } from '../report/index.js'
 import { summarize } from '../report/result.js'
 import { loadCase, runRounds } from '../harness/rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE, TARGETS } from '../targets.js'
+import { BROKER_NOTE } from './comparison.js'
 
 /** @import { Row } from '../report/result.js' */
 
@@ -49,12 +49,6 @@ export default defineCommand({
     }
 
     const ran = standings.filter(({ server }) => !server.missing)
-    const peers = ran.filter(({ server }) => server.role !== 'ours')
-    const targets = ran.filter(({ server }) => server.role === 'ours').flatMap(({ server, held }) => {
-      const measured = { series: server.name, value: held }
-      const againstPeers = peers.map(peer => ({ ...measured, name: `clients held, against ${peer.server.name}`, atLeast: peer.held }))
-      return [{ ...measured, name: `clients held with p95 under ${options.limit} ms`, atLeast: TARGETS.shootoutClients }, ...againstPeers]
-    })
     const endings = ran.map(({ server, held, endedBy }) => `${server.name} held ${held}, ended by ${endedBy || ceiling.name}.`)
     const section = {
       id: 'shootout',
@@ -65,7 +59,7 @@ export default defineCommand({
       graphs: [{ metric: 'p95' }],
       rows
     }
-    await report({ title: 'WebSocket shootout', sections: [section], targets, servers }, options)
+    await report({ title: 'WebSocket shootout', sections: [section], servers }, options)
   }
 })
 

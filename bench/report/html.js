@@ -74,7 +74,7 @@ export function renderHtml (result) {
   add('h2', 'This run, and how to read it')
   addList([...describeRun(result), ...legendOf(result).split('\n'), 'In the graphs a thin line spans the rounds.'])
   if (result.targets.length > 0) {
-    add('h2', 'Targets')
+    add('h2', 'Summary')
     addTable(targetTable(result.targets))
   }
   for (const section of result.sections) {

@@ -68,7 +68,7 @@ export function renderText (result) {
   for (const section of result.sections) {
     blocks.push([`## ${section.title}`, section.note].filter(Boolean).join('\n'), toMarkdown(sectionTable(section)), absences(section).join('\n'))
   }
-  if (result.targets.length > 0) blocks.push('## Targets', toMarkdown(targetTable(result.targets)))
+  if (result.targets.length > 0) blocks.push('## Summary', toMarkdown(targetTable(result.targets)))
   return [...blocks, legendOf(result)].filter(Boolean).join('\n\n')
 }
 

@@ -38,6 +38,7 @@ export const VERSION = 1
  */
 
 /**
+ * A figure that follows from the rows: a ratio between servers, or a check with its limit.
  * @typedef {object} Target
  * @property {string} name
  * @property {string} series

@@ -51,12 +51,12 @@ export function sectionTable (section) {
  */
 export function targetTable (targets) {
   return withoutEmptyColumns({
-    head: ['figure', 'name', 'measured', 'target', 'outcome', 'remarks'],
+    head: ['figure', 'name', 'measured', 'limit', 'outcome', 'remarks'],
     body: targets.map(target => [
       target.name,
       target.series,
       Number.isFinite(target.value) ? formatNumber(Number(target.value)) : '',
-      target.atLeast === undefined ? `≤ ${target.atMost}` : `≥ ${target.atLeast}`,
+      target.atLeast !== undefined ? `≥ ${target.atLeast}` : target.atMost !== undefined ? `≤ ${target.atMost}` : '',
       outcome(target),
       target.note ?? ''
     ]),
@@ -113,6 +113,7 @@ function remarks (row) {
 /** @param {Target} target */
 function outcome ({ value, atLeast = -Infinity, atMost = Infinity, driverBound }) {
   if (typeof value !== 'number') return 'not measured'
+  if (atLeast === -Infinity && atMost === Infinity) return driverBound ? 'driver-bound' : ''
   if (value < atLeast || value > atMost) return driverBound ? 'MISSED, driver-bound' : 'MISSED'
   return driverBound ? 'unproven: driver-bound' : 'met'
 }

@@ -4,7 +4,7 @@ import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { RE2JS } from 're2js'
 import { BenchError, messageOf } from '../harness/errors.js'
-import { divideCores } from '../harness/machine.js'
+import { coresFor } from '../harness/runner.js'
 import { startPubsub } from '../servers/pubsub.js'
 
 /** @import { Socket } from 'node:net' */
@@ -55,7 +55,7 @@ export function costlyInputs ({ replay, longLine, emptyLines }) {
 export async function measureStalls (variant, input, { pin, stallTimeout }) {
   const filtered = input.isFiltered ? ['--sub', `tcp://:0?match=${encodeURIComponent(PATTERN)}`] : []
   const flags = ['--sub', '0', ...filtered, '--http', '0', '--http-sub', ...input.flags, ...variant.flags ?? []]
-  const running = await startPubsub({ ...variant, flags }, pin ? divideCores().server : undefined)
+  const running = await startPubsub({ ...variant, flags }, coresFor({ pin }).server)
   const clients = new Clients(stallTimeout)
   try {
     const delays = await disturb(running.urls, input, clients)

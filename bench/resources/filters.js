@@ -6,9 +6,9 @@ import { portionOf } from '../../lib/core/lines.js'
 import { createFilter } from '../../lib/filter/index.js'
 import { BenchError, messageOf, UsageError } from '../harness/errors.js'
 import { generateFeed } from './feeds.js'
-import { defineCommand, option, OUTPUT_OPTIONS, roundsOption, size } from '../harness/options.js'
-import { report } from '../report/index.js'
-import { runRounds } from '../harness/rounds.js'
+import { option, size } from '../harness/options.js'
+import { defineMeasurement } from '../harness/measurement.js'
+import { casesOf, runRounds } from '../harness/rounds.js'
 import { findTool, scratchFolder } from '../harness/tools.js'
 
 /** @import { Case } from '../harness/rounds.js' */
@@ -27,18 +27,18 @@ const PATTERNS = [
   { feed: 'ais', pattern: '![A-Z]{2}VD[MO],' }
 ]
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'filters',
   describe: 'how fast one filter reads a feed, beside grep',
+  title: 'Filters',
+  rounds: '7',
   options: {
     bytes: option('bytes', size, 'the size of each feed', '32MiB'),
-    variant: { type: 'string', array: true, requiresArg: true, describe: 'the filter of another checkout, as "NAME=path/to/lib/filter/index.js"; repeatable' },
-    rounds: roundsOption('7'),
-    ...OUTPUT_OPTIONS
+    variant: { type: 'string', array: true, requiresArg: true, describe: 'the filter of another checkout, as "NAME=path/to/lib/filter/index.js"; repeatable' }
   },
 
-  async run (options) {
-    const filters = [{ series: 'pubsub', create: createFilter }, ...await Promise.all((options.variant ?? []).map(loadVariant))]
+  async plan (options) {
+    const filters = [{ name: 'pubsub', create: createFilter }, ...await Promise.all((options.variant ?? []).map(loadVariant))]
     const feeds = Object.fromEntries([...new Set(PATTERNS.map(({ feed }) => feed))].map(name => [name, generateFeed(name, options.bytes)]))
     const folder = scratchFolder()
     for (const [name, bytes] of Object.entries(feeds)) writeFileSync(join(folder, name), bytes)
@@ -47,11 +47,8 @@ export default defineCommand({
     const groups = PATTERNS.map(({ feed, pattern }) => {
       const [x, bytes] = [`${feed}: ${pattern}`, feeds[feed]]
       const expected = createFilter({ match: [pattern] }, LF)(bytes)
-      /** @type {Case[]} */
-      const cases = filters.map(({ series, create }) => {
-        const filter = create({ match: [pattern] }, LF)
-        return { series, x, runs: [], measure: async () => timeFilter(filter, bytes, expected) }
-      })
+      const compiled = filters.map(({ name, create }) => ({ name, filter: create({ match: [pattern] }, LF) }))
+      const cases = casesOf([x], compiled, async ({ filter }) => timeFilter(filter, bytes, expected))
       const way = grep ? { measure: async () => timeGrep(grep, pattern, join(folder, feed), bytes.length, expected) } : { skipped: 'it is not installed' }
       return [...cases, { series: 'grep', x, runs: [], ...way }]
     })
@@ -59,8 +56,6 @@ export default defineCommand({
     // A first round warms the compiler and the page cache.
     await runRounds(rows, 1)
     for (const row of rows) row.runs = []
-    await runRounds(rows, options.rounds)
-    for (const group of groups) addRatios(group)
 
     const section = {
       id: 'filters',
@@ -68,25 +63,24 @@ export default defineCommand({
       note: 'grep runs in the C locale, from a file to a file, and its time includes its start. All must keep the same lines.',
       xLabel: 'feed and pattern',
       columns: [METRIC, 'pubsubRatio'],
-      graphs: [],
       rows
     }
-    await report({ title: 'Filters', sections: [section] }, options)
+    return { sections: [section], conclude: () => groups.forEach(addRatios) }
   }
 })
 
 /**
  * @param {string} text
- * @returns {Promise<{ series: string, create: typeof createFilter }>}
+ * @returns {Promise<{ name: string, create: typeof createFilter }>}
  */
 async function loadVariant (text) {
-  const [, series, path] = /^([^=]+)=(.+)$/.exec(text) ?? []
+  const [, name, path] = /^([^=]+)=(.+)$/.exec(text) ?? []
   if (!path || !existsSync(path)) throw new UsageError(`--variant: "${text}" is not NAME=PATH, with the path of a checkout's filter module`)
   const { createFilter: create } = await import(pathToFileURL(resolve(path)).href).catch(error => {
     throw new UsageError(`--variant: cannot load ${path}: ${messageOf(error)}`)
   })
   if (typeof create !== 'function') throw new UsageError(`--variant: ${path} does not export createFilter`)
-  return { series, create }
+  return { name, create }
 }
 
 /**

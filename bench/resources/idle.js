@@ -4,7 +4,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectAll } from '../drivers/node/connect.js'
 import { BenchError } from '../harness/errors.js'
-import { descriptorsOf, divideCores, requireDescriptors, usageOf } from '../harness/machine.js'
+import { descriptorsOf, requireDescriptors, usageOf } from '../harness/machine.js'
+import { coresFor } from '../harness/runner.js'
 
 /** @import { Socket } from 'node:net' */
 /** @import { Client } from '../drivers/node/connect.js' */
@@ -77,7 +78,7 @@ export function measureChurn (server, connected, settings) {
  */
 export async function withIdleServer (server, connections, { pin, stallTimeout }, measure) {
   requireDescriptors(connections)
-  const running = await server.start(pin ? divideCores().server : undefined)
+  const running = await server.start(coresFor({ pin }).server)
   const pid = Number(running.pid)
   /** @type {Socket[]} */
   const sockets = []

@@ -1,10 +1,9 @@
 // Times each framing and stage as the server runs it, from a publisher's write to the feed, with no sockets.
-// Each run has a thread of its own, so that what V8 learned from one cannot speed up or slow down the next.
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { parentPort, workerData } from 'node:worker_threads'
+import { workerData } from 'node:worker_threads'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { Runtime } from '../../lib/runtime.js'
-import { inThread } from '../harness/thread.js'
+import { answerTrials, Thread, timePasses, warmUp } from '../harness/thread.js'
 
 const LINES = 1000
 const BLOCK_SIZE = 64 * 1024
@@ -36,7 +35,8 @@ export const CASES = {
 
 /** @param {Trial} trial */
 export function timeStage (trial) {
-  return inThread(import.meta.filename, trial, trial.name)
+  const thread = new Thread(import.meta.filename, trial.name)
+  return thread.run(trial).finally(() => thread.stop())
 }
 
 /** @param {Trial} trial */
@@ -54,30 +54,20 @@ async function measure ({ name, duration }) {
   const places = [...String(stream).matchAll(new RegExp(SERIAL, 'g'))].map(({ index }) => index)
   let serial = 0
 
-  /** @param {number} milliseconds */
-  async function publishFor (milliseconds) {
-    const start = performance.now()
-    const cpuAtStart = process.cpuUsage()
-    let lines = 0
-    do {
-      for (const place of places) stamp(stream, place, serial++)
-      for (const publisher of publishers) {
-        for (let at = 0; at < stream.length; at += BLOCK_SIZE) publisher.write(stream.subarray(at, at + BLOCK_SIZE))
-        while (publisher.isPaused) await nextTurn()
-        lines += repeats * linesInText
-      }
-      await nextTurn()
-    } while (performance.now() - start < milliseconds)
-    // Of all threads, so the collector's helpers count too.
-    const { user, system } = process.cpuUsage(cpuAtStart)
-    return { linesPerSecond: 1e6 * lines / (user + system) }
+  async function publish () {
+    for (const place of places) stamp(stream, place, serial++)
+    for (const publisher of publishers) {
+      for (let at = 0; at < stream.length; at += BLOCK_SIZE) publisher.write(stream.subarray(at, at + BLOCK_SIZE))
+      while (publisher.isPaused) await nextTurn()
+    }
+    await nextTurn()
   }
 
-  await publishFor(duration / 2)
-  const figures = await publishFor(duration)
+  await warmUp(publish, duration / 8)
+  const seconds = await timePasses(publish, duration)
   const { bytesPublished, drops } = runtime.hub.stats()
   if (bytesPublished === 0 || drops['bad-frame'].count + drops['line-too-long'].count > 0) throw new Error('its lines did not reach the feed')
-  return figures
+  return { linesPerSecond: sources * repeats * linesInText / seconds }
 }
 
 /**
@@ -90,4 +80,4 @@ function stamp (stream, place, number) {
   for (let digit = 0; digit < SERIAL.length; digit++) stream[place + digit] = 0x41 + ((number >>> 4 * digit) & 15)
 }
 
-if (parentPort && workerData?.name) parentPort.postMessage(await measure(workerData))
+if (workerData === import.meta.filename) answerTrials(measure)

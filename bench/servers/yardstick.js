@@ -6,7 +6,7 @@ import { whenListening } from './server.js'
 const LISTENING = /listening pub=(?<pub>\d+) sub=(?<sub>\d+)/
 
 /**
- * The epoll server in server.c. The targets are set against its `turn` mode.
+ * The epoll server in server.c. Ratios to C are to its `turn` mode.
  * @param {string} flush `turn` or `each`
  * @param {string} name
  * @returns {import('./server.js').Server}
