@@ -7,6 +7,7 @@
 import { formatAddress } from '../options/address.js'
 import { isLoopback } from '../network.js'
 import { nameOf } from '../options/endpoint.js'
+import { withoutQuery } from '../secrets.js'
 
 /**
  * Says what an operator should know at start, ending with the `listening` line.
@@ -32,7 +33,8 @@ export function logStartUp (logger, config, endpoints, addresses, obstacle) {
   const ports = endpoints.filter((endpoint) => endpoint.host && !endpoint.isDialled)
   const isLocal = ports.length > 0 && ports.every(({ host }) => isLoopback(String(host)))
   const hint = isLocal ? 'only this machine can connect; --host 0.0.0.0 opens the ports to the network' : undefined
-  logger.info({ ...addresses, hint }, 'listening')
+  const splitter = typeof config.splitter === 'function' ? config.splitter.name || 'custom' : withoutQuery(config.splitter)
+  logger.info({ ...addresses, splitter, flush: config.flush, io: obstacle ? 'streams' : config.io, hint }, 'listening')
 }
 
 /** @param {Logger} logger @param {Config} config @param {Endpoint[]} endpoints as bound */
