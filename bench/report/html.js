@@ -12,9 +12,9 @@ const PAGE = `<!doctype html>
 <link rel="icon" href="data:,">
 <title>pubsub benchmark</title>
 <style>
-  body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: white; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+  body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: white; max-width: 70rem; margin: 2rem auto; padding: 0 0.5rem; overflow-wrap: break-word }
   h2 { margin-top: 3rem; border-bottom: 1px solid #d1d9e0 }
-  figure { margin: 1.5rem 0 }
+  figure { display: inline-block; max-width: 100%; margin: 1rem 0; vertical-align: top }
   table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; display: block; overflow-x: auto }
   th, td { padding: 2px 10px; text-align: left; border-bottom: 1px solid #eaeef2 }
   .number { text-align: right; white-space: nowrap }
@@ -72,7 +72,7 @@ export function renderHtml (result) {
     }
   }
   add('h2', 'This run, and how to read it')
-  addList([...describeRun(result), ...legendOf(result).split('\n'), 'In the graphs a thin line spans the rounds.'])
+  addList([...describeRun(result), ...legendOf(result).split('\n'), 'In the graphs a thin line spans the rounds, and a thick band is what a network could carry.'])
   if (result.targets.length > 0) {
     add('h2', 'Summary')
     addTable(targetTable(result.targets))
@@ -81,7 +81,7 @@ export function renderHtml (result) {
     add('h2', section.title)
     if (section.note) add('p', section.note)
     for (const graph of section.graphs) {
-      const svg = drawGraph(section, graph)
+      const svg = drawGraph(section, graph, result.sections)
       if (svg) add('figure').innerHTML = svg
     }
     addTable(sectionTable(section))

@@ -90,14 +90,15 @@ export async function saveHtml (result, path) {
 /**
  * @param {Result} result
  * @param {string} folder
+ * @param {(file: string) => boolean} [isWanted]
  * @returns {Promise<string[]>} the files' paths
  */
-export async function saveGraphs (result, folder) {
+export async function saveGraphs (result, folder, isWanted = () => true) {
   const { drawGraph } = await import('./graphs.js')
   return result.sections.flatMap(section => section.graphs.flatMap(graph => {
-    const svg = drawGraph(section, graph)
+    const svg = drawGraph(section, graph, result.sections)
     const name = `${section.id}-${graph.metric}`.split(/\W+|(?=[A-Z])/).filter(Boolean).join('-').toLowerCase()
-    return svg ? [save(join(folder, `${name}.svg`), `${svg}\n`)] : []
+    return svg && isWanted(`${name}.svg`) ? [save(join(folder, `${name}.svg`), `${svg}\n`)] : []
   }))
 }
 
@@ -105,7 +106,7 @@ export async function saveGraphs (result, folder) {
  * @param {string} path
  * @param {string} text
  */
-function save (path, text) {
+export function save (path, text) {
   try {
     mkdirSync(dirname(path), { recursive: true })
     writeFileSync(path, text)
