@@ -11,7 +11,6 @@ export class Meter {
   #server
   #workload
   #driver
-  #lines
 
   /**
    * @param {Server} server @param {RunningServer} running
@@ -20,16 +19,16 @@ export class Meter {
   constructor (server, running, workload, settings) {
     this.#server = running
     this.#workload = workload
-    this.#lines = workload.linesPerWrite
+    /** In a batch: a whole number of writes. */
+    this.lines = workload.linesPerWrite
     this.#driver = prepareDriver(server, { ...workload, metered: true }, settings)(running)
   }
 
   /**
-   * Connects, loads the server until it has worked for `warmup` milliseconds, and fixes the size of a batch:
-   * `lines`, or else as many as take it `duration` milliseconds.
-   * @param {{ warmup: number, duration: number, lines?: number }} settings
+   * Connects, loads the server until it has worked for `warmup` milliseconds, and sets `lines` to take it `duration`.
+   * @param {{ warmup: number, duration: number }} settings
    */
-  async warmUp ({ warmup, duration, lines }) {
+  async warmUp ({ warmup, duration }) {
     const { publishers, subscribers, linesPerWrite, window } = this.#workload
     await this.#driver.ready(publishers + subscribers).catch(this.#fail)
     for (let worked = 0, isFull = false; worked < warmup || !isFull;) {
@@ -37,13 +36,12 @@ export class Meter {
       // By CPU time where there is one, so that a busy machine does not cut the warm-up short.
       const perLine = cpuPerLine / 1000 || 1000 / linesPerSecond
       const wanted = duration / perLine
-      worked += perLine * this.#lines
+      worked += perLine * this.lines
       // A small batch says little about a large one, so they grow by steps.
-      isFull = wanted <= 8 * this.#lines
-      // Whole windows where one fits, since the lines of a window share their writes.
-      this.#lines = roundUp(Math.min(wanted, 8 * this.#lines), wanted >= window ? roundUp(window, linesPerWrite) : linesPerWrite)
+      isFull = wanted <= 8 * this.lines
+      // Whole windows where one nearly fits, since the lines of a window share their writes.
+      this.lines = roundUp(Math.min(wanted, 8 * this.lines), 4 * wanted >= window ? roundUp(window, linesPerWrite) : linesPerWrite)
     }
-    if (lines) this.#lines = roundUp(lines, linesPerWrite)
   }
 
   /** @returns {Promise<Figures>} of one batch */
@@ -58,13 +56,13 @@ export class Meter {
   async #sendBatch () {
     const [server, driver] = [this.#server, this.#driver]
     // Answering costs the server work, so it is asked outside the other counts.
-    const first = { allocated: await server.allocated?.(), ...usagesOf(server, driver), ...await driver.sample(`send ${this.#lines}`) }
+    const first = { allocated: await server.allocated?.(), ...usagesOf(server, driver), ...await driver.sample(`send ${this.lines}`) }
     const last = { ...await driver.drain(), ...usagesOf(server, driver), allocated: await server.allocated?.() }
     refuseSurplus(last, this.#workload)
     const figures = figuresOf(first, { ...last, seconds: Number(last.receivedAt) }, {})
     // `ps` counts in steps as long as a batch.
     if (!HAS_PROC) delete figures.cpuPerLine
-    return { ...figures, lines: this.#lines }
+    return { ...figures, lines: this.lines }
   }
 
   /** @type {(error: unknown) => Promise<never>} */
@@ -72,4 +70,4 @@ export class Meter {
 }
 
 /** @type {(number: number, step: number) => number} */
-const roundUp = (number, step) => Math.ceil(number / step) * step
+export const roundUp = (number, step) => Math.ceil(number / step) * step

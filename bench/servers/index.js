@@ -48,7 +48,7 @@ export function chooseVariants (variant = []) {
 }
 
 /** @param {{ name: string }[]} servers */
-function refuseRepeats (servers) {
+export function refuseRepeats (servers) {
   const names = servers.map(server => server.name)
   const repeated = names.find((name, index) => names.indexOf(name) !== index)
   if (repeated) throw new UsageError(`two servers are called ${repeated}: give each --variant a name of its own`)

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { BenchError, messageOf } from '../harness/errors.js'
 import { atLeast, count, defineCommand, option } from '../harness/options.js'
+import { findLengthPrefix, MUST_BE_DELIMITED } from './fit.js'
 import { requireSplitter } from './load.js'
 import { quote, shorten } from './trial.js'
 
@@ -56,9 +57,10 @@ async function listChecks (create, { exact, sample, runs, seed }) {
 
   const claim = { promise: 'keeps no block, as it declares', find: search(keepsNoBlock), comparesRuns: true, remedy: 'Copy what it keeps, or remove keepsBlocks.' }
   return [
+    { promise: 'reads delimited input, which is all that the server takes', find: () => findLengthPrefix(create), remedy: MUST_BE_DELIMITED },
     { promise: 'delivers whole lines in Buffers, at once, and changes no buffer', find: search(deliversWholeLines) },
     { promise: 'delivers only during a call', find: () => findLateDelivery(create, samples), remedy: 'Deliver it in the next call of split, or in split.end.' },
-    { promise: 'delivers something', find: () => findSilence(create, samples), remedy: 'If it keeps only certain lines, give it some with --sample FILE.' },
+    { promise: 'delivers something', find: () => findSilence(create, samples), remedy: 'If it keeps only certain lines, give it some with --sample FILE. Its input must be delimited, not length-prefixed.' },
     { promise: 'holds no line back at the end', find: () => findHeldLine(create, samples), remedy: 'Deliver what it holds in split.end(deliver).' },
     { promise: 'keeps publishers apart', find: search(keepsPublishersApart), comparesRuns: true },
     { promise: 'delivers the same wherever the blocks are cut', find: search(ignoresCuts), comparesRuns: true },

@@ -3,30 +3,34 @@ import { createRequire } from 'node:module'
 import { basename, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { withoutQuery } from '../../lib/secrets.js'
+import { UsageError } from '../harness/errors.js'
 import { Child } from '../harness/child.js'
-import { defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, positiveDuration, serverFlags } from '../harness/options.js'
+import { defineCommand, DRIVER_OPTIONS, driverOption, listOf, oneOf, option, positiveDuration, serverFlags, workloadOption } from '../harness/options.js'
 import { RESULTS } from '../report/index.js'
-import { formatNumber } from '../report/metrics.js'
+import { formatNumber, metric } from '../report/metrics.js'
 import { toMarkdown } from '../report/tables.js'
 import { runLoad } from '../harness/runner.js'
-import { cleanEnvironment, pubsubCommand, whenPubsubListens } from '../servers/pubsub.js'
-import { requireSplitter } from './load.js'
+import { cleanEnvironment, pubsub, pubsubCommand, whenPubsubListens } from '../servers/pubsub.js'
+import { borrow } from '../servers/server.js'
+import { piecesPerLine, whyUncountable } from './fit.js'
+import { requireSplitter, splitterName } from './load.js'
 import { PART_NAMES, sharesOf } from './shares.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
 const ANALYSIS_TIMEOUT_MS = 300_000
+const FIGURES = ['deliveriesPerSecond', 'cpuPerLine', 'piecesPerLine', 'writesPerLine', 'readsPerLine']
 
 // V8 would merge a splitter into its caller, and leave it no frame of its own.
 const NO_INLINING = ['--no-turbo-inlining', '--no-maglev-inlining']
 
 export default defineCommand({
   usage: 'profile',
-  describe: 'flame graphs, and the shares of splitter, writes and reads; flags after -- go to pubsub',
+  describe: 'flame graphs, and the time and calls for a line; flags after -- go to pubsub',
   takesServerFlags: true,
   options: {
-    splitter: option('splitter', listOf(String), 'names or paths, each profiled in turn', 'naive,optimized'),
+    splitter: { ...option('splitter', listOf(splitterName), 'names or paths, each profiled in turn', 'naive,optimized'), alias: 'splitters' },
     flush: option('flush', oneOf(['each', 'turn']), "the server's mode", 'turn'),
-    workload: option('workload', oneOf(Object.keys(WORKLOADS)), 'the load; in tiny a block holds many lines', 'tiny'),
+    workload: workloadOption('tiny'),
     tool: option('tool', oneOf(['flame', 'doctor', 'heapprofiler']), 'flame, doctor or heapprofiler', 'flame'),
     duration: option('duration', positiveDuration, 'how long to load it', '8s'),
     out: option('out', String, 'the folder for the report [default: results/clinic]'),
@@ -35,7 +39,10 @@ export default defineCommand({
   },
 
   async run (options) {
-    for (const splitter of options.splitter) await requireSplitter(splitter)
+    for (const splitter of options.splitter) {
+      const reason = whyUncountable(withoutQuery(splitter), await requireSplitter(splitter), [WORKLOADS[options.workload].size])
+      if (reason) throw new UsageError(`cannot load a server that runs ${withoutQuery(splitter)}: ${reason}`)
+    }
     const folder = resolve(options.out ?? join(RESULTS, 'clinic'))
     mkdirSync(folder, { recursive: true })
 
@@ -52,23 +59,19 @@ export default defineCommand({
  */
 async function profile (splitter, folder, options) {
   const { flush, tool, workload } = options
-  const [node, ...args] = pubsubCommand({ flags: ['--splitter', splitter, '--flush', flush, ...serverFlags(options)] })
+  const server = pubsubCommand({ flags: ['--splitter', splitter, '--flush', flush, ...serverFlags(options)] }, tool === 'flame' ? NO_INLINING : [])
   // clinic's own --on-port crashes a process that listens twice, so the load is applied from here.
-  const command = [
-    process.execPath, createRequire(import.meta.url).resolve('clinic/bin.js'), tool, '--open=false', '--dest', folder, '--',
-    node, ...tool === 'flame' ? NO_INLINING : [], ...args
-  ]
+  const command = [process.execPath, createRequire(import.meta.url).resolve('clinic/bin.js'), tool, '--open=false', '--dest', folder, '--', ...server]
   // The two variables keep clinic from asking about usage statistics and looking for updates.
   const env = { ...cleanEnvironment(), NO_INSIGHT: '1', NO_UPDATE_NOTIFIER: '1' }
   const clinic = new Child(`clinic ${tool}`, command, { env, hasChildren: true })
   try {
     const running = await whenPubsubListens(clinic)
     process.once('exit', () => removeTickLogs(running.pid))
-    /** @type {import('../servers/server.js').Server} */
-    const server = { name: 'pubsub', role: 'ours', protocol: 'lines', start: async () => ({ ...running, stop: async () => {} }) }
     const name = withoutQuery(splitter)
     console.error(`Profiling ${name} under the ${workload} workload for ${options.duration / 1000} s`)
-    const { deliveriesPerSecond } = await runLoad(server, WORKLOADS[workload], { ...options, warmup: 0, pin: false })
+    const figures = await runLoad(borrow(pubsub(), running), WORKLOADS[workload], { ...options, warmup: 0, pin: false })
+    figures.piecesPerLine = piecesPerLine(await requireSplitter(splitter), WORKLOADS[workload])
 
     process.kill(running.pid, 'SIGINT')
     const [, url] = await clinic.waitFor(/Generated HTML file is (.*)/, ANALYSIS_TIMEOUT_MS)
@@ -78,7 +81,7 @@ async function profile (splitter, folder, options) {
     removeWebFonts(path)
     const time = tool === 'flame' ? sharesOf(JSON.parse(readFileSync(join(data, `${basename(data)}-samples`), 'utf8'))) : undefined
     rmSync(data, { recursive: true, force: true })
-    return { name: name === 'raw' ? 'raw (incorrect)' : name, path, deliveriesPerSecond, time }
+    return { name: name === 'raw' ? 'raw (incorrect)' : name, path, figures, time }
   } finally {
     await clinic.stop()
   }
@@ -89,15 +92,20 @@ function renderProfiles (profiles) {
   const percent = (share = 0) => `${share.toFixed(1)}%`
   const [first] = profiles
   const head = ['under the profiler', ...profiles.map(({ name }) => name)]
+  const speedOf = (/** @type {typeof first} */ { figures }) => 1 / figures.cpuPerLine || figures.linesPerSecond
+  const timeIn = (/** @type {string} */ part, /** @type {typeof first} */ { figures: { cpuPerLine }, time }) => {
+    const share = time?.shares[part] ?? 0
+    return cpuPerLine ? `${formatNumber(cpuPerLine * share / 100)} µs/line, ${percent(share).padStart(5)}` : percent(share)
+  }
   const body = [
-    ['deliveries/s', ...profiles.map(({ deliveriesPerSecond }) => formatNumber(deliveriesPerSecond))],
-    ...profiles.length > 1 ? [[`against ${first.name}`, ...profiles.map(one => `${formatNumber(one.deliveriesPerSecond / first.deliveriesPerSecond)}×`)]] : [],
-    ...first.time ? PART_NAMES.map(part => [`time in ${part}`, ...profiles.map(({ time }) => percent(time?.shares[part]))]) : []
+    ...FIGURES.map(key => [metric(key).label, ...profiles.map(({ figures }) => key in figures ? formatNumber(figures[key]) : 'not counted')]),
+    ...profiles.length > 1 ? [[`speed against ${first.name}`, ...profiles.map(one => `${formatNumber(speedOf(one) / speedOf(first))}×`)]] : [],
+    ...first.time ? PART_NAMES.map(part => [`time in ${part}`, ...profiles.map(one => timeIn(part, one))]) : []
   ]
   const hottest = profiles.flatMap(({ name, time }) => time
     ? [[`Hottest frames of ${name}:`, ...time.hottest.map(([frame, share]) => `${percent(share).padStart(8)}  ${frame}`)].join('\n')]
     : [])
-  const note = first.time && 'Inlining was off, so that each function has its own frame. "other" includes waiting and garbage collection.'
+  const note = first.time && 'Inlining was off, so that each function has its own frame. Start-up and waiting are left out, and "other" includes garbage collection. A piece is one call of deliver.'
   return [toMarkdown({ head, body, numeric: head.map((_, column) => column > 0) }), ...hottest, note].filter(Boolean).join('\n\n')
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { deliversWholeLines, findBreach, ignoresCuts, keepsBytes, keepsNoBlock, keepsPublishersApart } from '../../bench/splitters/contract.js'
+import { findLengthPrefix, piecesPerLine, whyUncountable } from '../../bench/splitters/fit.js'
 import { findHeldLine, findLateDelivery, findSilence, makeSamples } from '../../bench/splitters/losses.js'
 import * as builtIn from '../../lib/splitters/all.js'
 import traces from '../fixtures/traces.js'
@@ -97,19 +98,39 @@ t.test('a splitter that delivers nothing fails, until a sample has a line that i
   t.equal(findSilence(create, makeSamples('calm\r\nPANIC')), undefined)
 })
 
+t.test('a splitter for length-prefixed records is told that input must be delimited', async t => {
+  for (const [width, read] of [[1, 'readUInt8'], [2, 'readUInt16LE'], [4, 'readUInt32BE']]) {
+    const create = () => (block, deliver) => {
+      if (block.length === width + block[read]()) deliver(Buffer.concat([block.subarray(width), Buffer.from('\n')]))
+    }
+    t.match(findLengthPrefix(create), { problem: /before any delimiter/ }, read)
+    t.throws(() => whyUncountable('mine', create, [16]), /Input must be delimited/)
+  }
+  for (const create of [...Object.values(builtIn), traces]) t.equal(findLengthPrefix(create), undefined)
+})
+
+t.test('only a splitter that changes or holds whole lines is kept from the drivers', async t => {
+  for (const [name, create] of Object.entries(builtIn)) t.equal(whyUncountable(name, create, [16, 1024]), undefined, name)
+  t.match(whyUncountable('traces', traces, [16]), /holds, drops or rewrites/)
+})
+
+t.test('the pieces for a line are counted', async t => {
+  t.same([builtIn.naive, builtIn.noEmptySend, builtIn.optimized].map(create => piecesPerLine(create, { size: 16, linesPerWrite: 10 })), [2, 1, 0.1])
+})
+
 t.test('check fits a long failure on a screen, shows no query, and ends despite a timer', async t => {
   const path = join(makeFolder(t), 'long.mjs')
   writeFileSync(path, 'setInterval(() => {}, 1000); export default () => () => { throw new Error("many\\nlines".repeat(9000)) }')
   const { code, stdout, stderr } = await bench('check', `${path}?key=s3cret`)
   t.equal(code, 1)
-  t.match(stdout, /^FAIL(.{1,400}\n){4}$/)
+  t.match(stdout, /^ok.*\nFAIL(.{1,400}\n){4}$/)
   t.notMatch(stdout + stderr, /s3cret/)
 })
 
 t.test('check prints the smallest input that breaks a splitter', async t => {
   const { code, stdout } = await bench('check', 'raw')
   t.equal(code, 1)
-  t.match(stdout, /^FAIL .*\n.*delimiter: "\\n"\n.*blocks: +"a"\n/)
+  t.match(stdout, /\nFAIL .*\n.*delimiter: "\\n"\n.*blocks: +"a"\n/)
 })
 
 t.test('a splitter may drop lines, unless --exact', async t => {

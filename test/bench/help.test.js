@@ -12,5 +12,5 @@ t.test('the help leads with the experiment, and loads no development package', a
   const program = `(await import('node:module')).register(${JSON.stringify(hooks)})
     await (await import('./bench/cli.js')).run(['--help'])`
   const result = await runCommand(t, ['--no-deprecation', '--input-type=module', '-e', program], { command: [process.execPath], cwd: ROOT })
-  t.match(result, { code: 0, stdout: /node bench --quick[^]*Against other servers:[^]*--rounds .*default: 3/ })
+  t.match(result, { code: 0, stdout: /node bench --quick[^]*Against other servers:[^]*--rounds .*default: 31/ })
 })

@@ -5,7 +5,8 @@ import t from 'tap'
 import { renderHtml } from '../../bench/report/html.js'
 import { renderText, saveGraphs } from '../../bench/report/index.js'
 import { readResult } from '../../bench/report/result.js'
-import { latencyTargets, throughputTargets } from '../../bench/targets.js'
+import { updatePage } from '../../bench/report/page.js'
+import { ratiosToPeers } from '../../bench/report/ratios.js'
 import { bench, savedResult } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
 
@@ -52,17 +53,40 @@ t.test('names stay text in the report and in SVG files, which stay in their fold
   }
 })
 
-t.test('targets are set against the better broker, and a driver-bound ratio proves nothing', async t => {
-  const servers = Object.entries({ pubsub: 'ours', NATS: 'broker', Valkey: 'broker', C: 'yardstick' }).map(([name, role]) => ({ name, role }))
-  const result = savedResult({ pubsub: [900], NATS: [300], Valkey: [750], C: [1000] })
+t.test('ratios are to the better broker, the floor and C, and a driver-bound one is marked', async t => {
+  const servers = Object.entries({ pubsub: 'ours', NATS: 'broker', Valkey: 'broker', floor: 'floor', C: 'yardstick' }).map(([name, role]) => ({ name, role }))
+  const result = savedResult({ pubsub: [900], NATS: [300], Valkey: [750], floor: [1800], C: [1000] })
   const { rows } = result.sections[0]
-  rows[3].runs[0].driverBound = 1
-  const text = renderText({ ...result, targets: throughputTargets(rows, servers) })
-  t.match(text, /classic, × Valkey .* 1\.2 \| +≥ 1\.8 \| MISSED/)
-  t.match(text, /classic, × C .* 0\.9 \| +≥ 0\.8 \| unproven/)
+  rows[4].runs[0].driverBound = 1
+  const text = renderText({ ...result, targets: ratiosToPeers(rows, servers) })
+  t.match(text, /classic, × Valkey .* 1\.2 \| +\|\n.*× floor .* 0\.5 \| +\|\n.*× C .* 0\.9 \| driver-bound/)
 
   const latencies = Object.entries({ pubsub: 1, NATS: 2, Valkey: 4 }).map(([series, p99]) => ({ series, x: 10_000, runs: [{ p99 }] }))
-  t.match(latencyTargets(latencies, servers), [{ name: /NATS/, value: 0.5, atMost: 1 }])
+  t.match(ratiosToPeers(latencies, servers, 'p99'), [{ name: /NATS/, value: 0.5 }])
+})
+
+t.test('the targets of an earlier release are still shown', async t => {
+  t.match(renderText({ ...savedResult({}), targets: [{ name: 'classic', series: 'pubsub', value: 1, atLeast: 2 }] }), /≥ 2 \| MISSED/)
+})
+
+t.test('a series has one colour and symbol in every graph', async t => {
+  const section = (id, names) => ({ ...savedResult({}).sections[0], id, rows: names.map(series => ({ series, x: 16, runs: [{ deliveriesPerSecond: 1 }] })) })
+  const sections = [section('one', ['raw', 'naive', './mine.js']), section('two', ['naive', './mine.js'])]
+  const { document } = parseHTML(renderHtml({ ...savedResult({}), sections }))
+  const [all, fewer] = [...document.querySelectorAll('svg')].map(svg => {
+    return [...new Set([...svg.querySelectorAll('[aria-label=dot] path')].map(path => path.parentNode.getAttribute('fill') + path.getAttribute('d')))]
+  })
+  t.equal(all.length, 3)
+  t.same(fewer, all.slice(1))
+})
+
+t.test("a page gets a result's findings and only the graphs that it shows", async t => {
+  const folder = makeFolder(t)
+  const [path, result] = [join(folder, 'page.md'), readResult(join(import.meta.dirname, 'result-v1.json'))]
+  await t.rejects(updatePage(result, path), /needs the lines/)
+  writeFileSync(path, 'before\n<!-- findings -->\nstale\n<!-- end of findings -->\n![](images/flush-each-lines-per-second.svg)')
+  t.same(await updatePage(result, path), [join(folder, 'images/flush-each-lines-per-second.svg'), path])
+  t.match(readFileSync(path, 'utf8'), /^before\n<!-- findings -->\nThese figures[^]*Do not use raw[^]*end of findings -->\n!/)
 })
 
 t.test('compare reports only what changed by more than the noise', async t => {

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { figuresOf } from '../../bench/harness/figures.js'
+import { Meter } from '../../bench/harness/meter.js'
 import { runRounds } from '../../bench/harness/rounds.js'
 import { BenchError } from '../../bench/harness/errors.js'
 import { runLoad } from '../../bench/harness/runner.js'
@@ -22,6 +23,19 @@ for (const driver of ['node', 'c']) {
     const server = await faultyServer(t, line => lines.push(line))
     await t.rejects(runLoad(server, SMALL, { ...settings, stallTimeout: 1000 }), { message: /stalled.* 40 lines outstanding/ })
     t.same(lines, Array(SMALL.window).fill('yo'.repeat(15) + 'y\n'))
+  })
+
+  t.test(`${driver} driver: a batch is exactly its lines, however many windows that is`, { ...needs }, async t => {
+    let count = 0
+    const server = await faultyServer(t, (line, send) => { count++; send(line) })
+    const meter = new Meter(server, await server.start(), SMALL, settings)
+    t.teardown(() => meter.stop())
+    await meter.warmUp({ warmup: 0, duration: 1 })
+    for (meter.lines of [2, 102]) {
+      count = 0
+      t.ok((await meter.measure()).linesPerSecond > 0)
+      t.equal(count, meter.lines)
+    }
   })
 
   t.test(`${driver} driver: an absent server is named`, { ...needs }, async t => {

@@ -18,6 +18,8 @@ t.test('impossible settings end in one line and exit code 2', async t => {
     [['load', '--window', '5', '--lines-per-write', '10'], /--window 5 cannot hold/],
     [['load', '--file', 'no-such-file'], /cannot read --file no-such-file/],
     [['--splitters', './no-such-splitter.js'], /no-such-splitter/],
+    [['--', '--io', 'streams'], /here, use --variant/],
+    [['stages', '--', '--io', 'streams'], /here, leave them out/],
     [['lod'], /Unknown argument: lod/]
   ]
   for (const [args, message] of cases) {

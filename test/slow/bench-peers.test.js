@@ -13,12 +13,13 @@ t.test('peers loads every server that is installed, and a variant', slowly(), as
   t.equal(sections[0].rows.length, 2 * (Object.keys(SERVERS.tcp).length + 1))
   hasFigures(t, sections[0], 'deliveriesPerCpuSecond')
   t.ok(targets.find(({ name, series }) => name === 'push, × C' && series === 'naive').value > 0)
+  t.ok(targets.find(({ name, series }) => name === 'geometric mean, × C' && series === 'naive').value > 0)
 })
 
 t.test('without a compiler, C is named and skipped, and the Node driver takes over', slowly(), async t => {
   const { sections, targets } = await measure(t, ['peers', '--workloads', 'ping', '--servers', 'pubsub,c', ...BRIEF_ROUND], { env: { CC: 'no-such-compiler' } })
   t.match(sections[0], { note: /Node driver/, rows: [{ series: 'pubsub' }, { series: 'C', skipped: /no C compiler/ }] })
-  t.equal(targets[0].value, undefined)
+  t.same(targets, [])
 })
 
 t.test('latency reads every protocol', slowly(), async t => {
@@ -37,8 +38,8 @@ t.test("push prints the client's count each second", slowly(), async t => {
   t.match(stderr, /^pubsub: [\d,]+ msg\/s$/m)
 })
 
-t.test('footprint and scale give a figure for each of their targets', slowly(), async t => {
+t.test('footprint and scale give a figure for each case', slowly(), async t => {
   const footprint = await measure(t, ['footprint', '--subscribers', '200', '--starts', '1', '--settle', '0', ...ONE_ROUND])
   const scale = await measure(t, ['scale', '--subscribers', '1,50', '--publishers', '1,50', '--connected', '10,200', '--joins', '100', ...BRIEF_ROUND])
-  t.strictSame([...footprint.targets, ...scale.targets].map(target => typeof target.value), Array(7).fill('number'))
+  for (const section of [...footprint.sections, ...scale.sections]) hasFigures(t, section, section.columns[0])
 })

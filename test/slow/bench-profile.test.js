@@ -8,10 +8,10 @@ t.setTimeout(600_000)
 
 for (const tool of ['flame', 'doctor', 'heapprofiler']) {
   t.test(`profile --tool ${tool} ends with the path of a report that renders`, { timeout: 200_000 }, async t => {
-    const { code, stdout, stderr, lastLine } = await bench('profile', '--tool', tool, '--splitter', 'naive', '--duration', '2s', '--out', makeFolder(t))
+    const { code, stdout, stderr, lastLine } = await bench('profile', '--tool', tool, '--splitters', 'naive', '--duration', '2s', '--out', makeFolder(t))
     t.equal(code, 0, code === 0 ? 'it succeeds' : stderr)
     t.match(lastLine, new RegExp(`naive-turn-tiny\\.clinic-${tool}\\.html$`))
-    if (tool === 'flame') t.match(stdout, /time in splitter +\| +[1-9][^]*split \(naive\.js/)
+    if (tool === 'flame') t.match(stdout, /pieces\/line +\| +2 [^]*time in splitter +\| +[\d.]+ µs\/line, +[1-9][^]*split \(naive\.js/)
 
     const browser = await launchBrowser(t)
     if (!browser) return

@@ -4,7 +4,7 @@ import { BRIEF_ROUND, hasFigures, measure, NEEDS_C, ONE_ROUND } from '../bench/h
 t.setTimeout(600_000)
 
 const slowly = () => ({ ...NEEDS_C, timeout: 120_000 })
-const hasValues = (t, targets) => t.ok(targets.length > 0 && targets.every(({ value }) => Number.isFinite(value)), 'each target has a figure')
+const hasValues = (t, targets) => t.ok(targets.length > 0 && targets.every(({ value }) => Number.isFinite(value)), 'each ratio has a figure')
 
 t.test('every line is accounted for over TLS', slowly(), async t => {
   const { sections } = await measure(t, ['load', '--transport', 'tls', '--verify', '--duration', '300ms', '--warmup', '0'])
@@ -24,10 +24,9 @@ t.test('fanout runs over WebSocket', slowly(), async t => {
 })
 
 t.test('shootout adds clients step by step, and says what ended each server', slowly(), async t => {
-  const { sections: [section], targets } = await measure(t, ['shootout', '--step', '50', '--clients', '100', '--samples', '20', '--limit', '1m'])
+  const { sections: [section] } = await measure(t, ['shootout', '--step', '50', '--clients', '100', '--samples', '20', '--limit', '1m'])
   hasFigures(t, section, 'p95')
   t.match(section.note, /pubsub held 100, ended by --clients 100/)
-  t.match(targets[0], { value: 100, atLeast: 15_000 })
 })
 
 t.test('echo times round trips of both sizes', slowly(), async t => {
@@ -43,7 +42,7 @@ t.test('watched and cluster each set two servers side by side', slowly(), async 
 })
 
 t.test('memory gives a peak for each hardship', slowly(), async t => {
-  hasValues(t, (await measure(t, ['memory', '--unfinished', '4MB', '--flood', '20MB', '--tiny-lines', '1000', ...ONE_ROUND])).targets)
+  hasFigures(t, (await measure(t, ['memory', '--unfinished', '4MB', '--flood', '20MB', '--tiny-lines', '1000', ...ONE_ROUND])).sections[0], 'peakMemory')
 })
 
 t.test('a short soak loses no line and no descriptor', slowly(), async t => {
