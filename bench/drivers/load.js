@@ -48,14 +48,8 @@ export default defineCommand({
   async run (options) {
     const named = WORKLOADS[options.workload]
     const { file, rate, verify, seed } = options
-    const workload = {
-      publishers: options.publishers ?? named.publishers,
-      subscribers: options.subscribers ?? named.subscribers,
-      size: options.size ?? named.size,
-      linesPerWrite: options.linesPerWrite ?? named.linesPerWrite,
-      window: options.window ?? named.window,
-      ...{ file, rate, verify, seed }
-    }
+    const { publishers = named.publishers, subscribers = named.subscribers, size = named.size, linesPerWrite = named.linesPerWrite, window = named.window } = options
+    const workload = { publishers, subscribers, size, linesPerWrite, window, file, rate, verify, seed }
     if (file && options.size) throw new UsageError('--file decides the size of the lines: leave out --size')
     // The driver reads it too, but only after a server has been started for nothing.
     if (file) readLines(file)

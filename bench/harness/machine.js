@@ -91,12 +91,8 @@ export function usageOf (pid) {
  */
 export function totalUsageOf (pids) {
   const usages = pids.map(usageOf)
-  return {
-    ...usages.length === 1 && usages[0],
-    cpu: sum(usages.map(usage => usage.cpu)),
-    threads: new Map(usages.flatMap(usage => [...usage.threads])),
-    memory: sum(usages.map(usage => usage.memory))
-  }
+  if (usages.length === 1) return usages[0]
+  return { cpu: sum(usages.map(usage => usage.cpu)), threads: new Map(), memory: sum(usages.map(usage => usage.memory)) }
 }
 
 /**

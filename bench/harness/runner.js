@@ -105,13 +105,9 @@ async function measure (driver, server, workload, { warmup, duration, onSample }
   // A server that froze or lost lines in mid-run must not get a figure for the rest.
   const end = await snapshot(await driver.drain({ unlessSteady: !workload.verify && !workload.rate }))
   const report = await driver.ask('report')
-  if (workload.verify) return figuresOf(first, last, report)
-
-  refuseSurplus(end, workload)
-  if (workload.rate) {
-    if (last.published === first.published) throw new BenchError(`no line was due in the ${duration} ms measured: raise --rate or --duration`)
-    return figuresOf(first, last, report)
-  }
+  if (!workload.verify) refuseSurplus(end, workload)
+  if (workload.rate && last.published === first.published) throw new BenchError(`no line was due in the ${duration} ms measured: raise --rate or --duration`)
+  if (workload.verify || workload.rate) return figuresOf(first, last, report)
   // Some servers read a whole window and only then write. A slice of so few such cycles could show anything.
   const isTooShort = last.slowest - first.slowest < MIN_WINDOWS * workload.window
   return isTooShort ? { ...figuresOf(start, end, report), timedWhole: 1 } : figuresOf(first, last, report)

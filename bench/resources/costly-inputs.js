@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { RE2JS } from 're2js'
 import { BenchError, messageOf } from '../harness/errors.js'
 import { coresFor } from '../harness/runner.js'
+import { seededRandom } from './feeds.js'
 import { startPubsub } from '../servers/pubsub.js'
 
 /** @import { Socket } from 'node:net' */
@@ -194,8 +195,6 @@ function longestMatch (lines) {
  * @param {number} seed
  */
 function costlyLine (length, seed) {
-  return Buffer.alloc(length).map(() => {
-    seed = seed * 48271 % 2147483647
-    return 0x61 + seed % 26
-  }).toString().replace(/./, '!')
+  const random = seededRandom(seed)
+  return Buffer.alloc(length).map(() => 0x61 + random(26)).toString().replace(/./, '!')
 }

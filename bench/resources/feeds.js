@@ -4,6 +4,9 @@ const AIRCRAFT = ['AC148F', ...Array.from({ length: 39 }, (_, index) => (0xa0000
 
 /** @typedef {(limit: number) => number} Random gives a whole number below the limit */
 
+/** @type {(seed: number) => Random} Park and Miller's generator */
+export const seededRandom = seed => limit => (seed = seed * 48271 % 2147483647) % limit
+
 /** @type {Record<string, (random: Random) => string>} */
 const LINES = {
   adsb (random) {
@@ -40,9 +43,7 @@ const LINES = {
  * @param {number} size it ends with the line that reaches this many bytes
  */
 export function generateFeed (name, size) {
-  let seed = 1
-  /** @type {Random} Park and Miller's generator */
-  const random = limit => (seed = seed * 48271 % 2147483647) % limit
+  const random = seededRandom(1)
   const lines = []
   for (let length = 0; length < size; length += lines[lines.length - 1].length) lines.push(LINES[name](random))
   return Buffer.from(lines.join(''))

@@ -78,6 +78,6 @@ export async function whenPubsubListens (child) {
 }
 
 /** @param {string} url from the `listening` line */
-export function ownEndpointOf (url) {
+function ownEndpointOf (url) {
   return url.startsWith('tls:') ? { ...endpointOf(url.replace('tls:', 'tcp:')), ca: certificate().ca } : endpointOf(url)
 }

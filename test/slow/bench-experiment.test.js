@@ -43,7 +43,7 @@ t.test('the experiment judges, counts and draws every splitter', { timeout: 300_
 
   await page.goto(pathToFileURL(lastLine).href)
   t.equal(await page.locator('svg').count(), 7)
-  await page.goto(pathToFileURL(graphs[0]).href)
+  await page.goto(pathToFileURL(graphs[1]).href)
   t.equal(await page.locator('parsererror').count(), 0, 'a graph is well-formed on its own')
   const labels = await page.locator('text').allTextContents()
   for (const label of [...SPLITTERS.slice(1), 'raw (incorrect)', '1 Gbit/s out']) t.ok(labels.includes(label), label)
