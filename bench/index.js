@@ -19,10 +19,7 @@ try {
   process.exitCode = error.exitCode
 }
 
-/**
- * @param {NodeJS.ErrnoException} error
- * @returns {never}
- */
+/** @param {NodeJS.ErrnoException} error @returns {never} */
 function explainMissingPackage (error) {
   throw /MODULE_NOT_FOUND$/.test(String(error.code)) ? new BenchError('the benchmarks need the development packages: run npm ci') : error
 }

@@ -53,10 +53,7 @@ export class Conversation {
     return sample
   }
 
-  /**
-   * @param {number} duration
-   * @param {(sample: Sample, previous: Sample) => void} [onSample]
-   */
+  /** @param {number} duration @param {(sample: Sample, previous: Sample) => void} [onSample] */
   async watch (duration, onSample) {
     const start = performance.now()
     for (let elapsed = 0; elapsed < duration;) {

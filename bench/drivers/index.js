@@ -61,10 +61,7 @@ export function chooseDriver (wanted, { rate, file, verify, compare, lines }, th
   return whyNotC || wanted === 'node' ? 'node' : 'c'
 }
 
-/**
- * @param {'c' | 'node'} driver
- * @param {Job} job
- */
+/** @param {'c' | 'node'} driver @param {Job} job */
 export function driverCommand (driver, job) {
   if (driver === 'node') return [process.execPath, join(import.meta.dirname, 'node/main.js'), JSON.stringify(job)]
 
@@ -89,11 +86,7 @@ export function driverCommand (driver, job) {
   return [compile('load'), ...Object.entries(values).map(([name, value]) => `${name}=${value}`)]
 }
 
-/**
- * @param {'pub' | 'sub'} side
- * @param {import('../servers/server.js').Endpoint} endpoint
- * @param {string} greeting
- */
+/** @param {'pub' | 'sub'} side @param {import('../servers/server.js').Endpoint} endpoint @param {string} greeting */
 function valuesOfSide (side, endpoint, greeting) {
   if ('path' in endpoint) throw new UsageError('the C driver speaks only TCP: use --driver node')
   const { host, port, secondPort = port, resource = '/' } = endpoint

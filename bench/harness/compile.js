@@ -15,8 +15,7 @@ export function whyNoCompiler () {
 
 /**
  * Compiles the C server or driver, unless this very source has been compiled before.
- * @param {'server' | 'load'} name
- * @returns {string} the program's path
+ * @param {'server' | 'load'} name @returns {string} the program's path
  */
 export function compile (name) {
   const source = join(ROOT, 'bench', name === 'server' ? 'servers' : 'drivers', `${name}.c`)

@@ -10,12 +10,7 @@ import { max, mean, median, min, quantile, standardDeviation, sum } from './stat
 const SATURATED = 0.9
 const CLEARLY_BUSIER = 0.03
 
-/**
- * @param {Snapshot} first
- * @param {Snapshot} last
- * @param {import('../drivers/index.js').Report} report
- * @returns {Figures}
- */
+/** @param {Snapshot} first @param {Snapshot} last @param {import('../drivers/index.js').Report} report @returns {Figures} */
 export function figuresOf (first, last, { latency, faults, clients, delays }) {
   const everyClient = clients ? [...clients.publishers, ...clients.subscribers] : []
   const seconds = clients ? max(everyClient.map(client => client.seconds)) : last.seconds - first.seconds
@@ -77,8 +72,7 @@ function costsOf (first, last, seconds) {
 
 /**
  * All clients start together, so the group's time is that of its last.
- * @param {string} group
- * @param {{ lines: number, seconds: number }[]} clients
+ * @param {string} group @param {{ lines: number, seconds: number }[]} clients
  */
 function groupRates (group, clients) {
   if (clients.length === 0) return {}

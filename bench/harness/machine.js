@@ -71,10 +71,7 @@ export function requireDescriptors (connections) {
  * @property {number} [writes]
  */
 
-/**
- * @param {number} pid
- * @returns {Usage}
- */
+/** @param {number} pid @returns {Usage} */
 export function usageOf (pid) {
   try {
     // Windows has neither, so there a run has no figures for CPU and memory.
@@ -85,10 +82,7 @@ export function usageOf (pid) {
   }
 }
 
-/**
- * @param {number[]} pids
- * @returns {Usage}
- */
+/** @param {number[]} pids @returns {Usage} */
 export function totalUsageOf (pids) {
   const usages = pids.map(usageOf)
   if (usages.length === 1) return usages[0]
@@ -149,10 +143,7 @@ function usageFromPs (pid) {
   return { cpu, threads: new Map([['all', cpu]]), memory: Number(kibibytes) * 1024 }
 }
 
-/**
- * @param {number | 'self'} pid
- * @param {string} name
- */
+/** @param {number | 'self'} pid @param {string} name */
 function statusField (pid, name) {
   const [, rest] = readFileSync(`/proc/${pid}/status`, 'utf8').split(`\n${name}:`)
   return rest.split('\n')[0].trim()

@@ -107,8 +107,7 @@ export function serverOptions (fallback) {
 
 /**
  * What follows `--` on the command line.
- * @param {object} options
- * @returns {string[]}
+ * @param {object} options @returns {string[]}
  */
 export function serverFlags (options) {
   return '--' in options && Array.isArray(options['--']) ? options['--'].map(String) : []

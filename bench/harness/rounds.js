@@ -37,8 +37,7 @@ export function casesOf (xs, subjects, measure) {
 
 /**
  * Fills in each case's runs. One that fails keeps its error and no figure, and the others go on.
- * @param {Case[]} cases
- * @param {number} rounds
+ * @param {Case[]} cases @param {number} rounds
  */
 export async function runRounds (cases, rounds) {
   for (let round = 1; round <= rounds; round++) {

@@ -46,8 +46,7 @@ export function answerTrials (measure) {
 
 /**
  * Repeats a pass for `duration` milliseconds of CPU time. That is of all threads, so the collector's helpers count too.
- * @param {() => unknown} pass @param {number} duration
- * @returns {Promise<number>} the seconds that one took
+ * @param {() => unknown} pass @param {number} duration @returns {Promise<number>} the seconds that one took
  */
 export async function timePasses (pass, duration) {
   const start = process.cpuUsage()

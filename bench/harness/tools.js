@@ -8,19 +8,14 @@ export const TOOLS = join(ROOT, '.tools')
 
 /**
  * Looks where bench/get-peers puts programs, then on PATH.
- * @param {string} name
- * @returns {string | undefined}
+ * @param {string} name @returns {string | undefined}
  */
 export function findTool (name) {
   const folders = [join(TOOLS, 'bin'), ...(process.env.PATH ?? '').split(delimiter)]
   return folders.map(folder => resolve(folder, name)).find(path => existsSync(path))
 }
 
-/**
- * @param {string} program
- * @param {string[]} [args]
- * @param {RegExp} [pattern] whose first group is the version
- */
+/** @param {string} program @param {string[]} [args] @param {RegExp} [pattern] whose first group is the version */
 export function versionOf (program, args = ['--version'], pattern = /(\d+\.\d+(\.\d+)?)/) {
   const { stdout, stderr } = spawnSync(program, args, { encoding: 'utf8' })
   return `${stdout}${stderr}`.match(pattern)?.[1] ?? 'unknown'

@@ -29,10 +29,7 @@ export default defineMeasurement({
   }, options)
 })
 
-/**
- * @param {string} name
- * @returns {(sample: Sample, previous: Sample) => void}
- */
+/** @param {string} name @returns {(sample: Sample, previous: Sample) => void} */
 function printEachSecond (name) {
   /** @type {Sample | undefined} */
   let from

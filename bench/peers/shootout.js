@@ -71,11 +71,7 @@ function ceilingOf (wanted = Infinity) {
   return wanted <= clients ? { clients: wanted, name: `--clients ${wanted}` } : { clients, name }
 }
 
-/**
- * @param {Row} row
- * @param {number} limit
- * @returns {string} empty for a server that goes on
- */
+/** @param {Row} row @param {number} limit @returns {string} empty for a server that goes on */
 function whyOut (row, limit) {
   const p95 = summarize(row, 'p95')?.median
   if (p95 === undefined) return `a failure at ${row.x}`

@@ -64,10 +64,7 @@ function rowsOf ({ sections }) {
 
 /**
  * The noise is the wider of the two ranges.
- * @param {string} name
- * @param {string} key
- * @param {Row} oldRow
- * @param {Row} newRow
+ * @param {string} name @param {string} key @param {Row} oldRow @param {Row} newRow
  */
 function compareFigure (name, key, oldRow, newRow) {
   const { label, better } = metric(key)

@@ -27,18 +27,14 @@ const ABOUT = {
 
 /**
  * A series as tables and graphs name it.
- * @param {string} series
- * @param {Pick<Section, 'id'>} section
+ * @param {string} series @param {Pick<Section, 'id'>} section
  */
 export function labelOf (series, { id }) {
   if (!/^(flush|alone)-/.test(id)) return series
   return series === 'raw' ? 'raw (incorrect)' : series === REFERENCE ? 'C (reference)' : series
 }
 
-/**
- * @param {Result} result
- * @returns {Finding[]} none unless it is a result of the experiment
- */
+/** @param {Result} result @returns {Finding[]} none unless it is a result of the experiment */
 export function findingsOf ({ sections }) {
   const [each, turn] = ['flush-each', 'flush-turn'].map(id => sections.find(section => section.id === id))
   const modes = [each, turn].filter(section => section !== undefined)

@@ -65,12 +65,7 @@ function pointsOf (section, key, order) {
   })
 }
 
-/**
- * @param {Point[]} points
- * @param {Section} section
- * @param {Graph} graph
- * @returns {Plot.PlotOptions}
- */
+/** @param {Point[]} points @param {Section} section @param {Graph} graph @returns {Plot.PlotOptions} */
 function curves (points, section, { ceiling }) {
   const names = [...new Set(points.map(point => point.series))]
   const notes = [...ceiling ? [ceiling.label] : [], ...points.some(point => point.isBound) ? ['hollow: driver-bound'] : []]
@@ -126,8 +121,7 @@ function curves (points, section, { ceiling }) {
 
 /**
  * 1, 2, 5, 10, 20…, with more between them over a narrow range, and only the powers of ten over a vast one.
- * @param {number} low
- * @param {number} high
+ * @param {number} low @param {number} high
  */
 function logTicks (low, high) {
   let steps = [1, 2, 5]
@@ -170,9 +164,7 @@ function bars (points) {
 
 /**
  * Without a background, dark text would vanish on a dark page.
- * @param {any} svg
- * @param {string} title
- * @param {string} subtitle
+ * @param {any} svg @param {string} title @param {string} subtitle
  */
 function addBackgroundAndTitle (svg, title, subtitle) {
   /** @type {(name: string, attributes: Record<string, string>) => any} */

@@ -77,10 +77,7 @@ export function htmlPathOf (jsonPath) {
   return jsonPath.replace(/(\.json)?$/i, '.html')
 }
 
-/**
- * @param {Result} result
- * @param {string} path
- */
+/** @param {Result} result @param {string} path */
 export async function saveHtml (result, path) {
   // Loaded late: the plotting library is slow to import, and only this needs it.
   const { renderHtml } = await import('./html.js')
@@ -102,10 +99,7 @@ export async function saveGraphs (result, folder, isWanted = () => true) {
   }))
 }
 
-/**
- * @param {string} path
- * @param {string} text
- */
+/** @param {string} path @param {string} text */
 export function save (path, text) {
   try {
     mkdirSync(dirname(path), { recursive: true })

@@ -88,8 +88,7 @@ const MEANINGS = {
 
 /**
  * A key from a later release is shown as it is.
- * @param {string} key
- * @returns {Metric}
+ * @param {string} key @returns {Metric}
  */
 export function metric (key) {
   return Object.hasOwn(METRICS, key) ? { ...METRICS[key], meaning: MEANINGS[key] } : { label: key }

@@ -10,8 +10,7 @@ const BLOCK = /(?<=<!-- findings -->)[^]*(?=<!-- end of findings -->)/
 
 /**
  * Replaces what is between the page's two marks, and redraws the graphs that it shows from `images/`.
- * @param {import('./result.js').Result} result @param {string} path
- * @returns {Promise<string[]>} the files written
+ * @param {import('./result.js').Result} result @param {string} path @returns {Promise<string[]>} the files written
  */
 export async function updatePage (result, path) {
   const page = existsSync(path) ? readFileSync(path, 'utf8') : ''

@@ -7,8 +7,7 @@ import { isDriverBound, ratiosByRound, summarize } from './result.js'
 
 /**
  * Against the best broker, the floor and C for each load, and then the geometric mean against C.
- * @param {Row[]} rows @param {Pick<import('../servers/server.js').Server, 'name' | 'role'>[]} servers
- * @returns {Target[]}
+ * @param {Row[]} rows @param {Pick<import('../servers/server.js').Server, 'name' | 'role'>[]} servers @returns {Target[]}
  */
 export function ratiosToPeers (rows, servers, key = 'deliveriesPerSecond') {
   const withRole = (/** @type {string} */ role) => rows.filter(row => servers.some(server => server.name === row.series && server.role === role))

@@ -63,10 +63,7 @@ export const VERSION = 1
  * @property {Target[]} targets
  */
 
-/**
- * @param {Row | undefined} row
- * @param {string} metric
- */
+/** @param {Row | undefined} row @param {string} metric */
 export function summarize (row, metric) {
   const values = (row?.runs ?? []).map(run => run[metric]).filter(Number.isFinite)
   if (values.length === 0) return undefined
@@ -75,9 +72,7 @@ export function summarize (row, metric) {
 
 /**
  * A slow minute of the machine falls on both runs of a round, so their ratio is steadier than either.
- * @param {string} metric
- * @param {Row | undefined} row
- * @param {Row | undefined} reference
+ * @param {string} metric @param {Row | undefined} row @param {Row | undefined} reference
  */
 export function ratiosByRound (metric, row, reference) {
   return (row?.runs ?? []).map((run, round) => run[metric] / Number(reference?.runs[round]?.[metric])).filter(Number.isFinite)
@@ -88,10 +83,7 @@ export function isDriverBound (row) {
   return (summarize(row, 'driverBound')?.median ?? 0) > 0
 }
 
-/**
- * @param {string} path
- * @returns {Result}
- */
+/** @param {string} path @returns {Result} */
 export function readResult (path) {
   let result
   try {
@@ -115,10 +107,7 @@ function isSection (section) {
   return hasRows && typeof section.id === 'string' && isListOf(section.columns, Boolean) && isListOf(section.graphs, Boolean)
 }
 
-/**
- * @param {unknown} value
- * @param {(item: any) => unknown} isValid
- */
+/** @param {unknown} value @param {(item: any) => unknown} isValid */
 function isListOf (value, isValid) {
   return Array.isArray(value) && value.every(isValid)
 }

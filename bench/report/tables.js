@@ -31,10 +31,7 @@ export function describeRun ({ command, date, machine, versions }) {
   ]
 }
 
-/**
- * @param {Section} section
- * @returns {Table}
- */
+/** @param {Section} section @returns {Table} */
 export function sectionTable (section) {
   const { id, rows, columns, xLabel } = section
   const shown = columns.filter(key => rows.some(row => summarize(row, key)))
@@ -45,10 +42,7 @@ export function sectionTable (section) {
   })
 }
 
-/**
- * @param {Target[]} targets
- * @returns {Table}
- */
+/** @param {Target[]} targets @returns {Table} */
 export function targetTable (targets) {
   return withoutEmptyColumns({
     head: ['figure', 'name', 'measured', 'limit', 'outcome', 'remarks'],
@@ -64,10 +58,7 @@ export function targetTable (targets) {
   })
 }
 
-/**
- * @param {Table} table
- * @returns {Table}
- */
+/** @param {Table} table @returns {Table} */
 function withoutEmptyColumns ({ head, body, numeric }) {
   const isUsed = (/** @type {unknown} */ _, /** @type {number} */ column) => body.some(row => row[column] !== '')
   return { head: head.filter(isUsed), body: body.map(row => row.filter(isUsed)), numeric: numeric.filter(isUsed) }
@@ -86,11 +77,7 @@ export function toMarkdown ({ head, body: cells, numeric }) {
   return [head, rule, ...body].map(row => `| ${row.map(String).map(pad).join(' | ')} |`).join('\n')
 }
 
-/**
- * @param {Row} row
- * @param {string} key
- * @param {boolean} isMain
- */
+/** @param {Row} row @param {string} key @param {boolean} isMain */
 function cell (row, key, isMain) {
   const summary = summarize(row, key)
   if (!summary) return ''

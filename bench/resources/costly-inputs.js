@@ -29,10 +29,7 @@ const HEALTH_REQUEST = 'GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n'
  * @property {string[]} [longLines] whose match is also timed alone
  */
 
-/**
- * @param {{ replay: number, longLine: number, emptyLines: number }} sizes
- * @returns {Record<string, Input>}
- */
+/** @param {{ replay: number, longLine: number, emptyLines: number }} sizes @returns {Record<string, Input>} */
 export function costlyInputs ({ replay, longLine, emptyLines }) {
   const flags = ['--replay', String(replay)]
   const history = Buffer.alloc(32 * replay, `${'y'.repeat(31)}\n`)
@@ -67,11 +64,7 @@ export async function measureStalls (variant, input, { pin, stallTimeout }) {
   }
 }
 
-/**
- * @param {{ pub: string[], sub: string[], http: string }} urls
- * @param {Input} input
- * @param {Clients} clients
- */
+/** @param {{ pub: string[], sub: string[], http: string }} urls @param {Input} input @param {Clients} clients */
 async function disturb ({ pub, sub, http }, { history, burst, eventClients = 0, isFiltered }, clients) {
   const plain = await clients.open(sub[0])
   const costly = isFiltered ? [await clients.open(sub[1])] : []
@@ -136,12 +129,7 @@ class Clients {
     return socket.on('error', () => {}).resume()
   }
 
-  /**
-   * @param {Socket} sender
-   * @param {string} text
-   * @param {Socket} receiver
-   * @param {string} mark
-   */
+  /** @param {Socket} sender @param {string} text @param {Socket} receiver @param {string} mark */
   exchange (sender, text, receiver, mark) {
     sender.write(text)
     return this.receive(receiver, mark)
@@ -191,8 +179,7 @@ function longestMatch (lines) {
 /**
  * Random letters keep the engine from reusing its states. The `!` comes too early to match, but without one the
  * engine would reject the line at a glance.
- * @param {number} length
- * @param {number} seed
+ * @param {number} length @param {number} seed
  */
 function costlyLine (length, seed) {
   const random = seededRandom(seed)

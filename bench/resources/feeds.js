@@ -38,10 +38,7 @@ const LINES = {
   }
 }
 
-/**
- * @param {string} name
- * @param {number} size it ends with the line that reaches this many bytes
- */
+/** @param {string} name @param {number} size it ends with the line that reaches this many bytes */
 export function generateFeed (name, size) {
   const random = seededRandom(1)
   const lines = []

@@ -69,10 +69,7 @@ export default defineMeasurement({
   }
 })
 
-/**
- * @param {string} text
- * @returns {Promise<{ name: string, create: typeof createFilter }>}
- */
+/** @param {string} text @returns {Promise<{ name: string, create: typeof createFilter }>} */
 async function loadVariant (text) {
   const [, name, path] = /^([^=]+)=(.+)$/.exec(text) ?? []
   if (!path || !existsSync(path)) throw new UsageError(`--variant: "${text}" is not NAME=PATH, with the path of a checkout's filter module`)
@@ -85,9 +82,7 @@ async function loadVariant (text) {
 
 /**
  * Includes the copy that the core makes of what is kept.
- * @param {(batch: Buffer) => Buffer} filter
- * @param {Buffer} feed
- * @param {Buffer} expected
+ * @param {(batch: Buffer) => Buffer} filter @param {Buffer} feed @param {Buffer} expected
  */
 function timeFilter (filter, feed, expected) {
   const kept = Buffer.allocUnsafe(feed.length).fill(0)
@@ -101,13 +96,7 @@ function timeFilter (filter, feed, expected) {
   return figuresOf(feed.length, performance.now() - start, kept.subarray(0, length), expected)
 }
 
-/**
- * @param {string} grep
- * @param {string} pattern
- * @param {string} path
- * @param {number} bytes
- * @param {Buffer} expected
- */
+/** @param {string} grep @param {string} pattern @param {string} path @param {number} bytes @param {Buffer} expected */
 function timeGrep (grep, pattern, path, bytes, expected) {
   // With /dev/null for its output, grep would stop at the first match.
   const output = openSync(`${path}.kept`, 'w')
@@ -118,12 +107,7 @@ function timeGrep (grep, pattern, path, bytes, expected) {
   return figuresOf(bytes, milliseconds, readFileSync(`${path}.kept`), expected)
 }
 
-/**
- * @param {number} bytes
- * @param {number} milliseconds
- * @param {Buffer} kept
- * @param {Buffer} expected
- */
+/** @param {number} bytes @param {number} milliseconds @param {Buffer} kept @param {Buffer} expected */
 function figuresOf (bytes, milliseconds, kept, expected) {
   if (!kept.equals(expected)) throw new BenchError(`it kept other lines than pubsub: ${kept.length} bytes against ${expected.length}`)
   return { [METRIC]: bytes / 1e3 / milliseconds }

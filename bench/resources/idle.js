@@ -23,11 +23,7 @@ import { coresFor } from '../harness/runner.js'
 const CHURN_BATCH = 50
 const JOIN_BATCH = 500
 
-/**
- * @param {Server} server
- * @param {number} subscribers
- * @param {Settings & { settle: number }} settings
- */
+/** @param {Server} server @param {number} subscribers @param {Settings & { settle: number }} settings */
 export function measureIdleMemory (server, subscribers, settings) {
   return withIdleServer(server, subscribers, settings, async idle => {
     await sleep(settings.settle)
@@ -41,9 +37,7 @@ export function measureIdleMemory (server, subscribers, settings) {
 
 /**
  * The server's CPU time for a subscriber to join, and to leave, while others stay connected.
- * @param {Server} server
- * @param {number} connected
- * @param {Settings & { joins: number }} settings
+ * @param {Server} server @param {number} connected @param {Settings & { joins: number }} settings
  */
 export function measureChurn (server, connected, settings) {
   return withIdleServer(server, connected + CHURN_BATCH, settings, async idle => {

@@ -17,10 +17,7 @@ const LINES = Buffer.alloc(BLOCK, `${'y'.repeat(127)}\n`)
  * @property {number} [delivered] bytes, where that is not all of them
  */
 
-/**
- * @param {{ unfinished: number, flood: number, tinyLines: number }} sizes
- * @returns {Record<string, Hardship>}
- */
+/** @param {{ unfinished: number, flood: number, tinyLines: number }} sizes @returns {Record<string, Hardship>} */
 export function hardships ({ unfinished, flood, tinyLines }) {
   return {
     unfinished: { frozen: 0, writes: [[Buffer.alloc(BLOCK, 'y'), Math.ceil(unfinished / BLOCK)], [Buffer.from('\nok\n'), 1]], delivered: 'ok\n'.length },

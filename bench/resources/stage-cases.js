@@ -72,9 +72,7 @@ async function measure ({ name, duration }) {
 
 /**
  * Writes a number as letters.
- * @param {Buffer} stream
- * @param {number} place
- * @param {number} number
+ * @param {Buffer} stream @param {number} place @param {number} number
  */
 function stamp (stream, place, number) {
   for (let digit = 0; digit < SERIAL.length; digit++) stream[place + digit] = 0x41 + ((number >>> 4 * digit) & 15)

@@ -6,10 +6,7 @@ import { reachedWith, whenListening } from './server.js'
 
 const CONFIGS = { tcp: 'nats.conf', tls: 'nats-tls.conf', ws: 'nats-ws.conf' }
 
-/**
- * @param {import('./server.js').Transport} [transport]
- * @returns {import('./server.js').Server}
- */
+/** @param {import('./server.js').Transport} [transport] @returns {import('./server.js').Server} */
 export function nats (transport = 'tcp') {
   const program = findTool('nats-server') ?? ''
   return {

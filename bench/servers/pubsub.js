@@ -10,10 +10,7 @@ import { reachedWith, START_TIMEOUT } from './server.js'
 // Buffers must be freed within a collection, or the count would miss them.
 const COUNTING_FLAGS = ['--no-concurrent-array-buffer-sweeping', '--import', import.meta.resolve('./count-allocations.js')]
 
-/**
- * @param {Variant} [variant]
- * @returns {import('./server.js').Server}
- */
+/** @param {Variant} [variant] @returns {import('./server.js').Server} */
 export function pubsub (variant = {}) {
   const { name = 'pubsub', transport = 'tcp' } = variant
   return {
@@ -38,10 +35,7 @@ export const FLAGS = {
   ws: () => ['--http', '0', '--http-sub', '--http-pub']
 }
 
-/**
- * @param {Variant} variant
- * @param {number[]} [cores]
- */
+/** @param {Variant} variant @param {number[]} [cores] */
 export async function startPubsub (variant, cores) {
   const command = pubsubCommand(variant, variant.countsAllocation ? COUNTING_FLAGS : [])
   const child = new Child(variant.name ?? 'pubsub', command, { cores, env: cleanEnvironment() })

@@ -69,11 +69,7 @@ async function listChecks (create, { exact, sample, runs, seed }) {
   ]
 }
 
-/**
- * @param {Check[]} checks
- * @param {boolean} [varies]
- * @returns {Promise<boolean>} whether it passed
- */
+/** @param {Check[]} checks @param {boolean} [varies] @returns {Promise<boolean>} whether it passed */
 async function runChecks (checks, varies) {
   for (const { promise, find, remedy, comparesRuns, isOptional } of checks) {
     const isSkipped = comparesRuns && varies

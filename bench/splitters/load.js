@@ -9,8 +9,7 @@ export function splitterName (choice) {
 
 /**
  * The splitter itself, without the copy of each block that the server may make for it.
- * @param {string} nameOrPath
- * @returns {Promise<import('../../lib/public.js').CustomSplitter>}
+ * @param {string} nameOrPath @returns {Promise<import('../../lib/public.js').CustomSplitter>}
  */
 export async function requireSplitter (nameOrPath) {
   try {

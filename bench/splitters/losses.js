@@ -40,9 +40,7 @@ export function makeSamples (text) {
 
 /**
  * Its timers run on a mock clock, so that one of any length fires at once.
- * @param {CreateSplitter} create
- * @param {Input[]} samples
- * @returns {Promise<Breach | undefined>}
+ * @param {CreateSplitter} create @param {Input[]} samples @returns {Promise<Breach | undefined>}
  */
 export async function findLateDelivery (create, samples) {
   mock.timers.enable({ apis: ['setTimeout', 'setInterval', 'Date'], now: Date.now() })
@@ -61,10 +59,7 @@ export async function findLateDelivery (create, samples) {
   }
 }
 
-/**
- * @param {CreateSplitter} create
- * @param {Input} input
- */
+/** @param {CreateSplitter} create @param {Input} input */
 async function awaitLateDelivery (create, input) {
   const trial = new Trial(create, input)
   withTimeLimit(() => input.blocks.forEach(block => trial.split(block)))
@@ -79,8 +74,7 @@ async function awaitLateDelivery (create, input) {
 
 /**
  * A line is held, not dropped, if it comes out during a later call. It must then come out at an end too.
- * @param {CreateSplitter} create
- * @param {Input[]} samples
+ * @param {CreateSplitter} create @param {Input[]} samples
  */
 export function findHeldLine (create, samples) {
   for (const { delimiter, blocks } of samples) {
@@ -99,10 +93,7 @@ export function findHeldLine (create, samples) {
   }
 }
 
-/**
- * @param {CreateSplitter} create
- * @param {Input[]} samples
- */
+/** @param {CreateSplitter} create @param {Input[]} samples */
 export function findSilence (create, samples) {
   if (samples.some(sample => withTimeLimit(() => outputsOf(create, sample)).some(Boolean))) return undefined
   return { input: samples[0], problem: 'it delivered nothing for any sample' }

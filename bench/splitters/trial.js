@@ -31,11 +31,7 @@ export class Trial {
   /** @type {{ kind: string, buffer: Buffer, text: string }[]} */
   #watched = []
 
-  /**
-   * @param {CreateSplitter} create
-   * @param {Input} input
-   * @param {{ reusesBlocks?: boolean }} [settings]
-   */
+  /** @param {CreateSplitter} create @param {Input} input @param {{ reusesBlocks?: boolean }} [settings] */
   constructor (create, { delimiter }, { reusesBlocks = false } = {}) {
     this.#split = create({ delimiter: delimiter.charCodeAt(0), peer: '192.0.2.1:50000' })
     if (typeof this.#split !== 'function') throw new Error('createSplitter did not return a function')
@@ -60,10 +56,7 @@ export class Trial {
     return this.#isInMidLine ? output.slice(0, output.lastIndexOf(this.#delimiter) + 1) : output
   }
 
-  /**
-   * @param {string} name
-   * @param {() => unknown} call
-   */
+  /** @param {string} name @param {() => unknown} call */
   #call (name, call) {
     this.#output = ''
     const returned = call()
@@ -130,10 +123,7 @@ export function quote (text) {
   return shorten(quoted, LONGEST_QUOTE)
 }
 
-/**
- * @param {string} text
- * @param {number} length
- */
+/** @param {string} text @param {number} length */
 export function shorten (text, length) {
   return text.length <= length ? text : `${text.slice(0, length / 2)} … ${text.slice(-length / 2)}`
 }

@@ -38,19 +38,12 @@ export async function connectAll (endpoint, clients, greeting) {
   return sockets
 }
 
-/**
- * @param {import('../../servers/server.js').Endpoint} endpoint
- * @param {number} turn
- */
+/** @param {import('../../servers/server.js').Endpoint} endpoint @param {number} turn */
 function inTurn (endpoint, turn) {
   return 'port' in endpoint && endpoint.secondPort && turn % 2 === 1 ? { ...endpoint, port: endpoint.secondPort } : endpoint
 }
 
-/**
- * @param {import('../../servers/server.js').Endpoint} endpoint
- * @param {Client} client
- * @param {string} [greeting]
- */
+/** @param {import('../../servers/server.js').Endpoint} endpoint @param {Client} client @param {string} [greeting] */
 async function connect (endpoint, client, greeting) {
   /** @param {number} length */
   function callback (length) {

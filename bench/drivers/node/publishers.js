@@ -94,10 +94,7 @@ export class Publishers {
     }
   }
 
-  /**
-   * @param {number} due
-   * @returns {boolean} whether the publisher could write
-   */
+  /** @param {number} due @returns {boolean} whether the publisher could write */
   #takeTurn (due) {
     const publisher = this.#turn++ % this.#sockets.length
     if (this.isStopped || this.#sockets[publisher].writableLength > 0) return false
@@ -105,10 +102,7 @@ export class Publishers {
     return true
   }
 
-  /**
-   * @param {number} publisher
-   * @param {import('./sources.js').Write} write
-   */
+  /** @param {number} publisher @param {import('./sources.js').Write} write */
   #send (publisher, write) {
     this.#sockets[publisher].write(write.bytes)
     this.lines += write.lines

@@ -23,11 +23,7 @@ import { stamp, STAMP_SIZE } from './stamps.js'
  * @property {(publisher: number) => Write | undefined} [last] what a publisher still owes at the end
  */
 
-/**
- * @param {Workload} workload
- * @param {Protocol} protocol
- * @returns {Source}
- */
+/** @param {Workload} workload @param {Protocol} protocol @returns {Source} */
 export function createSource (workload, protocol) {
   if (workload.verify) return cutSource(workload)
 
@@ -45,11 +41,7 @@ export function createSource (workload, protocol) {
   return { example, next: () => writes[count++ % writes.length] }
 }
 
-/**
- * @param {string[]} lines
- * @param {Protocol} protocol
- * @returns {Write}
- */
+/** @param {string[]} lines @param {Protocol} protocol @returns {Write} */
 export function frame (lines, protocol) {
   let text = ''
   let lineBytes = 0
@@ -66,8 +58,7 @@ export function frame (lines, protocol) {
 /**
  * Every write ends inside a line, whose rest waits for that publisher's next write.
  * Two halves sent back to back would nearly always be read as one.
- * @param {Workload} workload
- * @returns {Source}
+ * @param {Workload} workload @returns {Source}
  */
 function cutSource ({ publishers, size, linesPerWrite, seed = 1 }) {
   const states = Array.from({ length: publishers }, () => ({ sequence: 0, rest: '' }))

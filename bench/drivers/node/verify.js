@@ -3,19 +3,14 @@ import { sum } from '../../harness/statistics.js'
 
 /**
  * A line that repeats its own label, so that no piece of it, and no mix of two, looks whole.
- * @param {number} publisher
- * @param {number} sequence
- * @param {number} size with the delimiter, which is left off
+ * @param {number} publisher @param {number} sequence @param {number} size with the delimiter, which is left off
  */
 export function numberedLine (publisher, sequence, size) {
   const label = `${publisher}:${sequence};`
   return label.padEnd(size - 1, label)
 }
 
-/**
- * @param {ReturnType<Verifier['close']>[]} verifiers
- * @param {number} published lines
- */
+/** @param {ReturnType<Verifier['close']>[]} verifiers @param {number} published lines */
 export function faultsOf (verifiers, published) {
   return {
     lost: sum(verifiers.map(verifier => published - verifier.intact)),
