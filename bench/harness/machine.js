@@ -73,13 +73,9 @@ export function requireDescriptors (connections) {
 
 /** @param {number} pid @returns {Usage} */
 export function usageOf (pid) {
-  try {
-    // Windows has neither, so there a run has no figures for CPU and memory.
-    if (process.platform === 'win32') return { cpu: NaN, threads: new Map([['all', NaN]]), memory: NaN }
-    return HAS_PROC ? usageFromProc(pid) : usageFromPs(pid)
-  } catch (cause) {
-    throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
-  }
+  // Windows has neither, so there a run has no figures for CPU and memory.
+  if (process.platform === 'win32') return { cpu: NaN, threads: new Map([['all', NaN]]), memory: NaN }
+  return whileAlive(pid, () => HAS_PROC ? usageFromProc(pid) : usageFromPs(pid))
 }
 
 /** @param {number[]} pids @returns {Usage} */
@@ -100,8 +96,13 @@ export function peakMemoryOf (pid) {
 /** @param {number} pid */
 export function descriptorsOf (pid) {
   if (!HAS_PROC) throw new BenchError("counting a server's connections needs Linux's /proc")
+  return whileAlive(pid, () => readdirSync(`/proc/${pid}/fd`).length)
+}
+
+/** @type {<T>(pid: number, read: () => T) => T} */
+function whileAlive (pid, read) {
   try {
-    return readdirSync(`/proc/${pid}/fd`).length
+    return read()
   } catch (cause) {
     throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
   }

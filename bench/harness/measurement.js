@@ -14,7 +14,7 @@ import { runRounds } from './rounds.js'
 /**
  * A command that lists its cases, measures them in interleaved rounds, and reports them.
  * @template {Record<string, import('yargs').Options>} O
- * @param {Record<'usage' | 'describe' | 'title' | 'rounds', string> & { options: O, plan: (options: import('./options.js').Values<O>) => Plan | Promise<Plan> }} command
+ * @param {Record<'usage' | 'describe' | 'title' | 'rounds', string> & { options: O, plan: (options: import('./options.js').Values<O> & { rounds: number }) => Plan | Promise<Plan> }} command
  */
 export function defineMeasurement ({ usage, describe, title, rounds, options, plan }) {
   return defineCommand({

@@ -7,10 +7,7 @@ import { WORKLOADS } from './workloads.js'
 /**
  * An option with one value. Repeated, the last one counts.
  * @template T
- * @param {string} flag
- * @param {(text: string) => T} parse
- * @param {string} describe
- * @param {string} [fallback]
+ * @param {string} flag @param {(text: string) => T} parse @param {string} describe @param {string} [fallback]
  * @returns {{ type: 'string', requiresArg: true, describe: string, coerce: (value: any) => T }}
  */
 export function option (flag, parse, describe, fallback) {
@@ -25,11 +22,7 @@ export function option (flag, parse, describe, fallback) {
   return { type: 'string', requiresArg: true, describe, coerce, ...(fallback !== undefined && { default: fallback }) }
 }
 
-/**
- * @template T
- * @param {(text: string) => T} parse
- * @returns {(text: string) => T[]}
- */
+/** @type {<T>(parse: (text: string) => T) => (text: string) => T[]} */
 export const listOf = parse => text => [...new Set(text.split(',').map(item => parse(item.trim())))]
 
 /** @type {(choices: readonly string[]) => (text: string) => string} */

@@ -14,24 +14,23 @@ const STEADY_FACTOR = 0.9
 export class Thread {
   #worker
   #name
+  #failure = new AbortController()
 
   /** @param {string} file calls `answerTrials` @param {string} name of what is timed, for an error */
   constructor (file, name) {
     this.#worker = new Worker(file, { workerData: file })
     this.#name = name
-    // One that fails between trials is reported by the next, which gets no answer.
-    this.#worker.on('error', () => {})
+    this.#worker.on('error', error => this.#failure.abort(`failed: ${messageOf(error)}`))
   }
 
   /** @param {{ duration: number }} trial @returns {Promise<Figures>} */
   async run (trial) {
-    const signal = AbortSignal.timeout(Math.ceil(20 * trial.duration) + PATIENCE_MS)
+    const { signal } = this.#failure
+    const timer = setTimeout(() => this.#failure.abort('did not return'), 20 * trial.duration + PATIENCE_MS)
     this.#worker.postMessage(trial)
-    try {
-      return (await once(this.#worker, 'message', { signal }))[0]
-    } catch (error) {
-      throw new BenchError(`${this.#name} ${signal.aborted ? 'did not return' : `failed: ${messageOf(error)}`}`)
-    }
+    const [figures] = await once(this.#worker, 'message', { signal }).catch(() => []).finally(() => clearTimeout(timer))
+    if (signal.aborted) throw new BenchError(`${this.#name} ${signal.reason}`)
+    return figures
   }
 
   stop () {

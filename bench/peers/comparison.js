@@ -1,11 +1,12 @@
 import { defineMeasurement } from '../harness/measurement.js'
-import { count, DRIVER_OPTIONS, driverOption, durationOptions, option, workloadOption } from '../harness/options.js'
+import { count, DRIVER_OPTIONS, driverOption, durationOptions, option, serverOptions, workloadOption } from '../harness/options.js'
 import { THROUGHPUT } from '../report/metrics.js'
 import { ratiosToPeers, ratioTo } from '../report/ratios.js'
 import { loadCase } from '../harness/rounds.js'
 import { describeWorkload, WORKLOADS } from '../harness/workloads.js'
 
 /** @import { Row, Section } from '../report/result.js' */
+/** @import { Values } from '../harness/options.js' */
 /** @import { RunSettings } from '../harness/runner.js' */
 /** @import { Server } from '../servers/server.js' */
 
@@ -22,8 +23,19 @@ export const BROKER_NOTE = 'The brokers also route by subject and frame every me
  * @property {(rows: Row[]) => Section[]} [moreSections]
  */
 
+/**
+ * A command that compares `--servers` and each `--variant`.
+ * @template {Record<string, import('yargs').Options>} O
+ * @param {Record<'usage' | 'describe' | 'title' | 'rounds', string> & { servers?: string, options: O }} command
+ * @param {(options: Values<O> & Values<ReturnType<typeof serverOptions>>) => Comparison} comparisonOf
+ */
+export function defineComparison ({ servers, ...command }, comparisonOf) {
+  const options = { ...command.options, ...serverOptions(servers), ...DRIVER_OPTIONS }
+  return defineMeasurement({ ...command, options, plan: (/** @type {any} */ values) => planComparison(comparisonOf(values), values) })
+}
+
 /** @param {Comparison} comparison @param {Partial<RunSettings>} options */
-export function planComparison ({ servers, loads, section, metric, settings, moreSections }, options) {
+function planComparison ({ servers, loads, section, metric, settings, moreSections }, options) {
   const rows = loads.flatMap(([x, workload]) => servers.map(server => {
     return loadCase(server, x, workload, { warmup: 0, duration: 0, ...options, ...settings?.(server) })
   }))

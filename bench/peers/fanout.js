@@ -1,7 +1,6 @@
 // After the method of Centrifuge's throughput benchmark.
-import { BROKER_NOTE, planComparison } from './comparison.js'
-import { defineMeasurement } from '../harness/measurement.js'
-import { atLeast, count, DRIVER_OPTIONS, listOf, option, serverOptions, transportOption } from '../harness/options.js'
+import { BROKER_NOTE, defineComparison } from './comparison.js'
+import { atLeast, count, listOf, option, transportOption } from '../harness/options.js'
 import { chooseServers } from '../servers/index.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
@@ -15,7 +14,7 @@ const DEFAULTS = {
   ws: { servers: undefined, subscribers: [1000], deliveries: 4_000_000 }
 }
 
-export default defineMeasurement({
+export default defineComparison({
   usage: 'fanout',
   describe: 'a fixed number of 128-byte lines from 4 publishers to many subscribers, and from 32 to none',
   title: 'Fan-out',
@@ -24,41 +23,37 @@ export default defineMeasurement({
     subscribers: option('subscribers', listOf(atLeast(0)), `how many in each run [default: ${DEFAULTS.tcp.subscribers}; over ws ${DEFAULTS.ws.subscribers}]`),
     lines: option('lines', count, `lines in each run [default: ${DEFAULTS.tcp.deliveries} over the subscribers, or ${DEFAULTS.ws.deliveries} for ws; ${LINES_ALONE} with none]`),
     'lines-per-write': option('lines-per-write', count, 'how many', '1'),
-    transport: transportOption('tcp', 'ws'),
-    ...serverOptions(),
-    ...DRIVER_OPTIONS
-  },
-
-  plan (options) {
-    const defaults = options.transport === 'ws' ? DEFAULTS.ws : DEFAULTS.tcp
-    const servers = chooseServers({ ...options, servers: options.servers ?? defaults.servers })
-    const workloads = (options.subscribers ?? defaults.subscribers).map(subscribers => ({
-      ...WORKLOADS.crowd,
-      publishers: subscribers > 0 ? PUBLISHERS : PUBLISHERS_ALONE,
-      subscribers,
-      linesPerWrite: options.linesPerWrite,
-      lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
-    }))
-    const xLabel = 'pubs × subs'
-    return planComparison({
-      servers,
-      loads: workloads.map(workload => [`${workload.publishers} × ${workload.subscribers}`, workload]),
-      section: {
-        id: 'fanout',
-        title: 'Lines published plus lines delivered',
-        note: `Over ${options.transport}, timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
-        xLabel,
-        columns: ['messagesPerSecond', 'deliveriesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'],
-        graphs: [{ metric: 'messagesPerSecond' }]
-      },
-      moreSections: rows => ['publisher', 'subscriber'].map(group => ({
-        id: `fanout-${group}s`,
-        title: `The ${group}s`,
-        xLabel,
-        columns: ['Rate', 'Min', 'Mean', 'Max', 'Deviation'].map(figure => group + figure),
-        graphs: [],
-        rows: rows.filter(row => row.runs.some(run => `${group}Rate` in run))
-      })).filter(group => group.rows.length > 0)
-    }, options)
+    transport: transportOption('tcp', 'ws')
+  }
+}, options => {
+  const defaults = options.transport === 'ws' ? DEFAULTS.ws : DEFAULTS.tcp
+  const servers = chooseServers({ ...options, servers: options.servers ?? defaults.servers })
+  const workloads = (options.subscribers ?? defaults.subscribers).map(subscribers => ({
+    ...WORKLOADS.crowd,
+    publishers: subscribers > 0 ? PUBLISHERS : PUBLISHERS_ALONE,
+    subscribers,
+    linesPerWrite: options.linesPerWrite,
+    lines: options.lines ?? (subscribers > 0 ? Math.ceil(defaults.deliveries / subscribers) : LINES_ALONE)
+  }))
+  const xLabel = 'pubs × subs'
+  return {
+    servers,
+    loads: workloads.map(workload => [`${workload.publishers} × ${workload.subscribers}`, workload]),
+    section: {
+      id: 'fanout',
+      title: 'Lines published plus lines delivered',
+      note: `Over ${options.transport}, timed from the first write, on a cold server, with a window of ${WORKLOADS.crowd.window} lines. ${BROKER_NOTE}`,
+      xLabel,
+      columns: ['messagesPerSecond', 'deliveriesPerSecond', 'deliveriesPerCpuSecond', 'serverCpu', 'serverMemory', 'driverCpu'],
+      graphs: [{ metric: 'messagesPerSecond' }]
+    },
+    moreSections: rows => ['publisher', 'subscriber'].map(group => ({
+      id: `fanout-${group}s`,
+      title: `The ${group}s`,
+      xLabel,
+      columns: ['Rate', 'Min', 'Mean', 'Max', 'Deviation'].map(figure => group + figure),
+      graphs: [],
+      rows: rows.filter(row => row.runs.some(run => `${group}Rate` in run))
+    })).filter(group => group.rows.length > 0)
   }
 })

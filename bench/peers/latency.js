@@ -1,33 +1,29 @@
-import { BROKER_NOTE, planComparison } from './comparison.js'
-import { defineMeasurement } from '../harness/measurement.js'
-import { count, DRIVER_OPTIONS, durationOptions, listOf, option, serverOptions } from '../harness/options.js'
+import { BROKER_NOTE, defineComparison } from './comparison.js'
+import { count, durationOptions, listOf, option } from '../harness/options.js'
 import { LATENCY } from '../report/metrics.js'
 import { chooseServers } from '../servers/index.js'
 import { WORKLOADS } from '../harness/workloads.js'
 
-export default defineMeasurement({
+export default defineComparison({
   usage: 'latency',
   describe: 'latency percentiles at fixed rates into the classic workload',
   title: 'Latency at fixed rates',
   rounds: '5',
+  servers: 'pubsub,c,nats,valkey',
   options: {
     rates: option('rates', listOf(count), 'in lines per second', '1000,10000,20000'),
-    ...serverOptions('pubsub,c,nats,valkey'),
-    ...durationOptions('2s', '1s'),
-    ...DRIVER_OPTIONS
+    ...durationOptions('2s', '1s')
+  }
+}, options => ({
+  servers: chooseServers(options),
+  loads: options.rates.map(rate => [rate, { ...WORKLOADS.classic, rate }]),
+  section: {
+    id: 'latency',
+    title: 'Latency with 100 publishers and 20 subscribers',
+    note: `From when a line was due until a subscriber read it, so the driver's own delay is included. ${BROKER_NOTE}`,
+    xLabel: 'rate (lines/s)',
+    columns: LATENCY,
+    graphs: [{ metric: 'p99' }, { metric: 'p50' }]
   },
-
-  plan: options => planComparison({
-    servers: chooseServers(options),
-    loads: options.rates.map(rate => [rate, { ...WORKLOADS.classic, rate }]),
-    section: {
-      id: 'latency',
-      title: 'Latency with 100 publishers and 20 subscribers',
-      note: `From when a line was due until a subscriber read it, so the driver's own delay is included. ${BROKER_NOTE}`,
-      xLabel: 'rate (lines/s)',
-      columns: LATENCY,
-      graphs: [{ metric: 'p99' }, { metric: 'p50' }]
-    },
-    metric: 'p99'
-  }, options)
-})
+  metric: 'p99'
+}))

@@ -1,7 +1,6 @@
 // After the method of IXWebSocket's push server.
-import { BROKER_NOTE, planComparison } from './comparison.js'
-import { defineMeasurement } from '../harness/measurement.js'
-import { DRIVER_OPTIONS, driverOption, durationOptions, serverOptions } from '../harness/options.js'
+import { BROKER_NOTE, defineComparison } from './comparison.js'
+import { driverOption, durationOptions } from '../harness/options.js'
 import { formatNumber } from '../report/metrics.js'
 import { showProgress } from '../report/progress.js'
 import { chooseServers } from '../servers/index.js'
@@ -9,25 +8,22 @@ import { WORKLOADS } from '../harness/workloads.js'
 
 /** @import { Sample } from '../drivers/index.js' */
 
-export default defineMeasurement({
+export default defineComparison({
   usage: 'push',
   describe: 'the message "yo", as fast as possible, to one client whose count is printed each second',
   title: 'Push',
   rounds: '1',
+  servers: 'pubsub,c,nats,valkey',
   options: {
-    ...serverOptions('pubsub,c,nats,valkey'),
     ...durationOptions('5s', '500ms'),
-    driver: driverOption,
-    ...DRIVER_OPTIONS
-  },
-
-  plan: options => planComparison({
-    servers: chooseServers(options),
-    loads: [['push', WORKLOADS.push]],
-    settings: server => ({ onSample: printEachSecond(server.name) }),
-    section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE }
-  }, options)
-})
+    driver: driverOption
+  }
+}, options => ({
+  servers: chooseServers(options),
+  loads: [['push', WORKLOADS.push]],
+  settings: server => ({ onSample: printEachSecond(server.name) }),
+  section: { id: 'push', title: 'One publisher, one subscriber, lines of 3 bytes', note: BROKER_NOTE }
+}))
 
 /** @param {string} name @returns {(sample: Sample, previous: Sample) => void} */
 function printEachSecond (name) {

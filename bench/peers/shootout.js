@@ -1,8 +1,8 @@
 // After the method of websocket-shootout.
 import { chooseDriver } from '../drivers/index.js'
 import { connectionLimit } from '../harness/machine.js'
-import { atLeast, count, defineCommand, DRIVER_OPTIONS, option, OUTPUT_OPTIONS, positiveDuration, roundsOption, serverOptions } from '../harness/options.js'
-import { report } from '../report/index.js'
+import { atLeast, count, DRIVER_OPTIONS, option, positiveDuration, serverOptions } from '../harness/options.js'
+import { defineMeasurement } from '../harness/measurement.js'
 import { summarize } from '../report/result.js'
 import { loadCase, runRounds } from '../harness/rounds.js'
 import { chooseServers } from '../servers/index.js'
@@ -13,21 +13,21 @@ import { BROKER_NOTE } from './comparison.js'
 const IN_FLIGHT = 4
 const PADDING = 200
 
-export default defineCommand({
+export default defineMeasurement({
   usage: 'shootout',
   describe: 'how many WebSocket clients each server holds before a broadcast takes too long',
+  title: 'WebSocket shootout',
+  rounds: '1',
   options: {
     step: option('step', count, 'clients added at each step', '1000'),
     clients: option('clients', count, "the most to try [default: up to this machine's limit]"),
     samples: option('samples', atLeast(IN_FLIGHT), 'broadcasts timed at each step', '100'),
     limit: option('limit', positiveDuration, 'the p95 beyond which a server is out', '500ms'),
     ...serverOptions(),
-    rounds: roundsOption('1'),
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
+    ...DRIVER_OPTIONS
   },
 
-  async run (options) {
+  async plan (options) {
     const broadcasts = { publishers: IN_FLIGHT, size: PADDING + 1, linesPerWrite: 1, window: IN_FLIGHT, lines: options.samples, timed: true }
     chooseDriver('c', { ...broadcasts, subscribers: 1 }, 1, 'ws')
     const servers = chooseServers({ ...options, transport: 'ws' })
@@ -59,7 +59,7 @@ export default defineCommand({
       graphs: [{ metric: 'p95' }],
       rows
     }
-    await report({ title: 'WebSocket shootout', sections: [section], servers }, options)
+    return { sections: [section], servers }
   }
 })
 

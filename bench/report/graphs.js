@@ -102,7 +102,6 @@ function curves (points, section, { ceiling }) {
   const high = Math.max(...values, Math.min(...limits))
   // A log axis over a narrow range would make noise look like a trend, but a ceiling is straight only on one.
   const isLog = Boolean(ceiling) || high > 10 * low
-  const yTicks = isLog ? logTicks(low, high) : undefined
   return {
     height: TITLE_HEIGHT + legendHeight + 290,
     marginTop: TITLE_HEIGHT + legendHeight,
@@ -111,25 +110,12 @@ function curves (points, section, { ceiling }) {
     x: { type: 'log', inset: 12 },
     y: { type: isLog ? 'log' : 'linear', domain: [isLog ? low : 0, high], inset: 10 },
     marks: [
-      Plot.gridY({ ticks: yTicks }),
-      Plot.axisY({ ticks: yTicks, text: compact, label: null }),
+      Plot.gridY({ ticks: 5 }),
+      Plot.axisY({ ticks: 5, tickFormat: isLog ? '~s' : compact, label: null }),
       Plot.axisX({ ...AXIS, ticks: [...new Set(points.map(point => point.x))], text: x => x.toLocaleString('en-US'), label: `${section.xLabel}; ${isLog ? 'both scales are log' : 'log scale'}` }),
       ...entries
     ]
   }
-}
-
-/**
- * 1, 2, 5, 10, 20…, with more between them over a narrow range, and only the powers of ten over a vast one.
- * @param {number} low @param {number} high
- */
-function logTicks (low, high) {
-  let steps = [1, 2, 5]
-  if (high / low < 20) steps = [1, 1.5, 2, 3, 4, 5, 7]
-  if (high / low > 1e4) steps = [1]
-  const ticks = []
-  for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power++) ticks.push(...steps.map(step => step * 10 ** power))
-  return ticks.filter(tick => tick >= low && tick <= high)
 }
 
 /**

@@ -105,10 +105,7 @@ function outcome ({ value, atLeast = -Infinity, atMost = Infinity, driverBound }
   return driverBound ? 'unproven: driver-bound' : 'met'
 }
 
-/**
- * Why rows have no figures, each reason once.
- * @param {Section} section
- */
+/** Why rows have no figures, each reason once. @param {Section} section */
 export function absences ({ rows }) {
   const reasons = rows.flatMap(({ series, x, skipped, error }) => {
     if (error) return [`${series} (${x}) failed: ${error}`]

@@ -65,10 +65,8 @@ export function measureChurn (server, connected, settings) {
 }
 
 /**
- * @param {Server} server
- * @param {number} connections the most at one time
- * @param {Settings} settings
- * @param {(idle: IdleServer) => Promise<import('../report/result.js').Figures>} measure
+ * @param {Server} server @param {number} connections the most at one time
+ * @param {Settings} settings @param {(idle: IdleServer) => Promise<import('../report/result.js').Figures>} measure
  */
 export async function withIdleServer (server, connections, { pin, stallTimeout }, measure) {
   requireDescriptors(connections)

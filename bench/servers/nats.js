@@ -1,8 +1,8 @@
 import { join } from 'node:path'
 import { certificate } from '../harness/certificate.js'
 import { Child } from '../harness/child.js'
-import { findTool, versionOf } from '../harness/tools.js'
-import { reachedWith, whenListening } from './server.js'
+import { findTool } from '../harness/tools.js'
+import { presenceOf, reachedWith, whenListening } from './server.js'
 
 const CONFIGS = { tcp: 'nats.conf', tls: 'nats-tls.conf', ws: 'nats-ws.conf' }
 
@@ -14,8 +14,7 @@ export function nats (transport = 'tcp') {
     role: 'broker',
     protocol: 'nats',
     transport,
-    missing: program ? undefined : 'nats-server is not installed: run bench/get-peers',
-    version: program && versionOf(program),
+    ...presenceOf(program, 'nats-server'),
     async start (cores) {
       const tls = transport === 'tls' ? certificate() : undefined
       // NATS parses a variable's value as it does its file.

@@ -1,6 +1,6 @@
 import { Child } from '../harness/child.js'
-import { findTool, versionOf } from '../harness/tools.js'
-import { freePort, LOOPBACK, whenListening } from './server.js'
+import { findTool } from '../harness/tools.js'
+import { freePort, LOOPBACK, presenceOf, whenListening } from './server.js'
 
 // It waits with select(), which stops at descriptor 1,023.
 const MAX_CLIENTS = 1015
@@ -15,8 +15,7 @@ export function ncat () {
     name: 'ncat',
     role: 'other',
     protocol: 'lines',
-    missing: program ? undefined : 'ncat is not installed: run bench/get-peers',
-    version: program && versionOf(program),
+    ...presenceOf(program, 'ncat'),
     whyNot ({ publishers, subscribers }) {
       if (publishers + subscribers > MAX_CLIENTS) return `it holds at most ${MAX_CLIENTS} connections`
     },

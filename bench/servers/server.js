@@ -1,6 +1,7 @@
 // What every server under test has in common.
 import { once } from 'node:events'
 import net from 'node:net'
+import { versionOf } from '../harness/tools.js'
 
 /**
  * @typedef {object} Port
@@ -80,6 +81,9 @@ export function reachedWith (running, pub, sub = pub) {
  * @type {(server: Server, running: RunningServer) => Server}
  */
 export const borrow = (server, running) => ({ ...server, start: async () => ({ ...running, stop: async () => {} }) })
+
+/** @type {(program: string, name: string) => Pick<Server, 'missing' | 'version'>} of a peer that may not be installed */
+export const presenceOf = (program, name) => program ? { version: versionOf(program) } : { missing: `${name} is not installed: run bench/get-peers` }
 
 /** For servers that cannot pick one themselves. */
 export async function freePort () {

@@ -1,6 +1,6 @@
 import { Child } from '../harness/child.js'
-import { findTool, versionOf } from '../harness/tools.js'
-import { freePort, LOOPBACK, whenListening } from './server.js'
+import { findTool } from '../harness/tools.js'
+import { freePort, LOOPBACK, presenceOf, whenListening } from './server.js'
 
 // Nothing on disk, and no limit that would cut a run short.
 const SETTINGS = [
@@ -22,8 +22,7 @@ export function valkey () {
     name,
     role: 'broker',
     protocol: 'resp',
-    missing: program ? undefined : 'neither valkey-server nor redis-server is installed: run bench/get-peers',
-    version: program && versionOf(program),
+    ...presenceOf(program, 'valkey-server or redis-server'),
     async start (cores) {
       const port = await freePort()
       const child = new Child(name, [program, '--port', String(port), ...SETTINGS], { cores })
