@@ -6,7 +6,7 @@ import { sum } from './statistics.js'
 import { BenchError } from './errors.js'
 import { findTool, ROOT } from './tools.js'
 
-const HAS_PROC = existsSync('/proc/self/schedstat')
+export const HAS_PROC = existsSync('/proc/self/schedstat')
 
 // Standard streams, listeners and the runtime's own.
 const SPARE_DESCRIPTORS = 40
@@ -66,33 +66,23 @@ export function requireDescriptors (connections) {
  * @property {number} cpu seconds so far
  * @property {Map<string, number>} threads the same for each thread
  * @property {number} memory resident bytes
+ * @property {number} [waited] seconds for which its main thread could have run, and had no core
+ * @property {number} [reads] system calls; Linux leaves `recv` and `send` out of these two
+ * @property {number} [writes]
  */
 
-/**
- * @param {number} pid
- * @returns {Usage}
- */
+/** @param {number} pid @returns {Usage} */
 export function usageOf (pid) {
-  try {
-    // Windows has neither, so there a run has no figures for CPU and memory.
-    if (process.platform === 'win32') return { cpu: NaN, threads: new Map([['all', NaN]]), memory: NaN }
-    return HAS_PROC ? usageFromProc(pid) : usageFromPs(pid)
-  } catch (cause) {
-    throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
-  }
+  // Windows has neither, so there a run has no figures for CPU and memory.
+  if (process.platform === 'win32') return { cpu: NaN, threads: new Map([['all', NaN]]), memory: NaN }
+  return whileAlive(pid, () => HAS_PROC ? usageFromProc(pid) : usageFromPs(pid))
 }
 
-/**
- * @param {number[]} pids
- * @returns {Usage}
- */
+/** @param {number[]} pids @returns {Usage} */
 export function totalUsageOf (pids) {
   const usages = pids.map(usageOf)
-  return {
-    cpu: sum(usages.map(usage => usage.cpu)),
-    threads: new Map(usages.flatMap(usage => [...usage.threads])),
-    memory: sum(usages.map(usage => usage.memory))
-  }
+  if (usages.length === 1) return usages[0]
+  return { cpu: sum(usages.map(usage => usage.cpu)), threads: new Map(), memory: sum(usages.map(usage => usage.memory)) }
 }
 
 /**
@@ -106,8 +96,13 @@ export function peakMemoryOf (pid) {
 /** @param {number} pid */
 export function descriptorsOf (pid) {
   if (!HAS_PROC) throw new BenchError("counting a server's connections needs Linux's /proc")
+  return whileAlive(pid, () => readdirSync(`/proc/${pid}/fd`).length)
+}
+
+/** @type {<T>(pid: number, read: () => T) => T} */
+function whileAlive (pid, read) {
   try {
-    return readdirSync(`/proc/${pid}/fd`).length
+    return read()
   } catch (cause) {
     throw new BenchError(`process ${pid} ended while it was being measured`, { cause })
   }
@@ -126,7 +121,19 @@ function usageFromProc (pid) {
       // The thread ended after it was listed.
     }
   }
-  return { cpu: sum([...threads.values()]), threads, memory: parseInt(statusField(pid, 'VmRSS')) * 1024 }
+  const waited = Number(readFileSync(`/proc/${pid}/schedstat`, 'utf8').split(' ')[1]) / 1e9
+  return { cpu: sum([...threads.values()]), threads, memory: parseInt(statusField(pid, 'VmRSS')) * 1024, waited, ...callsOf(pid) }
+}
+
+/** @param {number} pid */
+function callsOf (pid) {
+  try {
+    const [, reads, writes] = /syscr: (\d+)\s+syscw: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, 'utf8')) ?? []
+    return { reads: Number(reads), writes: Number(writes) }
+  } catch {
+    // The kernel keeps no such counts, or the process is another user's.
+    return {}
+  }
 }
 
 /** @param {number} pid */
@@ -137,10 +144,7 @@ function usageFromPs (pid) {
   return { cpu, threads: new Map([['all', cpu]]), memory: Number(kibibytes) * 1024 }
 }
 
-/**
- * @param {number | 'self'} pid
- * @param {string} name
- */
+/** @param {number | 'self'} pid @param {string} name */
 function statusField (pid, name) {
   const [, rest] = readFileSync(`/proc/${pid}/status`, 'utf8').split(`\n${name}:`)
   return rest.split('\n')[0].trim()

@@ -68,7 +68,7 @@ export function renderText (result) {
   for (const section of result.sections) {
     blocks.push([`## ${section.title}`, section.note].filter(Boolean).join('\n'), toMarkdown(sectionTable(section)), absences(section).join('\n'))
   }
-  if (result.targets.length > 0) blocks.push('## Targets', toMarkdown(targetTable(result.targets)))
+  if (result.targets.length > 0) blocks.push('## Summary', toMarkdown(targetTable(result.targets)))
   return [...blocks, legendOf(result)].filter(Boolean).join('\n\n')
 }
 
@@ -77,10 +77,7 @@ export function htmlPathOf (jsonPath) {
   return jsonPath.replace(/(\.json)?$/i, '.html')
 }
 
-/**
- * @param {Result} result
- * @param {string} path
- */
+/** @param {Result} result @param {string} path */
 export async function saveHtml (result, path) {
   // Loaded late: the plotting library is slow to import, and only this needs it.
   const { renderHtml } = await import('./html.js')
@@ -90,22 +87,20 @@ export async function saveHtml (result, path) {
 /**
  * @param {Result} result
  * @param {string} folder
+ * @param {(file: string) => boolean} [isWanted]
  * @returns {Promise<string[]>} the files' paths
  */
-export async function saveGraphs (result, folder) {
+export async function saveGraphs (result, folder, isWanted = () => true) {
   const { drawGraph } = await import('./graphs.js')
   return result.sections.flatMap(section => section.graphs.flatMap(graph => {
-    const svg = drawGraph(section, graph)
+    const svg = drawGraph(section, graph, result.sections)
     const name = `${section.id}-${graph.metric}`.split(/\W+|(?=[A-Z])/).filter(Boolean).join('-').toLowerCase()
-    return svg ? [save(join(folder, `${name}.svg`), `${svg}\n`)] : []
+    return svg && isWanted(`${name}.svg`) ? [save(join(folder, `${name}.svg`), `${svg}\n`)] : []
   }))
 }
 
-/**
- * @param {string} path
- * @param {string} text
- */
-function save (path, text) {
+/** @param {string} path @param {string} text */
+export function save (path, text) {
   try {
     mkdirSync(dirname(path), { recursive: true })
     writeFileSync(path, text)

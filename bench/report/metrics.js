@@ -21,6 +21,13 @@ const METRICS = {
   messagesPerSecond: higher('in + out, msg/s'),
   deliveriesPerCpuSecond: higher('deliveries/CPU s'),
   cpuPerDelivery: lower('CPU ns/delivery'),
+  cpuPerLine: lower('CPU µs/line'),
+  writesPerLine: lower('writes/line'),
+  readsPerLine: lower('reads/line'),
+  allocatedPerLine: lower('B allocated/line'),
+  piecesPerLine: { label: 'pieces/line' },
+  lines: { label: 'lines/batch' },
+  waiting: { label: 'waiting for a core %' },
   nanosecondsPerLine: lower('ns/line'),
   nanosecondsPerBlock: lower('ns/block'),
   serverCpu: { label: 'server CPU %' },
@@ -68,6 +75,10 @@ const MEANINGS = {
   deliveriesPerSecond: 'a delivery is one line received by one subscriber',
   megabytesPerSecond: 'megabytes received a second, by all subscribers together',
   deliveriesPerCpuSecond: "lines received by subscribers, for each second of the server's CPU time",
+  cpuPerLine: "the server's CPU time for each line, in all its threads and in the kernel",
+  writesPerLine: "its system calls; Linux does not count the C server's send and recv",
+  allocatedPerLine: 'bytes on the JavaScript heap and in buffers',
+  piecesPerLine: "the splitter's calls of deliver",
   nanosecondsPerLine: 'nanoseconds that the splitter takes for each line',
   nanosecondsPerBlock: 'the same for each block',
   serverCpu: 'how busy the server kept its one core',
@@ -77,8 +88,7 @@ const MEANINGS = {
 
 /**
  * A key from a later release is shown as it is.
- * @param {string} key
- * @returns {Metric}
+ * @param {string} key @returns {Metric}
  */
 export function metric (key) {
   return Object.hasOwn(METRICS, key) ? { ...METRICS[key], meaning: MEANINGS[key] } : { label: key }
