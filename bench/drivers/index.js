@@ -4,6 +4,7 @@
 //
 //   sample    a Sample
 //   measure   a Sample; the warm-up is over
+//   send N    a Sample; in a metered workload, publish N more lines
 //   stop      a Sample; publish no more
 //   report    a Report
 import { randomBytes } from 'node:crypto'
@@ -31,6 +32,7 @@ import { FILLER } from '../harness/workloads.js'
  * @property {number} deliveries
  * @property {number} bytes of delivered lines, without a broker's framing
  * @property {number} slowest lines received by the slowest subscriber
+ * @property {number} [receivedAt] the second at which the last line of a `send` arrived
  * @property {boolean} drained publishing is over, and nothing more is due
  */
 
@@ -59,10 +61,7 @@ export function chooseDriver (wanted, { rate, file, verify, compare, lines }, th
   return whyNotC || wanted === 'node' ? 'node' : 'c'
 }
 
-/**
- * @param {'c' | 'node'} driver
- * @param {Job} job
- */
+/** @param {'c' | 'node'} driver @param {Job} job */
 export function driverCommand (driver, job) {
   if (driver === 'node') return [process.execPath, join(import.meta.dirname, 'node/main.js'), JSON.stringify(job)]
 
@@ -74,6 +73,7 @@ export function driverCommand (driver, job) {
     transport,
     lines: workload.lines ?? 0,
     timed: Number(workload.timed ?? false),
+    metered: Number(workload.metered ?? false),
     filler: FILLER,
     publishHead: hex(publishHead),
     deliveryHead: hex(deliveryHead),
@@ -86,11 +86,7 @@ export function driverCommand (driver, job) {
   return [compile('load'), ...Object.entries(values).map(([name, value]) => `${name}=${value}`)]
 }
 
-/**
- * @param {'pub' | 'sub'} side
- * @param {import('../servers/server.js').Endpoint} endpoint
- * @param {string} greeting
- */
+/** @param {'pub' | 'sub'} side @param {import('../servers/server.js').Endpoint} endpoint @param {string} greeting */
 function valuesOfSide (side, endpoint, greeting) {
   if ('path' in endpoint) throw new UsageError('the C driver speaks only TCP: use --driver node')
   const { host, port, secondPort = port, resource = '/' } = endpoint

@@ -4,7 +4,8 @@ import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { RE2JS } from 're2js'
 import { BenchError, messageOf } from '../harness/errors.js'
-import { divideCores } from '../harness/machine.js'
+import { coresFor } from '../harness/runner.js'
+import { seededRandom } from './feeds.js'
 import { startPubsub } from '../servers/pubsub.js'
 
 /** @import { Socket } from 'node:net' */
@@ -28,10 +29,7 @@ const HEALTH_REQUEST = 'GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n'
  * @property {string[]} [longLines] whose match is also timed alone
  */
 
-/**
- * @param {{ replay: number, longLine: number, emptyLines: number }} sizes
- * @returns {Record<string, Input>}
- */
+/** @param {{ replay: number, longLine: number, emptyLines: number }} sizes @returns {Record<string, Input>} */
 export function costlyInputs ({ replay, longLine, emptyLines }) {
   const flags = ['--replay', String(replay)]
   const history = Buffer.alloc(32 * replay, `${'y'.repeat(31)}\n`)
@@ -55,7 +53,7 @@ export function costlyInputs ({ replay, longLine, emptyLines }) {
 export async function measureStalls (variant, input, { pin, stallTimeout }) {
   const filtered = input.isFiltered ? ['--sub', `tcp://:0?match=${encodeURIComponent(PATTERN)}`] : []
   const flags = ['--sub', '0', ...filtered, '--http', '0', '--http-sub', ...input.flags, ...variant.flags ?? []]
-  const running = await startPubsub({ ...variant, flags }, pin ? divideCores().server : undefined)
+  const running = await startPubsub({ ...variant, flags }, coresFor({ pin }).server)
   const clients = new Clients(stallTimeout)
   try {
     const delays = await disturb(running.urls, input, clients)
@@ -66,11 +64,7 @@ export async function measureStalls (variant, input, { pin, stallTimeout }) {
   }
 }
 
-/**
- * @param {{ pub: string[], sub: string[], http: string }} urls
- * @param {Input} input
- * @param {Clients} clients
- */
+/** @param {{ pub: string[], sub: string[], http: string }} urls @param {Input} input @param {Clients} clients */
 async function disturb ({ pub, sub, http }, { history, burst, eventClients = 0, isFiltered }, clients) {
   const plain = await clients.open(sub[0])
   const costly = isFiltered ? [await clients.open(sub[1])] : []
@@ -135,12 +129,7 @@ class Clients {
     return socket.on('error', () => {}).resume()
   }
 
-  /**
-   * @param {Socket} sender
-   * @param {string} text
-   * @param {Socket} receiver
-   * @param {string} mark
-   */
+  /** @param {Socket} sender @param {string} text @param {Socket} receiver @param {string} mark */
   exchange (sender, text, receiver, mark) {
     sender.write(text)
     return this.receive(receiver, mark)
@@ -190,12 +179,9 @@ function longestMatch (lines) {
 /**
  * Random letters keep the engine from reusing its states. The `!` comes too early to match, but without one the
  * engine would reject the line at a glance.
- * @param {number} length
- * @param {number} seed
+ * @param {number} length @param {number} seed
  */
 function costlyLine (length, seed) {
-  return Buffer.alloc(length).map(() => {
-    seed = seed * 48271 % 2147483647
-    return 0x61 + seed % 26
-  }).toString().replace(/./, '!')
+  const random = seededRandom(seed)
+  return Buffer.alloc(length).map(() => 0x61 + random(26)).toString().replace(/./, '!')
 }

@@ -4,7 +4,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectAll } from '../drivers/node/connect.js'
 import { BenchError } from '../harness/errors.js'
-import { descriptorsOf, divideCores, requireDescriptors, usageOf } from '../harness/machine.js'
+import { descriptorsOf, requireDescriptors, usageOf } from '../harness/machine.js'
+import { coresFor } from '../harness/runner.js'
 
 /** @import { Socket } from 'node:net' */
 /** @import { Client } from '../drivers/node/connect.js' */
@@ -22,11 +23,7 @@ import { descriptorsOf, divideCores, requireDescriptors, usageOf } from '../harn
 const CHURN_BATCH = 50
 const JOIN_BATCH = 500
 
-/**
- * @param {Server} server
- * @param {number} subscribers
- * @param {Settings & { settle: number }} settings
- */
+/** @param {Server} server @param {number} subscribers @param {Settings & { settle: number }} settings */
 export function measureIdleMemory (server, subscribers, settings) {
   return withIdleServer(server, subscribers, settings, async idle => {
     await sleep(settings.settle)
@@ -40,9 +37,7 @@ export function measureIdleMemory (server, subscribers, settings) {
 
 /**
  * The server's CPU time for a subscriber to join, and to leave, while others stay connected.
- * @param {Server} server
- * @param {number} connected
- * @param {Settings & { joins: number }} settings
+ * @param {Server} server @param {number} connected @param {Settings & { joins: number }} settings
  */
 export function measureChurn (server, connected, settings) {
   return withIdleServer(server, connected + CHURN_BATCH, settings, async idle => {
@@ -77,7 +72,7 @@ export function measureChurn (server, connected, settings) {
  */
 export async function withIdleServer (server, connections, { pin, stallTimeout }, measure) {
   requireDescriptors(connections)
-  const running = await server.start(pin ? divideCores().server : undefined)
+  const running = await server.start(coresFor({ pin }).server)
   const pid = Number(running.pid)
   /** @type {Socket[]} */
   const sockets = []
