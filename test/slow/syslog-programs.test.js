@@ -1,15 +1,15 @@
 // The syslog recipe, between real senders and a real collector.
 import { execFile } from 'node:child_process'
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
-import { until } from '../helpers/clients.js'
-import { spawnCommand } from '../helpers/command.js'
+import { send, until } from '../helpers/clients.js'
+import { spawnCommand, startCommand } from '../helpers/command.js'
 import { privateHost, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
-import { blocksOf } from '../helpers/manual.js'
+import { blocksOf, commandsOf } from '../helpers/manual.js'
 import { startServer } from '../helpers/server.js'
 import { needs } from '../helpers/tools.js'
 
@@ -18,21 +18,23 @@ const AWKWARD = 'it failed\n300 retries are left'
 
 const readIfThere = (path) => existsSync(path) ? readFileSync(path, 'utf8') : ''
 
-/** An rsyslogd that takes TCP on a free port, and has one rule. It knows nothing of the system's own. */
-async function startRsyslog (t, rule, globals = '') {
+/** An rsyslogd that takes TCP on a free port or a given one, and has one rule. It knows nothing of the system's own. */
+async function spawnRsyslog (t, rule, { globals = '', host = '127.0.0.1', port = 0 } = {}) {
   const folder = makeFolder(t)
   const [config, portFile] = [join(folder, 'rsyslog.conf'), join(folder, 'port')]
   writeFileSync(config, `
     global(workDirectory="${folder}" net.enableDNS="off" ${globals})
     module(load="imtcp")
-    input(type="imtcp" address="127.0.0.1" port="0" listenPortFileName="${portFile}" ruleset="only")
+    input(type="imtcp" address="${host}" port="${port}" listenPortFileName="${portFile}" ruleset="only")
     template(name="bare" type="string" string="%app-name%:%msg%\\n")
     ruleset(name="only") { ${rule} }
     action(type="omfile" file="${join(folder, 'own.log')}")
   `)
-  spawnCommand(t, ['-n', '-f', config, '-i', join(folder, 'pid')], { command: ['rsyslogd'] })
-  return `tcp://127.0.0.1:${await until(() => Number(readIfThere(portFile)))}`
+  const running = spawnCommand(t, ['-n', '-f', config, '-i', join(folder, 'pid')], { command: ['rsyslogd'] })
+  return { ...running, url: `tcp://${host}:${port || await until(() => Number(readIfThere(portFile)))}` }
 }
+
+const startRsyslog = async (t, rule, globals) => (await spawnRsyslog(t, rule, { globals })).url
 
 async function startRelay (t, query = '') {
   const log = join(makeFolder(t), 'collected.log')
@@ -106,6 +108,50 @@ t.test("the manual's rsyslog rule keeps what is logged while the server is down"
   const after = await second.subscribe()
   await runLogger(sender, 'shop', 'after')
   t.strictSame((await after.upTo('after\n')).match(/down \d/g), messages)
+})
+
+t.test("the manual's recipe misses no message across an outage of the collector and a restart", PROGRAMS, async (t) => {
+  const [cwd, host] = [makeFolder(t), privateHost()]
+  const log = join(cwd, 'collected.log')
+  const collect = `action(type="omfile" file="${log}" template="bare")`
+  const collector = await spawnRsyslog(t, collect, { host: privateHost() })
+
+  const recipe = commandsOf('docs/recipes.md').find((command) => command.includes('--store syslog'))
+  const startRecipe = (port) => startCommand(t, recipe.replaceAll("'", '').replaceAll('//:5514', `//${host}:${port}`).replace(':7001', ':0')
+    .replace('collector.example:514', collector.url).split(/ +/).slice(1), { cwd })
+  const first = await startRecipe(0)
+  const { port } = parseAddress(first.pub.find((url) => url.startsWith('tcp')))
+
+  const rule = blocksOf('docs/recipes.md', 'text').find((block) => block.includes('omfwd'))
+  const taken = join(cwd, 'taken.log')
+  const sender = await startRsyslog(t, `${rule.replace('127.0.0.1', host).replace('5514', port)} action(type="omfile" file="${taken}")`)
+
+  const numbersIn = (text) => new Set(text.match(/(?<=message )\d+(?= ends\n)/g))
+  const stored = () => readdirSync(join(cwd, 'syslog')).filter((name) => name.endsWith('.log')).map((name) => readIfThere(join(cwd, 'syslog', name))).join('')
+  const messages = []
+  /** Logs more messages, and waits until all so far are in some text. */
+  async function logUntilIn (read, where) {
+    const batch = Array.from({ length: 500 }, (_, index) => `message ${messages.length + index} ends`)
+    messages.push(...batch)
+    await send(t, sender, batch.map((text) => `<13>May  1 10:00:00 web-1 shop: ${text}\n`).join(''))
+    await until(() => numbersIn(read()).size === messages.length, `${messages.length} messages in ${where}`)
+  }
+
+  await logUntilIn(() => readIfThere(log), 'the collector')
+  collector.child.kill()
+  await collector.exited
+  await logUntilIn(stored, 'the store')
+  first.child.kill()
+  t.equal(await first.exited, 0, 'it stops cleanly while the collector is down')
+  await logUntilIn(() => readIfThere(taken), "the sender's own log")
+  const second = await startRecipe(port)
+  await logUntilIn(stored, 'the store')
+  await second.logged(/^--to .* cannot connect/)
+  await spawnRsyslog(t, collect, parseAddress(collector.url))
+  await logUntilIn(() => readIfThere(log), 'the collector')
+
+  // The recipe's ?resend may repeat messages.
+  t.strictSame([...new Set(splitLines(readIfThere(log)))].map((line) => line.trimEnd()).sort(), messages.map((text) => `shop: ${text}`).sort())
 })
 
 t.test("syslog-ng's syslog() source stores each line of a sink", needs('syslog-ng'), async (t) => {
