@@ -19,6 +19,7 @@ import shootout from './peers/shootout.js'
 import soak from './soak/command.js'
 import stages from './resources/stages.js'
 import stalls from './resources/stalls.js'
+import store from './resources/store.js'
 import watched from './resources/watched.js'
 import { UsageError } from './harness/errors.js'
 import { renderOverview } from './help.js'
@@ -28,7 +29,7 @@ const WIDTH = Math.min(120, process.stdout.columns || 120)
 export const GROUPS = {
   Splitters: [experiment, check, profile, load],
   'Against other servers': [peers, latency, fanout, push, shootout, echo, cluster],
-  'Resources and features': [footprint, memory, scale, stalls, filters, stages, watched, soak],
+  'Resources and features': [footprint, memory, scale, stalls, filters, stages, watched, store, soak],
   'Saved results': [report, compare]
 }
 
