@@ -65,6 +65,8 @@ const METRICS = {
   workTime: lower('all served, ms'),
   megabytesFiltered: higher('MB/s read'),
   pubsubRatio: { label: 'pubsub is times as fast' },
+  retainedHeap: lower('heap MB'),
+  retainedBuffers: lower('buffers MB'),
   count: { label: 'count' },
   descriptors: { label: 'descriptors' }
 }

@@ -49,10 +49,11 @@ export class Dialer {
    * A bare TCP connection to the port of a way.
    * @param {Way} way
    * @param {Side} side
+   * @param {string} [localAddress]
    */
-  async dial (way, side) {
+  async dial (way, side, localAddress) {
     const url = this.#urls[side].find(url => url.startsWith(way)) ?? this.#urls.http
-    const socket = net.connect({ host: LOOPBACK, port: Number(new URL(url).port), noDelay: true }).on('error', ignore)
+    const socket = net.connect({ host: LOOPBACK, port: Number(new URL(url).port), localAddress, noDelay: true }).on('error', ignore)
     this.#sockets.push(socket)
     await once(socket, 'connect')
     return socket
@@ -86,6 +87,19 @@ export class Dialer {
     if (way === 'tls') await once(stream, 'secureConnect')
     stream.write(`${token}\n`)
     return { socket, input: stream, write: bytes => stream.write(bytes) }
+  }
+
+  /** Rejects unless a publisher is let in. One that is turned away is reset, and so sees no end. */
+  async checkPublisher () {
+    const { socket } = await this.join('tcp', 'pub')
+    await once(socket.resume().end(), 'end')
+  }
+
+  /** Rejects unless `/healthz` answers 200 on a new connection. */
+  async checkHealth () {
+    const socket = await this.dial('http', 'sub')
+    const [response] = await once(http.get(`${this.#urls.http}/healthz`, { createConnection: () => socket }).on('error', ignore), 'response')
+    if (response.on('error', ignore).statusCode !== 200) throw new Error(`/healthz answered ${response.statusCode}`)
   }
 
   resetAll () {

@@ -11,7 +11,7 @@ const PERIODS = 10
 
 export default defineCommand({
   usage: 'soak',
-  describe: 'a seeded storm of bad clients and failing sinks, while healthy ones account for every line; flags after -- go to pubsub',
+  describe: 'a seeded storm of bad clients, failing sinks and relays, while healthy ones account for every line; flags after -- go to pubsub',
   takesServerFlags: true,
   options: {
     duration: option('duration', positiveDuration, 'how long the storm lasts', '10m'),
@@ -28,16 +28,19 @@ export default defineCommand({
     // Loaded late, since --help must work without the development packages.
     const { soak } = await import('./index.js')
     const outcome = await soak(options, serverFlags(options))
-    const { counts, stats, samples, firstDescriptors, lastDescriptors } = outcome
+    const { counts, stats, relayed, samples, firstDescriptors, lastDescriptors } = outcome
 
     /** @type {(name: string, value: number | undefined, atMost?: number, note?: string) => Target} */
     const check = (name, value, atMost = 0, note) => ({ name, series: SERIES, value, atMost, note })
+    const warm = samples.filter(sample => sample.time >= options.warmup)
     const targets = [
       ...Object.entries(outcome.lines).map(([fault, value]) => check(fault, value)),
+      ...relayed.flatMap(({ name, faults }) => Object.entries(faults).map(([fault, value]) => check(`${name}: ${fault}`, value))),
       check('healthy clients dropped', outcome.dropped),
-      check('rightful clients turned away', outcome.turnedAway),
+      check('rightful clients turned away', outcome.turnedAway.length, 0, outcome.turnedAway[0]),
       check('descriptors left over', lastDescriptors - firstDescriptors, 0, `${firstDescriptors} before, ${lastDescriptors} after`),
-      check('% memory growth after warm-up', growthOf(samples.filter(sample => sample.time >= options.warmup)), MOST_GROWTH_PERCENT)
+      check('% heap growth after warm-up', growthOf(warm.map(({ heap }) => heap)), MOST_GROWTH_PERCENT),
+      check('% growth of heap and buffers', growthOf(warm.map(({ heap, buffers }) => heap + buffers)), MOST_GROWTH_PERCENT)
     ]
     if (targets.some(({ value = 0, atMost = 0 }) => value > atMost)) process.exitCode = 1
 
@@ -47,6 +50,10 @@ export default defineCommand({
         ...tally('faults', 'Faults', Object.entries(counts)),
         note: `${sum(Object.values(counts))} faults beside ${outcome.published} healthy lines. The server used ${Math.round(100 * outcome.cpuShare)}% of a core.`
       },
+      ...relayed.map(({ name, published, counts, allowed }) => ({
+        ...tally(name.replace(/\W+/g, '-'), `Faults of the ${name}`, Object.entries(counts)),
+        note: `Of ${published} lines, ${Object.entries(allowed).map(([what, lines]) => `${lines} were ${what}`).join(', and ')}. Both are allowed.`
+      })),
       tally('closes', 'Closes, as the server counted them', Object.entries(stats.closes)),
       tally('drops', 'Drops, as the server counted them', drops),
       history(samples, outcome.duration)
@@ -56,13 +63,12 @@ export default defineCommand({
 })
 
 /**
- * From the first third of the samples to the last. Medians, because collections make memory a saw.
- * @param {Sample[]} samples
+ * From the first third of the samples to the last. Medians, because the clients of the moment hold memory too.
+ * @param {number[]} memory
  */
-function growthOf (samples) {
-  const third = Math.floor(samples.length / 3)
+function growthOf (memory) {
+  const third = Math.floor(memory.length / 3)
   if (third === 0) return undefined
-  const memory = samples.map(sample => sample.memory)
   return 100 * (median(memory.slice(-third)) / median(memory.slice(0, third)) - 1)
 }
 
@@ -78,8 +84,8 @@ function history (samples, duration) {
   const rows = Array.from({ length: PERIODS }, (_, index) => {
     const within = samples.filter(sample => Math.floor(sample.time / period) === index)
     const middle = (/** @type {keyof Sample} */ key) => median(within.map(sample => sample[key]))
-    const runs = within.length > 0 ? [{ serverMemory: middle('memory') / 1e6, descriptors: middle('descriptors') }] : []
+    const runs = within.length > 0 ? [{ retainedHeap: middle('heap') / 1e6, retainedBuffers: middle('buffers') / 1e6, descriptors: middle('descriptors') }] : []
     return { series: SERIES, x: (index + 1) * period / 1000, runs }
   })
-  return { id: 'soak-history', title: 'The median of each tenth', xLabel: 'until second', columns: ['serverMemory', 'descriptors'], graphs: [{ metric: 'serverMemory' }], rows }
+  return { id: 'soak-history', title: 'The median of each tenth, after forced collections', xLabel: 'until second', columns: ['retainedHeap', 'retainedBuffers', 'descriptors'], graphs: [{ metric: 'retainedHeap' }], rows }
 }

@@ -11,6 +11,10 @@ export const HANDSHAKE_TIMEOUT_MS = 2000
 const LONGEST_FREEZE_MS = 30_000
 const BRIEFLY_MS = 200
 
+const FLOODING_HOST = '127.0.0.3'
+const FLOOD_WAVES = 4
+const LONGEST_ADMISSION_MS = 5000
+
 /** @type {Side[]} */
 const SIDES = ['pub', 'sub']
 
@@ -77,6 +81,19 @@ export const FAULTS = {
     const [way, side] = [pick(WAYS), pick(SIDES)]
     await Promise.all(Array.from({ length: flood }, () => dialer.dial(way, side)))
     await wait(below(BRIEFLY_MS))
+  },
+
+  async 'connect-and-close flood' ({ dialer, flood, pick, wait }) {
+    const [way, side] = [pick(WAYS), pick(SIDES)]
+    /** @param {(socket: import('node:net').Socket) => void} close */
+    const wave = close => Promise.all(Array.from({ length: flood }, () => dialer.dial(way, side, FLOODING_HOST).then(close)))
+    async function keepFlooding () {
+      for (let waves = 1; waves < FLOOD_WAVES; waves++) await wave(socket => socket.resetAndDestroy())
+    }
+    // Only one wave closes in good order, since each such close holds a source port for a minute.
+    await wave(socket => socket.destroy())
+    const tooLate = wait(LONGEST_ADMISSION_MS).then(() => { throw new Error('a flood kept others waiting') })
+    await Promise.all([keepFlooding(), Promise.race([Promise.all([dialer.checkPublisher(), dialer.checkHealth()]), tooLate])])
   },
 
   async 'silent handshake' ({ dialer, pick, wait }) {

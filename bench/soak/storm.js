@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../harness/errors.js'
 import { FAULTS } from './faults.js'
 
 /**
@@ -16,8 +17,8 @@ export class Storm {
   started = 0
   /** By kind. One whose client could not connect is left out. */
   counts = Object.fromEntries(Object.keys(FAULTS).map(kind => [kind, 0]))
-  /** Faults whose client could not get in, as it should have. */
-  turnedAway = 0
+  /** @type {string[]} for each fault whose client could not get in as it should have, its kind and why */
+  turnedAway = []
 
   #seed
   #flood
@@ -37,7 +38,11 @@ export class Storm {
 
   startFault () {
     const ending = new AbortController()
-    const fault = this.#play(this.started++, ending.signal).finally(() => this.#running.delete(fault))
+    const fault = this.#play(this.started++, ending.signal).finally(() => {
+      this.#running.delete(fault)
+      // It may have left a timer running.
+      ending.abort()
+    })
     this.#running.set(fault, ending)
   }
 
@@ -63,7 +68,7 @@ export class Storm {
       this.counts[kind]++
     } catch (error) {
       if (/** @type {Error} */ (error).name === 'AbortError') this.counts[kind]++
-      else this.turnedAway++
+      else this.turnedAway.push(`${kind}: ${messageOf(error)}`)
     } finally {
       dialer.resetAll()
     }
