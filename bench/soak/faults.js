@@ -13,7 +13,6 @@ const BRIEFLY_MS = 200
 
 const FLOODING_HOST = '127.0.0.3'
 const FLOOD_WAVES = 4
-const LONGEST_ADMISSION_MS = 5000
 
 /** @type {Side[]} */
 const SIDES = ['pub', 'sub']
@@ -22,6 +21,7 @@ const SIDES = ['pub', 'sub']
  * @typedef {object} Scene
  * @property {Dialer} dialer
  * @property {number} flood connections in one
+ * @property {number} stallTimeout milliseconds that a rightful client may be kept waiting
  * @property {(limit: number) => number} below a seeded whole number
  * @property {<T>(choices: T[]) => T} pick
  * @property {(milliseconds: number) => Promise<void>} wait rejects when the storm is over
@@ -83,7 +83,7 @@ export const FAULTS = {
     await wait(below(BRIEFLY_MS))
   },
 
-  async 'connect-and-close flood' ({ dialer, flood, pick, wait }) {
+  async 'connect-and-close flood' ({ dialer, flood, stallTimeout, pick, wait }) {
     const [way, side] = [pick(WAYS), pick(SIDES)]
     /** @param {(socket: import('node:net').Socket) => void} close */
     const wave = close => Promise.all(Array.from({ length: flood }, () => dialer.dial(way, side, FLOODING_HOST).then(close)))
@@ -92,7 +92,7 @@ export const FAULTS = {
     }
     // Only one wave closes in good order, since each such close holds a source port for a minute.
     await wave(socket => socket.destroy())
-    const tooLate = wait(LONGEST_ADMISSION_MS).then(() => { throw new Error('a flood kept others waiting') })
+    const tooLate = wait(stallTimeout).then(() => { throw new Error('a flood kept others waiting') })
     await Promise.all([keepFlooding(), Promise.race([Promise.all([dialer.checkPublisher(), dialer.checkHealth()]), tooLate])])
   },
 

@@ -22,16 +22,18 @@ export class Storm {
 
   #seed
   #flood
+  #stallTimeout
   #createDialer
   /** @type {Map<Promise<void>, AbortController>} one each, since a signal is slow with thousands of listeners */
   #running = new Map()
 
   /**
-   * @param {{ seed: number, flood: number }} settings
+   * @param {{ seed: number, flood: number, stallTimeout: number }} settings
    * @param {() => import('./clients.js').Dialer} createDialer
    */
-  constructor ({ seed, flood }, createDialer) {
+  constructor ({ seed, flood, stallTimeout }, createDialer) {
     this.#flood = flood
+    this.#stallTimeout = stallTimeout
     this.#seed = seed
     this.#createDialer = createDialer
   }
@@ -64,7 +66,7 @@ export class Storm {
     const kind = pick(Object.keys(FAULTS))
     const dialer = this.#createDialer()
     try {
-      await FAULTS[kind]({ dialer, flood: this.#flood, below, pick, wait })
+      await FAULTS[kind]({ dialer, flood: this.#flood, stallTimeout: this.#stallTimeout, below, pick, wait })
       this.counts[kind]++
     } catch (error) {
       if (/** @type {Error} */ (error).name === 'AbortError') this.counts[kind]++
