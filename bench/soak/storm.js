@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../harness/errors.js'
 import { FAULTS } from './faults.js'
 
 /**
@@ -16,28 +17,34 @@ export class Storm {
   started = 0
   /** By kind. One whose client could not connect is left out. */
   counts = Object.fromEntries(Object.keys(FAULTS).map(kind => [kind, 0]))
-  /** Faults whose client could not get in, as it should have. */
-  turnedAway = 0
+  /** @type {string[]} for each fault whose client could not get in as it should have, its kind and why */
+  turnedAway = []
 
   #seed
   #flood
+  #stallTimeout
   #createDialer
   /** @type {Map<Promise<void>, AbortController>} one each, since a signal is slow with thousands of listeners */
   #running = new Map()
 
   /**
-   * @param {{ seed: number, flood: number }} settings
+   * @param {{ seed: number, flood: number, stallTimeout: number }} settings
    * @param {() => import('./clients.js').Dialer} createDialer
    */
-  constructor ({ seed, flood }, createDialer) {
+  constructor ({ seed, flood, stallTimeout }, createDialer) {
     this.#flood = flood
+    this.#stallTimeout = stallTimeout
     this.#seed = seed
     this.#createDialer = createDialer
   }
 
   startFault () {
     const ending = new AbortController()
-    const fault = this.#play(this.started++, ending.signal).finally(() => this.#running.delete(fault))
+    const fault = this.#play(this.started++, ending.signal).finally(() => {
+      this.#running.delete(fault)
+      // It may have left a timer running.
+      ending.abort()
+    })
     this.#running.set(fault, ending)
   }
 
@@ -59,11 +66,11 @@ export class Storm {
     const kind = pick(Object.keys(FAULTS))
     const dialer = this.#createDialer()
     try {
-      await FAULTS[kind]({ dialer, flood: this.#flood, below, pick, wait })
+      await FAULTS[kind]({ dialer, flood: this.#flood, stallTimeout: this.#stallTimeout, below, pick, wait })
       this.counts[kind]++
     } catch (error) {
       if (/** @type {Error} */ (error).name === 'AbortError') this.counts[kind]++
-      else this.turnedAway++
+      else this.turnedAway.push(`${kind}: ${messageOf(error)}`)
     } finally {
       dialer.resetAll()
     }
