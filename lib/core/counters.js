@@ -48,6 +48,8 @@ export class Counters extends EventEmitter {
   opened = { publisher: 0, subscriber: 0 }
   drops = tally(DROP_REASONS, () => ({ count: 0, bytes: 0 }))
   closes = tally(CLOSE_REASONS, () => 0)
+  /** @type {Map<string, { lines: number, first: number, last: number, hasKept: boolean }>} by address, what its source filter has rejected since it last kept a line */
+  filters = new Map()
 
   /** @type {(() => void)[]} */
   #unannounced = []

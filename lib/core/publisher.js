@@ -31,6 +31,7 @@ import { withDelimiter } from './lines.js'
  * @property {() => void} reconfigure its address has new settings
  * @property {number} unfinished bytes that it holds
  * @property {boolean} hasFraming
+ * @property {boolean} hasEndedLine
  * @property {boolean} isCostly it works on each line
  */
 
@@ -100,6 +101,10 @@ export class Publisher {
   /** Milliseconds since it last sent anything. Time for which it was paused does not count. */
   get silence () {
     return this.isPaused ? 0 : performance.now() - Math.max(this.lastData, this.#pauseChangedAt)
+  }
+
+  get hasEndedLine () {
+    return this.#pipeline.hasEndedLine
   }
 
   /** Milliseconds since it joined, without those for which it was paused. */

@@ -22,7 +22,7 @@ const LINKABLE = /^\/(metrics|healthz|stats)?(\?|$)/
  */
 export function checkAccess (request, role, context, origins, gate) {
   const foreigner = foreignHost(request, context, origins) ?? foreignOrigin(request, context, origins)
-  if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site' })
+  if (foreigner) throw new Refusal(403, foreigner, { reason: 'foreign-site', remedy: 'behind a proxy, or for a site that you trust, name its origin with --http-origin' })
   if (!role) return
 
   // The last few descriptors are kept for /healthz and /metrics.

@@ -18,13 +18,16 @@ const REFUSALS = new Set([
   'no-descriptors', 'not-allowed', 'not-authorized', 'tls-failed'
 ])
 
+/** @type {Warning} The log has this loss in its line about the broken link, and so has no warning of its own for it. */
+const SINK_LOSS = ({ who, size, bytes, cause }) => `${who} may have lost ${bytes ? `up to ${size}` : 'lines'}${cause ? `: ${cause}` : ''}`
+
 /**
  * Keeps the last drops, cuts and refusals that the log would warn of, with repeats added up.
- * @param {Pick<Dependencies, 'counters' | 'log'>} dependencies
+ * @param {Pick<Dependencies, 'counters' | 'log' | 'report'>} dependencies
  * @param {AbortSignal} signal stops it
  * @returns {(now: number) => object[]} lists them, newest first
  */
-export function recordDrops ({ counters, log }, signal) {
+export function recordDrops ({ counters, log, report }, signal) {
   /** @type {Row[]} */
   const rows = []
 
@@ -40,7 +43,12 @@ export function recordDrops ({ counters, log }, signal) {
     rows.splice(refusals.length > MOST_REFUSALS ? rows.indexOf(refusals[refusals.length - 1]) : MOST_ROWS, 1)
   }
 
-  const onDrop = (/** @type {DropReason} */ reason, /** @type {Incident} */ incident) => record(reason, incident, log.dropWarning(reason))
+  /** @param {DropReason} reason @param {Incident} incident */
+  function onDrop (reason, incident) {
+    const isSinkLoss = reason === 'undelivered' && report.config().endpoints.some(({ name, isSink }) => isSink && name === incident.endpoint)
+    record(reason, incident, isSinkLoss ? SINK_LOSS : log.dropWarning(reason))
+  }
+
   const onClose = (/** @type {CloseReason} */ reason, /** @type {Incident} */ incident) => record(reason, incident, CLOSE_WARNINGS[reason])
   counters.on('drop', onDrop).on('close', onClose)
   signal.addEventListener('abort', () => counters.off('drop', onDrop).off('close', onClose))

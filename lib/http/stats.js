@@ -6,6 +6,7 @@
  */
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
+import { describeEndpoints } from './report.js'
 import { inTurns } from './reports.js'
 
 /**
@@ -15,7 +16,7 @@ import { inTurns } from './reports.js'
  * @returns {Handler}
  */
 export function serveStats ({ gate, log, counters, report, current, clientTurns, signal }) {
-  const recentDrops = recordDrops({ counters, log }, signal)
+  const recentDrops = recordDrops({ counters, log, report }, signal)
 
   const render = inTurns(clientTurns, (/** @type {number} */ limit) => {
     const now = Date.now()
@@ -24,9 +25,12 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
     const sinks = endpoints.filter(({ isSink }) => isSink).map(({ name }) => name)
     const tokenAt = endpoints.filter(({ readsToken }) => readsToken).map(({ name }) => name)
     const { subscribers, publishers } = report.connections()
+    const stats = report.stats()
     const body = {
-      ...report.stats(),
+      ...stats,
+      endpoints: describeEndpoints(stats.endpoints, endpoints, counters),
       time: now,
+      startTime: Math.round(performance.timeOrigin + counters.since),
       uptimeMs: Math.round(performance.now() - counters.since),
       silenceMs: Math.round(report.silence()),
       sinks: subscribers.filter(({ view }) => sinks.includes(String(view.name))).length,
@@ -65,7 +69,8 @@ function listSubscribers (subscribers, sinks, limit) {
 function listPublishers (publishers, limit) {
   const busiestFirst = publishers.sort((a, b) => b.bytes - a.bytes)
   return busiestFirst.slice(0, limit).map((publisher) => {
-    return { role: 'publisher', ...describe(publisher, publisher.input.name), lag: 0, paused: publisher.isPaused }
+    const { isPaused: paused, unfinished, hasEndedLine } = publisher
+    return { role: 'publisher', ...describe(publisher, publisher.input.name), lag: 0, paused, unfinished, hasEndedLine }
   })
 }
 

@@ -5,7 +5,7 @@
  * @import { Handler, Route } from './route.js'
  * @import { Sample } from './sampler.js'
  */
-import { randomBytes } from 'node:crypto'
+import { parseMark } from '../core/lineage.js'
 import { FILTER_PORTION } from './client-filter.js'
 import { MOST_BYTES, sampleOf, Sampler } from './sampler.js'
 import { startStream } from './subscribe.js'
@@ -22,7 +22,7 @@ export function serveTail ({ view, current }) {
   const { delimiter } = current()
   /** @type {Set<ServerResponse>} */
   const responses = new Set()
-  const run = randomBytes(4).toString('hex')
+  const run = view.feed.lineage.id
   /** @type {Set<Viewer>} those with no filter, who share one sample */
   const viewers = new Set()
   const shared = new Sampler(delimiter, (sample) => viewers.forEach((show) => show(sample)))
@@ -55,12 +55,18 @@ export function serveTail ({ view, current }) {
     })
   }
 
+  /** A store keeps the positions of earlier runs. @param {string} after @returns {number} -1 if it is not of this feed */
+  function positionOf (after) {
+    const mark = parseMark(after)
+    const { lineage, backlog } = view.feed
+    return mark && (mark.id === run || lineage.find(mark, backlog.end).isKnown) ? mark.offset : -1
+  }
+
   /** @type {Handler} */
   function get (request, response, { url, filter }) {
     if (!startStream(request, response, 'application/x-ndjson')) return
     const after = url.searchParams.get('after')
-    const [, lastRun, last] = /^(\w+)-(\d+)$/.exec(after ?? '') ?? []
-    const resumeAt = lastRun === run ? Number(last) : -1
+    const resumeAt = positionOf(after ?? '')
     const start = view.entry(resumeAt)
     if (after !== null) response.write(`${JSON.stringify({ run, start, resumed: start === resumeAt && !view.canMissLines })}\n`)
 

@@ -80,6 +80,10 @@ export class Pipeline {
     return this.#splitter.unfinished + this.#framed
   }
 
+  get hasEndedLine () {
+    return this.#splitter.hasEndedLine
+  }
+
   get hasFraming () {
     return this.#framing !== undefined
   }

@@ -14,6 +14,7 @@ import { createFilter } from '../filter/index.js'
 export function createStage (endpoint, counters) {
   const select = createFilter(endpoint, endpoint.delimiter, () => endpoint.framing === 'nmea')
   const ending = String.fromCharCode(endpoint.delimiter)
+  const tally = { lines: 0, first: 0, last: 0, hasKept: false }
 
   /** @param {Buffer} lines */
   function countLines (lines) {
@@ -23,9 +24,20 @@ export function createStage (endpoint, counters) {
     return count
   }
 
+  /** For the live page, which says when a filter rejects everything. @param {number} rejected @param {boolean} hasKept */
+  function note (rejected, hasKept) {
+    tally.last = performance.now()
+    if (tally.lines === 0) tally.first = tally.last
+    tally.lines = hasKept ? 0 : tally.lines + rejected
+    tally.hasKept ||= hasKept
+    counters.filters.set(endpoint.name, tally)
+  }
+
   return (lines) => {
     const kept = select(lines)
-    if (kept.length < lines.length) counters.add('filtered', countLines(lines) - countLines(kept), lines.length - kept.length)
+    const rejected = kept.length < lines.length ? countLines(lines) - countLines(kept) : 0
+    if (kept.length < lines.length) counters.add('filtered', rejected, lines.length - kept.length)
+    note(rejected, kept.length > 0)
     return kept
   }
 }

@@ -6,29 +6,14 @@ import { createServer as createRelay } from 'node:net'
 import { join } from 'node:path'
 import t from 'tap'
 import { createServer as createPubsub } from '../../lib/index.js'
-import { launchBrowser } from '../helpers/browser.js'
 import { connect, numberedLines, until, write } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
+import { linesOn, shows, startBrowsing, watching } from '../helpers/page.js'
 import { startHttp } from '../http/helpers.js'
 
 const TOKEN = 'to:ken/with?odd=characters'
-const browser = await launchBrowser(t)
-const test = (name, body) => browser && t.test(name, body)
+const { test, visit } = await startBrowsing(t)
 
-// Most of the time goes in waiting for the page's next poll.
-t.jobs = 3
-
-async function visit (t, url, options) {
-  const page = await browser.newPage(options)
-  t.teardown(() => page.close())
-  page.on('pageerror', (error) => t.fail(`the page threw: ${error.stack}`))
-  await page.goto(url)
-  return page
-}
-
-const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor()
-const watching = (page) => shows(page, '#tail-note', 'The newest lines')
-const linesOn = (page) => page.locator('#lines .line').allTextContents()
 const topOf = (page, selector) => page.locator(selector).evaluate((element) => element.getBoundingClientRect().top + window.scrollY)
 const tokenFile = (t) => join(t.testdir({ tokens: `${TOKEN}\n` }), 'tokens')
 
@@ -433,7 +418,7 @@ test('with a subscriber token the page works after the browser\'s prompt, or fro
   await server.publish('secret\n')
   t.same((await heard(prompted, 2)).sort(), ['secret', 'secret\n'])
   await shows(linked, '#lines', 'secret')
-  t.match(await linked.textContent('#commands'), 'echo "$TOKEN" | nc')
+  t.match(await linked.textContent('#commands'), 'echo "$SUB_TOKEN" | nc')
   t.notMatch(await linked.content(), 'odd')
 })
 

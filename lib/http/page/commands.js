@@ -1,16 +1,20 @@
-/** @import { Report } from './server.js' */
+/** @import { Address, Report } from './server.js' */
 import { element, find, say } from './dom.js'
 import { urlOf } from './server.js'
+
+/** @typedef {{ command: string } | { reason: string } | null} Advice a command, or why there is none; nothing for standard input and output */
+
+const TOKENS = { SUB_TOKEN: 'a subscriber\'s token', PUB_TOKEN: 'a publisher\'s token' }
 
 let shown = ''
 
 /** @param {Report} report */
 export function showCommands ({ endpoints, settings: { httpSub, httpPub, subToken, pubToken, tokenAt } }) {
   const listening = (/** @type {string} */ flag) => endpoints.filter((endpoint) => endpoint.flag === flag)
-  const subscribing = listening('sub').map(({ name, address }) => subscribeCommand(address, subToken || tokenAt.includes(name)))
-  const publishing = listening('pub').map(({ name, address }) => publishCommand(address, pubToken || tokenAt.includes(name)))
-  if (httpSub) subscribing.push(`${curl(subToken)} -N ${quote(urlOf('sub'))}`)
-  if (httpPub) publishing.push(`echo hello | ${curl(pubToken)} -T - -X POST ${quote(urlOf('pub'))}`)
+  const subscribing = listening('sub').map((endpoint) => howToSubscribe(endpoint, subToken || tokenAt.includes(endpoint.name)))
+  const publishing = listening('pub').map((endpoint) => howToPublish(endpoint, pubToken || tokenAt.includes(endpoint.name)))
+  if (httpSub) subscribing.push({ command: `curl ${subToken ? '--oauth2-bearer "$SUB_TOKEN" ' : ''}-N ${quote(urlOf('sub'))}` })
+  if (httpPub) publishing.push({ command: `echo hello | curl ${pubToken ? '--oauth2-bearer "$PUB_TOKEN" ' : ''}-T - -X POST ${quote(urlOf('pub'))}` })
 
   // New buttons would take the keyboard's focus away.
   const commands = JSON.stringify([subscribing, publishing])
@@ -19,14 +23,18 @@ export function showCommands ({ endpoints, settings: { httpSub, httpPub, subToke
   const items = [...itemsOf('Subscribe', subscribing), ...itemsOf('Publish', publishing)]
   find('#commands ul').replaceChildren(...items)
   find('#commands').hidden = items.length === 0
+  const needed = Object.entries(TOKENS).filter(([name]) => commands.includes(`$${name}`)).map(([name, what]) => `${name} to ${what}`)
+  say('#tokens', needed.length > 0 ? `First set the shell variable ${needed.join(', and ')}. Whoever runs this server gives tokens out.` : '')
 }
 
 /**
  * @param {string} label
- * @param {(string | null)[]} commands
+ * @param {Advice[]} advice
  */
-function itemsOf (label, commands) {
-  return commands.filter((command) => command !== null).map((command) => {
+function itemsOf (label, advice) {
+  return advice.filter((item) => item !== null).map((item) => {
+    if ('reason' in item) return element('li', '', element('span', 'quiet', label), element('p', '', item.reason))
+    const { command } = item
     const code = element('code', '', command)
     const button = element('button', '', 'Copy')
     button.ariaLabel = `Copy ${command}`
@@ -40,22 +48,31 @@ function itemsOf (label, commands) {
   })
 }
 
-/**
- * @param {string} address
- * @param {boolean} needsToken
- */
-function subscribeCommand (address, needsToken) {
+/** @param {Address} endpoint @param {boolean} needsToken @returns {Advice} */
+function howToSubscribe ({ address, proxy, resume }, needsToken) {
+  if (proxy) return throughProxy(address)
   const client = clientFor(address, { nc: 'nc', openssl: 'openssl s_client -quiet' })
-  return client && (needsToken ? `echo "$TOKEN" | ${client}` : client)
+  return client ? { command: sending(needsToken && '$SUB_TOKEN', resume && '10m') + client } : null
 }
 
-/**
- * @param {string} address
- * @param {boolean} needsToken
- */
-function publishCommand (address, needsToken) {
+/** @param {Address} endpoint @param {boolean} needsToken @returns {Advice} */
+function howToPublish ({ address, proxy, resume }, needsToken) {
+  if (resume) return { reason: `${address} takes lines only from another pubsub, whose --to has ?resume too.` }
+  if (proxy) return throughProxy(address)
   const client = clientFor(address, { nc: 'nc -N', openssl: 'openssl s_client -quiet -no_ign_eof -nocommands' })
-  return client && `${needsToken ? 'printf \'%s\\nhello\\n\' "$TOKEN"' : 'echo hello'} | ${client}`
+  return client ? { command: sending(needsToken && '$PUB_TOKEN', 'hello') + client } : null
+}
+
+/** @param {string} address */
+function throughProxy (address) {
+  return { reason: `${address} takes clients only through its proxy, so connect to the proxy's address.` }
+}
+
+/** @param {string | false} token @param {string | false} line @returns {string} the start of a pipeline that sends them */
+function sending (token, line) {
+  if (token && line) return `printf '%s\\n${line}\\n' "${token}" | `
+  if (token) return `echo "${token}" | `
+  return line ? `echo ${line} | ` : ''
 }
 
 /**
@@ -72,11 +89,6 @@ function clientFor (address, { nc, openssl }) {
   const host = bound === '0.0.0.0' || bound === '[::]' ? window.location.hostname : bound
   if (scheme === 'tls') return `${openssl} -connect ${quote(`${host}:${port}`)}`
   return `${scheme === 'udp' ? 'nc -u -w1' : nc} ${quote(host.replace(/^\[|\]$/g, ''))} ${port}`
-}
-
-/** @param {boolean} needsToken */
-function curl (needsToken) {
-  return needsToken ? 'curl --oauth2-bearer "$TOKEN"' : 'curl'
 }
 
 /** @param {string} word for a shell */

@@ -1,6 +1,6 @@
 /** @import { Entry } from './tail.js' */
 import { element, find, say } from './dom.js'
-import { Tail } from './tail.js'
+import { isBefore, Tail } from './tail.js'
 
 const SHOWN_ROWS = 300
 // Milliseconds after the last key, so that a word is one search.
@@ -49,6 +49,16 @@ export class FeedView {
     this.#follow()
   }
 
+  /**
+   * While it is paused, keeps the tail where it is on the screen, however the text above it grows.
+   * @param {() => void} change
+   */
+  holdStill (change) {
+    const before = this.#lines.getBoundingClientRect().top
+    change()
+    if (this.#isPaused && before < window.innerHeight) window.scrollBy(0, this.#lines.getBoundingClientRect().top - before)
+  }
+
   #changeFilter () {
     const wanted = this.#filter.value.trim()
     if (wanted === this.#wanted) return
@@ -67,9 +77,10 @@ export class FeedView {
   #togglePause () {
     this.#isPaused = !this.#isPaused
     this.#pause.textContent = this.#isPaused ? 'Resume' : 'Pause'
-    // It is above the tail, and a longer or shorter sentence would move that.
+    // At the top of the page, no scrolling could make up for a shorter sentence.
     const summary = find('#summary')
-    summary.style.height = this.#isPaused ? `${summary.getBoundingClientRect().height}px` : ''
+    summary.style.minHeight = this.#isPaused ? `${summary.getBoundingClientRect().height}px` : ''
+    if (!this.#isPaused) this.#lines.scrollTop = this.#lines.scrollHeight
     this.#follow()
   }
 
@@ -85,9 +96,12 @@ export class FeedView {
     if (!this.#wanted) return this.#all.entries
     const wanted = this.#wanted.toLowerCase()
     const { beginning, entries: found = [] } = this.#search ?? {}
-    const searched = this.#all.entries.findIndex(({ run, end = 0 }) => beginning && run === beginning.run && end > beginning.start)
-    const earlier = searched === -1 ? this.#all.entries : this.#all.entries.slice(0, searched)
-    return [...earlier.filter(({ text, isGap }) => !isGap && text.toLowerCase().includes(wanted)), ...found]
+    const earlier = this.#all.entries
+      .filter((entry) => (!beginning || isBefore(entry, beginning)) && (entry.isGap || entry.text.toLowerCase().includes(wanted)))
+      .map((entry) => entry.inSearch ?? entry)
+      // Marks that had only other lines between them say the same thing.
+      .filter(({ isGap, text }, index, entries) => !isGap || text !== entries[index - 1]?.text)
+    return [...earlier, ...found]
   }
 
   #show () {

@@ -1,3 +1,4 @@
+const MOST_NAMED = 3
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']
 // Joiners are left, since emoji and several scripts need them.
 const HIDDEN = /(?!\t)[\p{Cc}\p{Bidi_Control}\u00ad\u200b\u2028\u2029\u2060\ufeff]/gu
@@ -43,4 +44,17 @@ export function formatText (text) {
  */
 export function formatCount (count, noun) {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+}
+
+/** @param {string[]} items of which only the first few are given */
+export function formatList (items, separator = ', ') {
+  return [...items.slice(0, MOST_NAMED), ...items.length > MOST_NAMED ? ['and others'] : []].join(separator)
+}
+
+/**
+ * A viewer who is not the operator gets labels such as `subscriber 3`, which have the role in them already.
+ * @param {import('./server.js').Connection} connection
+ */
+export function nameClient ({ role, sink, address }) {
+  return address.startsWith(`${role} `) ? address : `${sink ? 'sink' : role} ${address}`
 }

@@ -4,13 +4,14 @@ import { showCommands } from './commands.js'
 import { find, say } from './dom.js'
 import { FeedView } from './feed.js'
 import { formatAge, formatCount, formatRate, formatSize } from './format.js'
+import { describeReloadFailure, describeStoreFailure, NEWS } from './losses.js'
 import { fetchReport } from './server.js'
 import { summarise } from './summary.js'
 import { showTables } from './tables.js'
 
 const POLL_INTERVAL = 1000
 const HELD = 'Waiting for the server. If the browser asks for a password, give a current token.'
-const TONES = { live: 'good', quiet: 'quiet', waiting: 'warning', disconnected: 'bad' }
+const TONES = { live: 'good', quiet: 'quiet', waiting: 'warning', degraded: 'warning', down: 'bad', disconnected: 'bad' }
 
 const published = new Chart('#published', '--blue', formatRate)
 const sent = new Chart('#sent', '--green', formatRate)
@@ -21,19 +22,18 @@ const feed = new FeedView()
 let previous = null
 /** @type {Date | null} */
 let lastHeard = null
+/** @type {number | undefined} when the server started that this page first saw */
+let firstStart
 
 function poll () {
   find('#retry').hidden = true
-  fetchReport(() => showState('disconnected', HELD)).then(showReport, showFailure)
+  fetchReport(() => showState('disconnected', HELD)).then((report) => feed.holdStill(() => showReport(report)), showFailure)
 }
 
 /** @param {Report} report */
 function showReport (report) {
   setTimeout(poll, POLL_INTERVAL)
-  const { state, sentence } = summarise(report)
-  showState(state, '')
-  say('#summary', sentence)
-  find('#summary').classList.toggle('warning', state === 'waiting' || report.links.some(({ connected }) => !connected))
+  showSummary(report)
   say('#uptime', `up ${formatAge(report.uptimeMs)}`)
   published.add(rateOf('bytesPublished', report))
   sent.add(rateOf('bytesOut', report))
@@ -44,6 +44,19 @@ function showReport (report) {
   feed.update(report.settings.httpSub)
   previous = report
   lastHeard = new Date()
+}
+
+/** @param {Report} report */
+function showSummary (report) {
+  const { state, sentences, isWarning } = summarise(report)
+  firstStart ??= report.startTime
+  const hasRestarted = report.startTime !== firstStart && report.uptimeMs < NEWS
+  if (hasRestarted) sentences.push(`The server restarted ${formatAge(report.uptimeMs)} ago.`)
+  showState(state, '')
+  say('#summary', sentences.join(' '))
+  find('#summary').classList.toggle('warning', isWarning || hasRestarted)
+  say('#store-failure', describeStoreFailure(report))
+  say('#reload-failure', describeReloadFailure(report))
 }
 
 /** @param {Report} report */
@@ -94,7 +107,7 @@ function showState (state, alarm) {
  * @returns {number | null} none for the first report, also after a restart
  */
 function rateOf (counter, report) {
-  if (!previous || report.uptimeMs <= previous.uptimeMs || report[counter] < previous[counter]) return null
+  if (previous?.startTime !== report.startTime || report.uptimeMs <= previous.uptimeMs) return null
   return (report[counter] - previous[counter]) / (report.uptimeMs - previous.uptimeMs) * 1000
 }
 

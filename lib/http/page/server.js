@@ -1,13 +1,16 @@
-/** @import { Policy, Role, Stats } from '../../public.js' */
+/** @import { EndpointStats, Policy, Role, Stats } from '../../public.js' */
 
 /**
- * @typedef {{ role: Role, address: string, endpoint?: string, ageMs: number, idleMs: number, bytes: number, lag: number }} Client
+ * @typedef {{ role: Role, address: string, endpoint?: string, token?: string, ageMs: number, idleMs: number, bytes: number, lag: number }} Client
  * @typedef {{ policy?: Policy, paused?: boolean, sink?: boolean, connected?: boolean, halfClosed?: boolean, awaited?: boolean }} ByRole
- * @typedef {Client & ByRole} Connection
+ * @typedef {Client & ByRole & { unfinished?: number, hasEndedLine?: boolean }} Connection
+ * @typedef {EndpointStats & { resume: boolean, proxy: boolean, rejecting?: { lines: number, forMs: number, hasKept: boolean } }} Address
  * @typedef {{ reason: string, message: string, count: number, bytes: number, ageMs: number }} Drop
  * @typedef {{ maxLag: number, minSubscribers: number, httpSub: boolean, httpPub: boolean, pubToken: boolean, subToken: boolean, tokenAt: string[] }} Settings
- * @typedef {{ time: number, uptimeMs: number, silenceMs: number, sinks: number }} Figures
- * @typedef {Stats & Figures & { settings: Settings, connections: Connection[], recentDrops: Drop[] }} Report
+ * @typedef {{ time: number, startTime: number, uptimeMs: number, silenceMs: number, sinks: number }} Figures
+ * @typedef {{ isOperator?: boolean, reloadFailure?: { cause?: string, time: number } }} Operations
+ * @typedef {{ settings: Settings, endpoints: Address[], connections: Connection[], recentDrops: Drop[] }} Lists
+ * @typedef {Omit<Stats, 'endpoints'> & Figures & Operations & Lists} Report
  * @typedef {{ run: string, start: number, resumed: boolean }} Opening
  * @typedef {{ skippedBytes: number, unsearchedBytes?: number, end: number, sizes: number[], lines: string[] }} Sample
  */

@@ -1,20 +1,48 @@
 /** @import { Connection, Report } from './server.js' */
-import { formatAge, formatCount, formatSize } from './format.js'
+import { formatAge, formatCount, formatList, formatSize, nameClient } from './format.js'
+import { describeLosses } from './losses.js'
+import { areAllSourcesDown, describeSources, isSilentAddress, SILENT } from './sources.js'
 
 // Milliseconds with no line, after which a feed is called quiet.
 const QUIET = 60_000
 // And after which a pause is more than the usual pacing of a fast publisher.
 const LONG_PAUSE = 1000
-const MOST_NAMED = 3
+// And within which lines are said to be flowing.
+const FLOWING = 2000
 
 /**
  * @param {Report} report
- * @returns {{ state: 'live' | 'quiet' | 'waiting', sentence: string }} whether lines flow, and if not, why
+ * @returns {{ state: ReturnType<typeof stateOf> | 'waiting', sentences: string[], isWarning: boolean }} whether lines flow, and if not, why
  */
 export function summarise (report) {
   const awaited = whoIsAwaited(report)
-  if (awaited) return { state: 'waiting', sentence: `Publishers are waiting for ${awaited}.` }
-  return { state: report.silenceMs < QUIET ? 'live' : 'quiet', sentence: [describeFlow(report), ...describeSources(report)].join(' ') }
+  // Whoever is awaited has been named already.
+  const losses = describeLosses({ ...report, connections: awaited ? [] : report.connections })
+  if (awaited) return { state: 'waiting', sentences: [`Publishers are waiting for ${awaited}.`, ...losses], isWarning: true }
+
+  const down = describeLinks(report)
+  const sources = describeSources(report)
+  const absent = report.publishers === 0 && !isFlowing(report) ? ['No publisher is connected.'] : []
+  return {
+    state: stateOf(report, sources.length > 0),
+    sentences: [describeFlow(report), ...down, ...absent, ...sources, ...losses],
+    isWarning: down.length + sources.length + losses.length > 0
+  }
+}
+
+/** @param {Report} report @param {boolean} hasIdleSource one is there, and adds nothing to the feed */
+function stateOf (report, hasIdleSource) {
+  const { links, endpoints, silenceMs, bytesPublished, store } = report
+  if (areAllSourcesDown(report)) return 'down'
+  if (store?.failure) return 'degraded'
+  if (silenceMs >= QUIET || (hasIdleSource && (silenceMs >= SILENT || bytesPublished === 0))) return 'quiet'
+  const lacksSource = links.some(({ role, connected }) => role === 'from' && !connected) || endpoints.some((address) => isSilentAddress(address, report))
+  return lacksSource ? 'degraded' : 'live'
+}
+
+/** @param {Report} report */
+function isFlowing ({ bytesPublished, silenceMs }) {
+  return bytesPublished > 0 && silenceMs < FLOWING
 }
 
 /** @param {Report} report */
@@ -35,25 +63,19 @@ function whoIsAwaited ({ subscribers, pausedPublishers, silenceMs, connections, 
 
 /** @param {Connection[]} subscribers */
 function nameAll (subscribers) {
-  const named = subscribers.slice(0, MOST_NAMED).map(({ sink, address, connected, lag }) => {
-    return `${sink ? 'sink' : 'subscriber'} ${address}, which is ${connected ? '' : 'down and '}${formatSize(lag)} behind`
-  })
-  return named.join('; ') + (subscribers.length > MOST_NAMED ? '; and others' : '')
+  return formatList(subscribers.map((subscriber) => {
+    return `${nameClient(subscriber)}, which is ${subscriber.connected ? '' : 'down and '}${formatSize(subscriber.lag)} behind`
+  }), '; ')
 }
 
 /** @param {Report} report */
-function describeFlow ({ bytesPublished, silenceMs }) {
-  if (bytesPublished === 0) return 'No line has been published yet.'
-  return silenceMs < 2000 ? 'Lines are flowing.' : `The last line came ${formatAge(silenceMs)} ago.`
+function describeFlow (report) {
+  if (report.bytesPublished === 0) return 'No line has been published yet.'
+  return isFlowing(report) ? 'Lines are flowing.' : `The last line came ${formatAge(report.silenceMs)} ago.`
 }
 
 /** @param {Report} report */
-function describeSources ({ links, publishers, unfinishedBytes, silenceMs, bytesPublished }) {
-  const sentences = []
+function describeLinks ({ links }) {
   const down = links.filter(({ connected }) => !connected).map(({ role, name, address }) => `--${role} ${name ?? address}`)
-  if (down.length > 0) sentences.push(`Down: ${down.slice(0, MOST_NAMED).join(', ')}${down.length > MOST_NAMED ? ' and others' : ''}.`)
-  if (bytesPublished > 0 && silenceMs < 2000) return sentences
-  if (publishers === 0) sentences.push('No publisher is connected.')
-  else if (unfinishedBytes > 0) sentences.push(`${formatSize(unfinishedBytes)} have come with no line end yet; check --delimiter.`)
-  return sentences
+  return down.length > 0 ? [`Down: ${formatList(down)}.`] : []
 }

@@ -1,26 +1,29 @@
 /**
- * @import { EndpointStats, Link } from '../../public.js'
- * @import { Connection, Drop, Report } from './server.js'
+ * @import { Link } from '../../public.js'
+ * @import { Address, Connection, Drop, Report } from './server.js'
  */
 import { cell, element, fillTable, find, say } from './dom.js'
 import { formatAge, formatCount, formatSize } from './format.js'
+import { isSilentAddress, isSilentPublisher, nameOf } from './sources.js'
 
 // In the order in which lines flow.
 const FLAGS = ['pub', 'from', 'sub', 'to', 'http']
 
 /** @param {Report} report */
-export function showTables ({ publishers, subscribers, sinks, connections, recentDrops, endpoints, links, settings, time }) {
+export function showTables (report) {
+  const { publishers, subscribers, sinks, connections, recentDrops, endpoints, links, settings, isOperator } = report
   const counts = [formatCount(publishers, 'publisher'), formatCount(subscribers - sinks, 'subscriber')]
   say('#counts', [...counts, ...sinks > 0 ? [formatCount(sinks, 'sink')] : []].join(', '))
   const names = new Map(endpoints.map((endpoint) => [endpoint.name, nameOf(endpoint)]))
   fillTable('#connections', connections.map((connection) => connectionRow(connection, names.get(connection.endpoint ?? '') ?? '', settings.maxLag)))
   find('#half-closed').hidden = !connections.some(({ halfClosed }) => halfClosed)
+  find('#labels').hidden = isOperator !== false
   const unlisted = publishers + subscribers - connections.length
   say('#unlisted', unlisted > 0 ? `And ${unlisted.toLocaleString('en')} more. These are the slowest subscribers and the busiest publishers.` : '')
 
   fillTable('#drops', recentDrops.map(dropRow))
   fillTable('#links', [
-    ...endpoints.toSorted((a, b) => FLAGS.indexOf(a.flag) - FLAGS.indexOf(b.flag)).map((endpoint) => endpointRow(endpoint, links.find(({ name }) => name === endpoint.name), time)),
+    ...endpoints.toSorted((a, b) => FLAGS.indexOf(a.flag) - FLAGS.indexOf(b.flag)).map((endpoint) => endpointRow(endpoint, report)),
     ...links.filter(({ role }) => role === 'cluster').map(clusterRow)
   ])
 }
@@ -31,11 +34,11 @@ export function showTables ({ publishers, subscribers, sinks, connections, recen
  * @param {number} maxLag
  */
 function connectionRow (connection, endpoint, maxLag) {
-  const { role, address, ageMs, idleMs, bytes, lag, policy, sink } = connection
+  const { role, address, ageMs, idleMs, bytes, lag, policy, sink, token } = connection
   const unusualPolicy = policy === 'skip' || policy === 'wait' ? ` · ${policy}` : ''
   const place = address.startsWith(endpoint) ? '' : `(${endpoint})`
   return [
-    cell('prose address', address),
+    cell('prose address', address, ...token ? [' ', element('span', 'detail', `token ${token}`)] : []),
     cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection), ' ', element('span', 'detail place', place)),
     cell('number', formatAge(ageMs)),
     cell('number', formatAge(idleMs)),
@@ -45,11 +48,13 @@ function connectionRow (connection, endpoint, maxLag) {
 }
 
 /** @param {Connection} connection */
-function marksOf ({ connected, halfClosed, awaited, paused }) {
+function marksOf (connection) {
+  const { connected, halfClosed, awaited, paused } = connection
   return [
     connected === false && element('span', 'pill bad', 'down'),
     halfClosed && element('span', 'pill quiet', 'half-closed'),
     awaited && element('span', 'pill warning', 'awaited'),
+    isSilentPublisher(connection) && element('span', 'pill warning', 'silent'),
     paused && element('span', 'pill warning', 'paused')
   ].flatMap((mark) => mark ? [' ', mark] : [])
 }
@@ -74,37 +79,26 @@ function dropRow ({ reason, message, count, bytes, ageMs }) {
   return [cell('prose', element('span', 'pill bad', reason), ' ', figures, element('p', '', ...words))]
 }
 
-/**
- * @param {EndpointStats} endpoint
- * @param {Link | undefined} link if the server dials it
- * @param {number} now by the server's clock
- */
-function endpointRow (endpoint, link, now) {
+/** @param {Address} endpoint @param {Report} report */
+function endpointRow (endpoint, report) {
+  const link = report.links.find(({ name }) => name === endpoint.name)
   const { flag, address, clients, bytesIn, bytesOut, lastData } = endpoint
   const name = nameOf(endpoint)
   const identity = name.startsWith(address) ? [element('span', 'address', name)] : [name, ' ', element('span', 'address quiet', address)]
   return [
     cell('', `--${flag}`),
     cell('prose', ...identity, historyOf(link)),
-    stateCell(link),
+    isSilentAddress(endpoint, report) ? cell('', element('span', 'pill warning', 'silent')) : stateCell(link),
     cell('number', clients.toLocaleString('en')),
     cell('number', flag === 'sub' || flag === 'to' ? '' : formatSize(bytesIn)),
     cell('number', flag === 'pub' || flag === 'from' ? '' : formatSize(bytesOut)),
-    cell('number', bytesIn + bytesOut > 0 ? `${formatAge(now - lastData)} ago` : 'none')
+    cell('number', bytesIn + bytesOut > 0 ? `${formatAge(report.time - lastData)} ago` : 'none')
   ]
 }
 
 /** @param {Link} link */
 function clusterRow (link) {
   return [cell('', '--cluster'), cell('prose', element('span', 'address', link.address), historyOf(link)), stateCell(link), cell(''), cell(''), cell(''), cell('')]
-}
-
-/**
- * One that was given no name is named for its address as it was written, which may have had port 0.
- * @param {EndpointStats} endpoint
- */
-function nameOf ({ name, address }) {
-  return /^\w+:\/\/.+:0(#\d+)?$/.test(name) ? address : name
 }
 
 /** @param {Link | undefined} link */

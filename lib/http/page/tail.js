@@ -5,9 +5,21 @@ import { readTail } from './server.js'
 const KEPT_ENTRIES = 2000
 // For how long after a skip that is still news, in milliseconds.
 const SKIP_MEMORY = 3000
-const AWAY = 'not watching for a while; lines may be missing here'
+const MISSING = 'lines may be missing here'
 
-/** @typedef {{ text: string, isGap?: boolean, run?: string, end?: number }} Entry a line and where it ends, or why some are missing */
+/**
+ * @typedef {{ run: string, start: number }} Place a position in the feed of one run of the server
+ * @typedef {Place & { text: string, isGap?: boolean, inSearch?: Entry }} Entry a line, or why some are missing from there
+ *   on. `inSearch` stands in for a mark whose figure would mislead under a filter.
+ */
+
+/** @type {Map<string, number>} The order of the server's runs. Those that go on with one stored feed share a number. */
+const runs = new Map()
+
+/** @param {Place} place @param {Place} other */
+export function isBefore (place, other) {
+  return (Number(runs.get(place.run)) - Number(runs.get(other.run)) || place.start - other.start) < 0
+}
 
 /** What has been read of `/tail`, over any number of connections. */
 export class Tail {
@@ -76,25 +88,45 @@ export class Tail {
 
   /** @param {Opening} opening */
   #open (opening) {
-    const hasMissed = this.beginning ? !opening.resumed : this.#isLate
-    if (hasMissed && !this.entries.at(-1)?.isGap) this.entries.push({ text: AWAY, isGap: true })
+    const { run, start, resumed } = opening
+    if (!runs.has(run)) runs.set(run, runs.size)
+    if (resumed) runs.set(run, Number(runs.get(this.#run)))
+
+    const hasMissed = this.beginning ? !resumed : this.#isLate
+    if (this.beginning && run !== this.#run) {
+      this.#mark(resumed ? 'the server restarted' : `the server restarted; ${MISSING}`)
+    } else if (hasMissed && !this.entries.at(-1)?.isGap) {
+      // Behind an address's filter, lines can pass without moving the position.
+      this.#mark(`not watching for a while; ${MISSING}`, { run, start: Math.min(this.#position, start - 1) })
+    }
     this.beginning ??= opening
-    this.#run = opening.run
-    this.#position = opening.start
+    this.#run = run
+    this.#position = start
     this.isOpen = true
   }
 
   /** @param {Sample} sample */
   #take ({ skippedBytes, unsearchedBytes = 0, lines, sizes, end }) {
-    if (unsearchedBytes > 0) this.entries.push({ text: `${formatSize(unsearchedBytes)} not searched: lines over 16 KiB, or too many at once`, isGap: true })
-    if (skippedBytes > 0) this.entries.push({ text: `skipped ${formatSize(skippedBytes)} of lines`, isGap: true })
-    if (skippedBytes > 0) this.#lastSkip = performance.now()
+    if (unsearchedBytes > 0) this.#mark(`${formatSize(unsearchedBytes)} not searched: lines over 16 KiB, or too many at once`)
+    if (skippedBytes > 0) {
+      const mark = this.#mark(`skipped ${formatSize(skippedBytes)} of lines`)
+      mark.inSearch = { ...mark, text: `skipped lines were not searched; ${MISSING}` }
+      this.#lastSkip = performance.now()
+    }
 
     let position = end - sizes.reduce((sum, size) => sum + size, 0)
     for (const [index, text] of lines.entries()) {
+      this.entries.push({ text, run: this.#run, start: position })
       position += sizes[index]
-      this.entries.push({ text, run: this.#run, end: position })
     }
     this.#position = end
+  }
+
+  /** @param {string} text @param {Place} place */
+  #mark (text, place = { run: this.#run, start: this.#position }) {
+    /** @type {Entry} */
+    const mark = { ...place, text, isGap: true }
+    this.entries.push(mark)
+    return mark
   }
 }

@@ -1,0 +1,74 @@
+/** @import { Address, Connection, Report } from './server.js' */
+import { formatAge, formatCount, formatList, formatSize, nameClient } from './format.js'
+
+/** Milliseconds with no data, after which a source is called silent. */
+export const SILENT = 10_000
+// A filter that has kept lines before may only be selective, and a publisher that has left may call again.
+const PATIENCE = 60_000
+// A line that has just begun is no sign of a wrong delimiter.
+const FIRST_LINE = 2000
+
+/** @param {Report} report @returns {string[]} a sentence for each source that is there and adds nothing to the feed */
+export function describeSources (report) {
+  const { endpoints, connections, time } = report
+  const clients = connections.filter(({ endpoint }) => endpoints.some(({ name, flag }) => name === endpoint && flag !== 'from'))
+  const silent = [
+    ...endpoints.filter((address) => isSilentAddress(address, report)).map((address) => `${labelOf(address)} for ${formatAge(time - address.lastData)}`),
+    ...clients.filter(isSilentPublisher).map((client) => `${nameClient(client)} for ${formatAge(client.idleMs)}`)
+  ]
+  const endless = connections.filter(hasNoLineEnd).map(({ address, unfinished = 0 }) => `${formatSize(unfinished)} from ${address}`)
+  return [
+    silent.length > 0 ? `Silent: ${formatList(silent)}.` : '',
+    ...endpoints.map(describeFilter),
+    endless.length > 0 ? `No line end has come in ${formatList(endless)}; check --delimiter.` : ''
+  ].filter(Boolean)
+}
+
+/** @param {Report} report @returns {boolean} whether the server dials sources, all are down, and nothing else feeds it */
+export function areAllSourcesDown ({ links, endpoints, publishers, time }) {
+  const dialled = links.filter(({ role }) => role !== 'to')
+  const hasCallers = endpoints.some(({ flag, bytesIn, lastData }) => flag !== 'from' && bytesIn > 0 && time - lastData < PATIENCE)
+  return dialled.length > 0 && dialled.every(({ connected }) => !connected) && publishers === 0 && !hasCallers
+}
+
+/**
+ * A `--from` is one source, and so is a UDP port, whose senders are not listed. Other ports go by their clients.
+ * @param {Address} endpoint @param {Report} report
+ */
+export function isSilentAddress ({ name, flag, address, bytesIn, lastData }, { links, connections, time }) {
+  if (time - lastData < SILENT) return false
+  if (flag === 'pub') return address.startsWith('udp:') && bytesIn > 0
+  const isPaused = connections.some(({ endpoint, paused }) => endpoint === name && paused)
+  return flag === 'from' && !isPaused && links.some((link) => link.name === name && link.connected)
+}
+
+/** @param {Connection} connection */
+export function isSilentPublisher ({ role, paused, idleMs }) {
+  return role === 'publisher' && !paused && idleMs >= SILENT
+}
+
+/** @param {Connection} connection */
+function hasNoLineEnd ({ hasEndedLine, unfinished = 0, ageMs }) {
+  return !hasEndedLine && unfinished > 0 && ageMs >= FIRST_LINE
+}
+
+/** @param {Address} address */
+function describeFilter (address) {
+  if (!address.rejecting) return ''
+  const { lines, forMs, hasKept } = address.rejecting
+  if (hasKept && forMs < PATIENCE) return ''
+  return `The filter of ${labelOf(address)} has rejected every line ${hasKept ? `for ${formatAge(forMs)}` : 'so far'} (${formatCount(lines, 'line')}); check its ?match and ?exclude.`
+}
+
+/** @param {Address} address */
+function labelOf (address) {
+  return `--${address.flag} ${nameOf(address)}`
+}
+
+/**
+ * One that was given no name is named for its address as it was written, which may have had port 0.
+ * @param {Address} endpoint
+ */
+export function nameOf ({ name, address }) {
+  return /^\w+:\/\/.+:0(#\d+)?$/.test(name) ? address : name
+}
