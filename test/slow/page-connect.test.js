@@ -63,6 +63,7 @@ test('at a path in nginx the page asks for its last slash, and works with it', N
   const nginx = await prepareNginx(t)
   const server = await startHttp(t, { httpOrigin: nginx.origin })
   await nginx.start(`location /feed { rewrite ^/feed/?(.*)$ /$1 break; proxy_pass ${server.http}; }
+    location /plain/ { proxy_pass ${server.http}/; }
     location = /alone/ { proxy_pass ${server.http}/; }`)
   const page = await visit(t, `${nginx.origin}/feed`, ANY_CERTIFICATE)
   await shows(page, '#alarm', `lacks the last slash. Open ${nginx.origin}/feed/ instead.`)
@@ -71,9 +72,12 @@ test('at a path in nginx the page asks for its last slash, and works with it', N
   await page.goto(`${nginx.origin}/alone/`)
   await shows(page, '#alarm', 'check that any proxy passes on every path')
 
-  await page.goto(`${nginx.origin}/feed/`)
-  await watching(page)
-  await server.publish('through nginx\n')
-  await shows(page, '#lines', 'through nginx')
-  t.ok(await page.isHidden('#alarm'))
+  // The second is the manual's form, for which nginx adds the slash itself.
+  for (const path of ['/feed/', '/plain']) {
+    await page.goto(nginx.origin + path)
+    await watching(page)
+    await server.publish(`through ${path}\n`)
+    await shows(page, '#lines', `through ${path}`)
+    t.ok(await page.isHidden('#alarm'))
+  }
 })

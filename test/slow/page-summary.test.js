@@ -79,10 +79,10 @@ test('what a reset sink had not read is listed as lost', async (t) => {
   const sink = await far.accept()
   await until(() => server.stats().links[0].connected)
   await server.publish(numberedLines(3000, 1000))
-  await until(() => server.stats().bytesOut > 0)
+  await until(() => server.stats().bytesOut > 2 ** 20)
   sink.resetAndDestroy()
   const page = await visit(t, server.http)
-  await shows(page, '#drops tr', /sink \S+ \(archive\) may have lost up to [\d.]+ [KM]iB/)
+  await shows(page, '#drops tr', /sink \S+ \(archive\) may have lost up to [\d.]+[KM]iB/)
   t.ok(await page.isHidden('#drops .empty'))
 })
 

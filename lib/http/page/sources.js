@@ -11,10 +11,9 @@ const FIRST_LINE = 2000
 /** @param {Report} report @returns {string[]} a sentence for each source that is there and adds nothing to the feed */
 export function describeSources (report) {
   const { endpoints, connections, time } = report
-  const clients = connections.filter(({ endpoint }) => endpoints.some(({ name, flag }) => name === endpoint && flag !== 'from'))
   const silent = [
     ...endpoints.filter((address) => isSilentAddress(address, report)).map((address) => `${labelOf(address)} for ${formatAge(time - address.lastData)}`),
-    ...clients.filter(isSilentPublisher).map((client) => `${nameClient(client)} for ${formatAge(client.idleMs)}`)
+    ...connections.filter((connection) => isSilentClient(connection, report)).map((client) => `${nameClient(client)} for ${formatAge(client.idleMs)}`)
   ]
   const endless = connections.filter(hasNoLineEnd).map(({ address, unfinished = 0 }) => `${formatSize(unfinished)} from ${address}`)
   return [
@@ -31,20 +30,22 @@ export function areAllSourcesDown ({ links, endpoints, publishers, time }) {
   return dialled.length > 0 && dialled.every(({ connected }) => !connected) && publishers === 0 && !hasCallers
 }
 
-/**
- * A `--from` is one source, and so is a UDP port, whose senders are not listed. Other ports go by their clients.
- * @param {Address} endpoint @param {Report} report
- */
-export function isSilentAddress ({ name, flag, address, bytesIn, lastData }, { links, connections, time }) {
-  if (time - lastData < SILENT) return false
-  if (flag === 'pub') return address.startsWith('udp:') && bytesIn > 0
-  const isPaused = connections.some(({ endpoint, paused }) => endpoint === name && paused)
-  return flag === 'from' && !isPaused && links.some((link) => link.name === name && link.connected)
+/** @param {Address} endpoint @param {Report} report */
+export function isSilentAddress (endpoint, { links, connections, time }) {
+  const { name, lastData } = endpoint
+  const isDown = links.some((link) => link.name === name && !link.connected)
+  const isPaused = connections.some((connection) => connection.endpoint === name && connection.paused)
+  return isOneSource(endpoint) && !isDown && !isPaused && time - lastData >= SILENT
 }
 
-/** @param {Connection} connection */
-export function isSilentPublisher ({ role, paused, idleMs }) {
-  return role === 'publisher' && !paused && idleMs >= SILENT
+/** @param {Connection} connection @param {Report} report */
+export function isSilentClient ({ role, endpoint, paused, idleMs }, { endpoints }) {
+  return role === 'publisher' && !paused && idleMs >= SILENT && endpoints.some((address) => address.name === endpoint && !isOneSource(address))
+}
+
+/** A UDP port does not list its senders. Other ports are judged client by client. @param {Address} endpoint */
+function isOneSource ({ flag, address }) {
+  return flag === 'from' || (flag === 'pub' && address.startsWith('udp:'))
 }
 
 /** @param {Connection} connection */

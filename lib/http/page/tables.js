@@ -4,18 +4,18 @@
  */
 import { cell, element, fillTable, find, say } from './dom.js'
 import { formatAge, formatCount, formatSize } from './format.js'
-import { isSilentAddress, isSilentPublisher, nameOf } from './sources.js'
+import { isSilentAddress, isSilentClient, nameOf } from './sources.js'
 
 // In the order in which lines flow.
 const FLAGS = ['pub', 'from', 'sub', 'to', 'http']
 
 /** @param {Report} report */
 export function showTables (report) {
-  const { publishers, subscribers, sinks, connections, recentDrops, endpoints, links, settings, isOperator } = report
+  const { publishers, subscribers, sinks, connections, recentDrops, endpoints, links, isOperator } = report
   const counts = [formatCount(publishers, 'publisher'), formatCount(subscribers - sinks, 'subscriber')]
   say('#counts', [...counts, ...sinks > 0 ? [formatCount(sinks, 'sink')] : []].join(', '))
   const names = new Map(endpoints.map((endpoint) => [endpoint.name, nameOf(endpoint)]))
-  fillTable('#connections', connections.map((connection) => connectionRow(connection, names.get(connection.endpoint ?? '') ?? '', settings.maxLag)))
+  fillTable('#connections', connections.map((connection) => connectionRow(connection, names.get(connection.endpoint ?? '') ?? '', report)))
   find('#half-closed').hidden = !connections.some(({ halfClosed }) => halfClosed)
   find('#labels').hidden = isOperator !== false
   const unlisted = publishers + subscribers - connections.length
@@ -31,30 +31,30 @@ export function showTables (report) {
 /**
  * @param {Connection} connection
  * @param {string} endpoint its name
- * @param {number} maxLag
+ * @param {Report} report
  */
-function connectionRow (connection, endpoint, maxLag) {
+function connectionRow (connection, endpoint, report) {
   const { role, address, ageMs, idleMs, bytes, lag, policy, sink, token } = connection
   const unusualPolicy = policy === 'skip' || policy === 'wait' ? ` · ${policy}` : ''
   const place = address.startsWith(endpoint) ? '' : `(${endpoint})`
   return [
     cell('prose address', address, ...token ? [' ', element('span', 'detail', `token ${token}`)] : []),
-    cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection), ' ', element('span', 'detail place', place)),
+    cell('prose', element('span', 'whole', sink ? 'sink' : role, element('span', 'quiet', unusualPolicy)), ...marksOf(connection, report), ' ', element('span', 'detail place', place)),
     cell('number', formatAge(ageMs)),
     cell('number', formatAge(idleMs)),
     cell('number', formatSize(bytes)),
-    role === 'subscriber' ? lagCell(lag, maxLag) : cell('number')
+    role === 'subscriber' ? lagCell(lag, report.settings.maxLag) : cell('number')
   ]
 }
 
-/** @param {Connection} connection */
-function marksOf (connection) {
+/** @param {Connection} connection @param {Report} report */
+function marksOf (connection, report) {
   const { connected, halfClosed, awaited, paused } = connection
   return [
     connected === false && element('span', 'pill bad', 'down'),
     halfClosed && element('span', 'pill quiet', 'half-closed'),
     awaited && element('span', 'pill warning', 'awaited'),
-    isSilentPublisher(connection) && element('span', 'pill warning', 'silent'),
+    isSilentClient(connection, report) && element('span', 'pill warning', 'silent'),
     paused && element('span', 'pill warning', 'paused')
   ].flatMap((mark) => mark ? [' ', mark] : [])
 }
@@ -88,7 +88,7 @@ function endpointRow (endpoint, report) {
   return [
     cell('', `--${flag}`),
     cell('prose', ...identity, historyOf(link)),
-    isSilentAddress(endpoint, report) ? cell('', element('span', 'pill warning', 'silent')) : stateCell(link),
+    isSilentAddress(endpoint, report) ? cell('', element('span', 'pill warning', link ? 'connected, silent' : 'silent')) : stateCell(link),
     cell('number', clients.toLocaleString('en')),
     cell('number', flag === 'sub' || flag === 'to' ? '' : formatSize(bytesIn)),
     cell('number', flag === 'pub' || flag === 'from' ? '' : formatSize(bytesOut)),
