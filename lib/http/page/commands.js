@@ -57,7 +57,7 @@ function howToSubscribe ({ address, proxy, resume }, needsToken) {
 
 /** @param {Address} endpoint @param {boolean} needsToken @returns {Advice} */
 function howToPublish ({ address, proxy, resume }, needsToken) {
-  if (resume) return { reason: `${address} takes lines only from another pubsub, whose --to has ?resume too.` }
+  if (resume) return { reason: `${address} takes lines only from another pubsub, over a link that resumes.` }
   if (proxy) return throughProxy(address)
   const client = clientFor(address, { nc: 'nc -N', openssl: 'openssl s_client -quiet -no_ign_eof -nocommands' })
   return client ? { command: sending(needsToken && '$PUB_TOKEN', 'hello') + client } : null
