@@ -8,6 +8,9 @@
  */
 import { isLoopback } from '../network.js'
 
+// The page tells its visitors how to subscribe to such a port, which anyone could find.
+const OPEN_PORT = /^\w+:\/\/(0\.0\.0\.0|\[::\]):\d+$/
+
 const FORWARDING = /^(forwarded|via|x-forwarded-.*|x-real-ip|.*client-ip|.*connecting-ip)$/
 
 /** @param {IncomingMessage} request @param {string | undefined} token @param {Endpoint} endpoint @param {Locks} locks */
@@ -37,7 +40,10 @@ export class Labels {
     const labels = new Map(endpoints.map(({ name, flag }) => [name, chosen.includes(name) ? name : this.#labelOf(name, flag)]))
     return {
       ...totals,
-      endpoints: endpoints.map((endpoint) => ({ ...endpoint, name: String(labels.get(endpoint.name)), address: String(labels.get(endpoint.name)) })),
+      endpoints: endpoints.map((endpoint) => {
+        const name = String(labels.get(endpoint.name))
+        return { ...endpoint, name, address: endpoint.flag === 'sub' && OPEN_PORT.test(endpoint.address) ? endpoint.address : name }
+      }),
       links: links.map(({ role, name, connected, connects }) => {
         const label = name && labels.get(name)
         return { role, address: label ?? role, ...label && { name: label }, connected, connects }

@@ -9,6 +9,7 @@
 import { measureLags } from './lag.js'
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
+import { describeEndpoints } from './report.js'
 import { inTurns } from './reports.js'
 
 const ROLES = /** @type {const} */ (['publisher', 'subscriber'])
@@ -20,7 +21,7 @@ const ROLES = /** @type {const} */ (['publisher', 'subscriber'])
  * @returns {Handler}
  */
 export function serveStats ({ gate, log, counters, report, current, clientTurns, labels, signal }) {
-  const recentDrops = recordDrops({ counters, log }, signal)
+  const recentDrops = recordDrops({ counters, log, report }, signal)
   /** @type {LagOf} */
   let lagOf
 
@@ -32,6 +33,7 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
     const tokenAt = endpoints.filter((other) => other.role !== 'client' && !other.isDialled && (other.readsToken || other.tokenFile)).map(({ name }) => name)
     return {
       time: Date.now(),
+      startTime: Math.round(performance.timeOrigin + counters.since),
       uptimeMs: Math.round(performance.now() - counters.since),
       silenceMs: Math.round(report.silence()),
       sinks: report.connections().subscribers.filter(({ view }) => sinkNames().includes(String(view.name))).length,
@@ -39,12 +41,17 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
     }
   }
 
+  function figures () {
+    const stats = report.stats()
+    return { ...stats, endpoints: describeEndpoints(stats.endpoints, report.config().endpoints, counters) }
+  }
+
   const sinkNames = () => report.config().endpoints.filter(({ isSink }) => isSink).map(({ name }) => name)
 
   const forOperators = inTurns(clientTurns, (/** @type {number} */ limit) => {
     const { subscribers, publishers } = report.connections()
     return serialize({
-      ...report.stats(),
+      ...figures(),
       ...totals(),
       isOperator: true,
       addresses: report.addresses(),
@@ -56,8 +63,11 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
 
   const forOthers = inTurns(clientTurns, () => {
     const { settings, ...rest } = totals()
-    const addresses = { pub: [], sub: [] }
-    return serialize({ ...labels.conceal(report.stats()), ...rest, settings: { ...settings, tokenAt: [] }, isOperator: false, addresses, connections: [], recentDrops: [] })
+    const stats = figures()
+    const concealed = labels.conceal(stats)
+    const tokenAt = concealed.endpoints.filter((_, index) => settings.tokenAt.includes(stats.endpoints[index].name)).map(({ name }) => name)
+    const hidden = { addresses: { pub: [], sub: [] }, connections: [], recentDrops: [] }
+    return serialize({ ...concealed, ...rest, settings: { ...settings, tokenAt }, isOperator: false, ...hidden })
   })
 
   return async (_request, response, { url, isOperator }) => {
@@ -95,7 +105,8 @@ function listSubscribers (subscribers, sinks, limit, lagOf) {
 function listPublishers (publishers, limit) {
   const busiestFirst = publishers.sort((a, b) => b.bytes - a.bytes)
   return busiestFirst.slice(0, limit).map((publisher) => {
-    return { role: 'publisher', ...describe(publisher, publisher.input.name), lag: 0, paused: publisher.isPaused }
+    const { isPaused: paused, unfinished, hasEndedLine } = publisher
+    return { role: 'publisher', ...describe(publisher, publisher.input.name), lag: 0, paused, unfinished, hasEndedLine }
   })
 }
 

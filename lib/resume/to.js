@@ -76,10 +76,16 @@ class LinkConnection {
     let wanted = previous?.confirmed ?? cursor.position
     if (mark) {
       const { position, gap } = findStart(cursor.feed, mark, policy.maxAge)
-      // Its own backlog can reach further back than what the feed keeps for others.
-      cursor.moveTo(gap === 0 ? position : gap === 'unknown' ? cursor.position : Math.max(mark.offset, Math.min(position, cursor.position)))
-      wanted = gap === 'unknown' ? cursor.position : mark.offset
-      if (gap === 'unknown') this.#gap = gap
+      if (gap === 'unknown') {
+        // If the mark is past what survived a crash, the far end has all that did.
+        const isPastOurs = cursor.feed.lineage.ancestors.some(({ id }) => id === mark.id)
+        cursor.moveTo(wanted = isPastOurs ? Math.max(position, cursor.position) : cursor.position)
+        this.#gap = gap
+      } else {
+        // Its own backlog can reach further back than what the feed keeps for others.
+        cursor.moveTo(gap === 0 ? position : Math.max(mark.offset, Math.min(position, cursor.position)))
+        wanted = mark.offset
+      }
     }
     if (cursor.position > wanted) this.#gap = cursor.position - wanted
     // Lines that it never sent were counted when it skipped them.

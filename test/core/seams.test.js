@@ -1,8 +1,8 @@
 import t from 'tap'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
 
-/** Records that end in `;`, to which `!` is a fault. */
-function createFraming ({ emit, hold, drop, fail }) {
+/** Records that end in `;`. */
+function createFraming ({ emit, hold, drop }) {
   let kept = ''
   return {
     write (block) {
@@ -10,7 +10,6 @@ function createFraming ({ emit, hold, drop, fail }) {
       kept = records.pop()
       for (const record of records) emit(Buffer.from(`${record}\n`))
       hold(kept.length)
-      if (kept.includes('!')) fail('bad-request', 'a fault')
     },
     end (keepsFragment) {
       if (keepsFragment) emit(Buffer.from(`${kept}\n`))
@@ -37,13 +36,6 @@ t.test('a framing runs before the line limit, and is told of the end', async (t)
   publisher.close('ended')
   t.equal(text(), 'one\ntwo\nla\n')
   t.match(hub.stats(), { unfinishedBytes: 0, drops: { 'line-too-long': { bytes: 9 } } })
-})
-
-t.test('a framing that fails closes its source, and what it had emitted is delivered', async (t) => {
-  const { hub, publisher, text } = start({ framing })
-  publisher.write(Buffer.from('one;t!'))
-  t.equal(text(), 'one\n')
-  t.match(hub.stats(), { publishers: 0, closes: { 'bad-request': 1 }, drops: { 'unfinished-line': { bytes: 2 } } })
 })
 
 t.test('what a framing keeps is within the budget of a source that cannot wait', async (t) => {

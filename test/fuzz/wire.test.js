@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
 import t from 'tap'
 import { decodeMessage, encodeMessage } from '../../lib/cluster/message.js'
+import { readTokenLine } from '../../lib/security/preamble.js'
 import { Tokens } from '../../lib/security/tokens.js'
 import { watchForRequestLine } from '../../lib/transports/socket/request-line.js'
 import { makeFile } from '../security/helpers.js'
@@ -17,7 +18,7 @@ const delimiters = fc.constantFrom(0x0a, 0x0d, 0x00)
 function offer (bytes, places, delimiter) {
   const stream = new PassThrough()
   const blocks = blocksOf(bytes, places)
-  const verdict = tokens.expect(stream, delimiter)
+  const verdict = readTokenLine(stream, delimiter).then((token) => assert.notEqual(tokens.nameOf(token), undefined, 'not a token'))
   for (const block of blocks) stream.write(block)
   stream.end()
   return verdict.then(() => stream.readableEnded ? Buffer.alloc(0) : buffer(stream), (error) => error)

@@ -74,7 +74,7 @@ t.test('/stats lists connections, the slowest first', async (t) => {
     { role: 'subscriber', address: `127.0.0.1:${quick.socket.localPort}`, bytes: lines.length, lag: 0 },
     { role: 'publisher', address: `127.0.0.1:${publisher.localPort}`, bytes: lines.length, paused: false }
   ])
-  t.equal(connections[0].lag + connections[0].bytes, lines.length)
+  t.ok(connections[0].lag + connections[0].bytes >= lines.length && connections[0].lag <= lines.length, 'its lag includes what the kernel holds')
   t.ok(samplesOf((await server.ask('/metrics')).text).pubsub_largest_lag_bytes > 0)
   t.same((await server.report('?limit=1')).connections.map(({ address }) => address), [connections[0].address, connections[2].address])
   for (const limit of ['-1', 'many']) t.match(await server.ask(`/stats?limit=${limit}`), { status: 400, text: /limit/ })

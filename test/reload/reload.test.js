@@ -75,7 +75,7 @@ t.test('a reload that fails changes nothing, and the log names the cause', async
   for (const [changes, cause] of [
     [{ sub: [`${place}?match=a`, added, taken.url] }, /the address is in use/],
     [{ sub: [`${place}?match=(`, added] }, /missing closing/],
-    [{ sub: added, maxLag: '1GiB', replay: 1 }, /--replay, --max-lag needs a restart/],
+    [{ sub: added, maxLine: '1KiB', replay: 1 }, /--max-line, --replay needs a restart/],
     [{ sub: [added, '-'] }, /--sub - needs a restart/],
     [{ sub: added, maxLagg: 1 }, /maxLagg is not an option/],
     [{ sub: added, from: added }, /would loop/]
@@ -107,7 +107,7 @@ t.test('allow lists and the log level change', async (t) => {
   await connect(t, sub[0]).catch(() => {})
   await until(() => stats().closes['not-allowed'] === 1)
   await publish('line\n')
-  t.same([await member.upTo('\n'), logs.length], ['line\n', logged])
+  t.same([String(await member.closed), logs.length], ['', logged])
 })
 
 t.test('twins keep their names apart, and a name is the only change that renames', async (t) => {

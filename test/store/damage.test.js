@@ -88,6 +88,21 @@ t.test('a position past what survived is a gap, and does not name newer lines', 
   t.match(String((await connection.next()).value), /^1000000\./)
 })
 
+t.test('a sink with ?resume repeats nothing when its far end has more than survived', async (t) => {
+  const [store, far] = [newStore(t), await startServer(t, { pub: '0?resume' })]
+  const options = { store, to: `${far.pub[0]}?resume`, shutdownTimeout: '10s' }
+  const reader = await far.subscribe()
+  const first = await startServer(t, options)
+  const early = readFileSync(join(store, 'positions.latest.json'))
+  await first.publish('a\nb\n')
+  await reader.upTo('b\n')
+  await first.server.close()
+  truncateSync(logsOf(store)[0], 2)
+  writeFileSync(join(store, 'positions.latest.json'), early)
+  await (await startServer(t, options)).publish('c\n')
+  t.equal(await reader.upTo('c\n'), 'a\nb\nc\n')
+})
+
 t.test('a newer format, another delimiter and a file in its place are refused', async (t) => {
   const { store } = await fill(t)
   await t.rejects(startServer(t, { store, delimiter: 'nul' }), { message: /another --delimiter/ })
