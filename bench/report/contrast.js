@@ -52,7 +52,8 @@ export function contrast (row, other) {
   const writes = Number(summarize(row, 'writesPerLine')?.median) / Number(summarize(other, 'writesPerLine')?.median)
   const sign = sideOf(found, 1, (found.value > 1 ? writes : 1 / writes) > MORE_WRITES ? 1 : MARGIN)
   const reach = Math.max(found.high, 1 / found.low)
-  const tie = reach < WIDEST_TIE ? `within ${Math.ceil(100 * (reach - 1))}%` : 'unsettled'
+  // An interval that lies to one side is a tie only if all of it is close.
+  const tie = reach < (sideOf(found, 1) === 0 ? WIDEST_TIE : MARGIN ** 3) ? `within ${Math.ceil(100 * (reach - 1))}%` : 'unsettled'
   return { ...found, sign, tie, text: formatEstimate(found, '×') }
 }
 

@@ -79,8 +79,13 @@ function contrasts (sections, name, other) {
 /** @param {string[]} correct @param {Section[]} sections */
 function cheapest (correct, sections) {
   if (correct.length < 2) return correct.length === 0 ? 'This run verified no splitter.' : `${correct[0]} is the only splitter that this run verified.`
-  /** @type {(name: string, other: string) => boolean} */
-  const beats = (name, other) => contrasts(sections, other, name).reduce((lead, { found }) => lead + (found?.sign ?? 0), 0) > 0
+  /** @type {(name: string, other: string) => boolean} The splitters alone only break a tie in the server. */
+  const beats = (name, other) => {
+    const [inServer, alone] = [true, false].map(isServer => {
+      return contrasts(sections.filter(({ id }) => id.startsWith('flush-') === isServer), other, name).reduce((lead, { found }) => lead + (found?.sign ?? 0), 0)
+    })
+    return (inServer || alone) > 0
+  }
   const winner = correct.find(name => correct.every(other => other === name || beats(name, other)))
   return winner
     ? `Use ${winner}: against each other correct splitter, it is the cheaper in most cases that this run can tell apart.`
@@ -94,7 +99,7 @@ function caveats (modes) {
   const uncounted = COUNTS.filter(key => !rows.some(row => summarize(row, key)))
   const waiting = mean(rows.flatMap(row => row.runs.map(run => run.waiting ?? 0)))
   return [
-    uncounted.length > 0 && `This run could not count ${uncounted.map(key => metric(key).label).join(', ')}. Calls and CPU time need Linux's /proc.`,
+    uncounted.length > 0 && `This run could not count ${uncounted.map(key => metric(key).label).join(', ')}. Calls and CPU time need Linux's /proc, and early releases did not count them.`,
     uncounted.includes('cpuPerLine') ? 'Times in the server are therefore from the clock, and a disturbance would go unnoticed.' : 'Times are CPU time for a line.',
     waiting > DISTURBED_PERCENT && `This run was disturbed: the server or the driver waited for a core ${Math.round(waiting)}% of the time. Its rates are too low and its times less sure; its counts under --flush each hold.`
   ].filter(sentence => sentence !== false)

@@ -80,7 +80,7 @@ const MEANINGS = {
   cpuPerLine: "the server's CPU time for each line, in all its threads and in the kernel",
   writesPerLine: "its system calls; Linux does not count the C server's send and recv",
   allocatedPerLine: 'bytes on the JavaScript heap and in buffers',
-  piecesPerLine: "the splitter's calls of deliver",
+  piecesPerLine: "the splitter's calls of deliver, counted alone, with a block for each write",
   nanosecondsPerLine: 'nanoseconds that the splitter takes for each line',
   nanosecondsPerBlock: 'the same for each block',
   serverCpu: 'how busy the server kept its one core',

@@ -50,7 +50,7 @@ function costsMore (row, other, where = '', otherName = other?.series) {
   const found = contrast(row, other)
   if (!row || !found || row.x !== other?.x) return undefined
   const writes = [row, other].map(one => summarize(one, 'writesPerLine')?.median ?? 0)
-  const calls = writes.every(Boolean) && !where ? `, with ${writes.map(formatNumber).join(' writes a line against ')}` : ''
+  const calls = writes.every(Boolean) ? `, with ${writes.map(formatNumber).join(' writes a line against ')}` : ''
   return [`${where}at ${bytesOf(row)} ${row.series} takes ${found.text} the time of ${otherName}${calls}`, yesOrNo(found.sign, found.tie)]
 }
 

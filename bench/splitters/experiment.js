@@ -58,7 +58,9 @@ export default defineCommand({
     const shape = WORKLOADS[given.workload]
     const options = { ...(given.quick ? QUICK : FULL), ...shape !== WORKLOADS.classic && { sizes: [shape.size] }, ...given }
     const workloads = options.sizes.map(size => {
-      return { ...shape, size, window: Math.max(shape.linesPerWrite, Math.min(shape.window, Math.floor(MOST_WINDOW_BYTES / size))) }
+      // With more than one write of each publisher on its way, writes would share a read by chance.
+      const window = Math.min(shape.window, shape.publishers * shape.linesPerWrite, Math.floor(MOST_WINDOW_BYTES / size))
+      return { ...shape, size, window: Math.max(shape.linesPerWrite, window) }
     })
     workloads.forEach(checkWorkload)
     const driver = chooseDriver(options.driver, shape, 1)

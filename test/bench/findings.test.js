@@ -52,6 +52,11 @@ t.test('a spread that covers both answers gives neither', async t => {
   t.match(text, /empty send cost time\? +\| within \d\d% /)
 })
 
+t.test('a wide spread that lies to one side is no tie', async t => {
+  const naive = about(100).map((run, round) => ({ cpuPerLine: round % 3 ? 180 : 105 }))
+  t.match(experiment({ naive, 'no-empty-send': about(100) }), /empty send cost time\? +\| unsettled /)
+})
+
 t.test('an interval leaves out as many rounds as the sign test allows', async t => {
   const upTo = length => Array.from({ length }, (_, index) => index + 1)
   t.same([7, 15, 31].map(count => estimate(upTo(count))), [{ value: 4, low: 1, high: 7 }, { value: 8, low: 3, high: 13 }, { value: 16, low: 9, high: 23 }])
