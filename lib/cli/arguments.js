@@ -6,7 +6,7 @@ import { flagOf, OPTIONS } from '../options/table.js'
 import { quote, withoutLoginOrQuery } from '../secrets.js'
 
 const FLAGS_WITH_VALUE = ['config', ...[...OPTIONS].filter(([, { value }]) => value).map(([name]) => flagOf(name))]
-const KNOWN_FLAGS = ['_', 'config', 'check', 'help', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
+const KNOWN_FLAGS = ['_', 'config', 'check', 'help', 'help-all', 'h', 'version', ...[...OPTIONS.keys()].map(flagOf)]
 
 /**
  * @param {string[]} args
@@ -18,13 +18,13 @@ export async function parseArguments (args) {
     string: FLAGS_WITH_VALUE,
     // Without `narg`, the parser drops a value of `-`.
     narg: Object.fromEntries(FLAGS_WITH_VALUE.map((flag) => [flag, 1])),
-    boolean: ['check', 'help', 'version'],
+    boolean: ['check', 'help', 'help-all', 'version'],
     alias: { help: 'h' },
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-numbers': false }
   })
   const unknown = Object.keys(argv).find((key) => !KNOWN_FLAGS.includes(key))
   const fault = error?.message ?? (unknown && `Unknown argument: ${withoutLoginOrQuery(unknown)}`)
-  if (fault) throw usageError(`${fault}; pubsub --help lists the options`)
+  if (fault) throw usageError(`${fault}; pubsub --help-all lists the options`)
   if (argv._.length > 0) {
     throw usageError(`${quote(String(argv._[0]))} belongs to no option; repeat a flag for each value, and see pubsub --help`)
   }
@@ -39,7 +39,7 @@ export async function parseArguments (args) {
     flags: { values, label: (name) => `--${flagOf(name)}` },
     configFile: last(argv.config),
     isCheck: argv.check,
-    output: argv.help ? (await import('./help.js')).renderHelp() : argv.version && readVersion()
+    output: argv.help || argv['help-all'] ? (await import('./help.js'))[argv['help-all'] ? 'renderFullHelp' : 'renderHelp']() : argv.version && readVersion()
   }
 }
 

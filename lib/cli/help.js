@@ -1,6 +1,6 @@
 /** @import { Option } from '../options/table.js' */
 import { SETTINGS } from '../options/endpoint.js'
-import { flagOf, GROUPS } from '../options/table.js'
+import { flagOf, GROUPS, OPTIONS } from '../options/table.js'
 
 const WIDTH = 100
 const INDENT = 32
@@ -17,14 +17,56 @@ An ADDRESS is 7000, host:7000, [::1]:7000, tls://..., udp://..., unix:/path, fil
 serial:/dev/ttyUSB0, or - for standard input or output.
 Each option is also a variable (PUBSUB_MAX_LAG) and a key of the --config file.`
 
+// The options of the short help.
+const COMMON = ['pub', 'sub', 'host', 'from', 'to', 'splitter', 'maxLine', 'replay', 'maxLag', 'slowSubscriber', 'store', 'http', 'httpSub', 'logLevel']
+
+const SETTING_HELP = [
+  ['slow-subscriber=POLICY', 'overrides --slow-subscriber'],
+  ['match=REGEX', 'only lines that match'],
+  ['exclude=REGEX', 'no lines that match'],
+  ['max-age=DURATION', 'skips older lines'],
+  ['heartbeat=DURATION', 'sends an empty line after this long a silence'],
+  ['unfinished-line=RULE', 'overrides --unfinished-line'],
+  ['idle-timeout=DURATION', 'drops a source that is silent for this long'],
+  ['greeting=TEXT', 'a line to send on each connect, such as a token'],
+  ['ca=FILE', 'trusts this authority for tls://'],
+  ['resend=DURATION', 'after a lost connection, sends this much of the past again'],
+  ['resume', 'readers say where to start, and miss nothing across a reconnect'],
+  ['rate=N', 'sends at most this many lines a second'],
+  ['framing=KIND', 'syslog or nmea: how records are marked'],
+  ['delimiter=BYTE', 'the source\'s line end, if it is not the server\'s'],
+  ['template=TEXT', 'rewrites each line from {line}, {peer} and {time}'],
+  ['proxy=CIDR', 'only these proxies may connect, each with a PROXY header'],
+  ['allow=CIDR', 'takes the place of --pub-allow or --sub-allow'],
+  ['token-file=FILE', 'takes the place of --pub-token-file or --sub-token-file'],
+  ['max-connections=N', 'the most clients at this address'],
+  ['max-per-ip=N', 'the most clients from one IP address'],
+  ['token', 'reads a token line for the library\'s authorize'],
+  ['baud=N', 'a serial port\'s speed'],
+  ['interface=NAME', 'the network interface of a multicast group'],
+  ['ttl=N', 'the hop limit of datagrams'],
+  ['pack=SIZE', 'puts as many lines in a datagram as fit in this size'],
+  ['reuse', 'shares a UDP port with other programs'],
+  ['name=TEXT', 'labels the address in logs, metrics and the page']
+]
+
 const EXAMPLES = `Examples:
+  pubsub --splitter naive                                 try another splitter
   pubsub --host 0.0.0.0                                   open both ports to the network
   pubsub --from receiver.local:30003 --sub 7001           share a receiver's feed
   tail -F app.log | pubsub --pub - --replay 100           a log that anyone can join
   pubsub --sub 7001 --sub 'tcp://:7002?match=^MSG,3'      a second port with part of the feed
-  pubsub --http 7080 --http-sub                           metrics and a live page`
+  pubsub --store feed --sub 'tcp://:7003?resume'          then: echo 10m | nc localhost 7003
+  pubsub --http 7080 --http-sub                           metrics and a live page
+
+To compare the splitters, run node bench --quick in a clone.`
 
 export function renderHelp () {
+  const options = [...OPTIONS].filter(([name]) => COMMON.includes(name)).map(renderOption)
+  return [INTRODUCTION, ['Common options:', ...options, renderRow('--help-all', 'print every option, and the settings of an address')].join('\n'), EXAMPLES].join('\n\n')
+}
+
+export function renderFullHelp () {
   const groups = Object.entries(GROUPS).map(([title, options]) => {
     return [`${title}:`, ...Object.entries(options).map(renderOption)].join('\n')
   })
@@ -32,10 +74,14 @@ export function renderHelp () {
     renderRow('--config FILE', 'read options from this JSON file, and again at SIGHUP'),
     renderRow('--check', 'check the options and their files, print what would run, and exit'),
     renderRow('--version', 'print the version'),
-    renderRow('--help', 'print this help')
+    renderRow('--help', 'print the common options'),
+    renderRow('--help-all', 'print this help')
   ]
-  const settings = `Settings for one address:\n${renderRow('ADDRESS?key=value&key=value', [...SETTINGS.keys()].join(', '))}`
-  return [INTRODUCTION, [groups.join('\n\n'), ...general].join('\n'), settings, EXAMPLES].join('\n\n')
+  const settings = SETTING_HELP.map(([term, description]) => {
+    const { flags = [] } = SETTINGS.get(term.split('=')[0]) ?? {}
+    return renderRow(`?${term}`, `${description} (on ${flags.map((flag) => `--${flag}`).join(', ')})`)
+  })
+  return [INTRODUCTION, [groups.join('\n\n'), ...general].join('\n'), ['Settings for one address, as in ADDRESS?key=value&key=value:', ...settings].join('\n'), EXAMPLES].join('\n\n')
 }
 
 /** @param {[string, Option<unknown>]} entry */

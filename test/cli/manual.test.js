@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
 import { createServer } from '../../lib/index.js'
+import { SETTINGS } from '../../lib/options/endpoint.js'
 import { until } from '../helpers/clients.js'
 import { ROOT, runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { makeFolder } from '../helpers/folder.js'
@@ -42,18 +43,18 @@ const findAll = (pattern, pages = PAGES) => pages.flatMap((page) => readPage(pag
 
 t.test('the flags, variables and address settings in the manual and the types are those of the command', async (t) => {
   t.equal(readPage('docs/options.md'), withCurrentTable(readPage('docs/options.md')), 'run npm run docs if this fails')
-  const { stdout: help } = await runCommand(t, ['--help'])
+  const { stdout: help } = await runCommand(t, ['--help-all'])
   const flags = help.match(/(?<=^ {2}--)[\w-]+/gm)
   const pages = PAGES.filter((page) => !/benchmarks|performance/.test(page))
   const ofOtherPrograms = ['data-binary', 'data-urlencode', 'sample']
   allExist(t, findAll(/(?<=`--)[\w-]+/g, pages), (flag) => [...flags, ...ofOtherPrograms].includes(flag), 'flags')
   allExist(t, findAll(/(?<=\bPUBSUB_)(?!TEST_)[A-Z_]+/g), (name) => flags.includes(name.toLowerCase().replaceAll('_', '-')), 'variables')
 
-  const [settings] = /(?<=ADDRESS\?key=value&key=value).*?\n\n/s.exec(help)
-  sameNames(t, namesIn('docs/options.md', 'setting'), settings.match(/[\w-]+/g), 'address settings')
+  sameNames(t, namesIn('docs/options.md', 'setting'), [...SETTINGS.keys()], 'address settings')
+  sameNames(t, help.match(/(?<=^ {2}\?)[\w-]+/gm), [...SETTINGS.keys()], 'address settings in the help')
 
   const [declared] = /interface Options \{.*?\n\}/s.exec(readFileSync(join(ROOT, 'lib/public.d.ts'), 'utf8'))
-  const options = flags.filter((flag) => !['config', 'check', 'version', 'help'].includes(flag)).map((flag) => flag.replace(/-(.)/g, (_, letter) => letter.toUpperCase()))
+  const options = flags.filter((flag) => !['config', 'check', 'version', 'help', 'help-all'].includes(flag)).map((flag) => flag.replace(/-(.)/g, (_, letter) => letter.toUpperCase()))
   sameNames(t, declared.match(/\w+(?=\?:)/g), [...options, ...namesIn('docs/library.md', 'option', 'logger')], 'declared options')
 })
 

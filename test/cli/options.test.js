@@ -107,8 +107,9 @@ t.test('wrong usage is refused, with the cause', async (t) => {
   await t.rejects(configure('', { PUBSUB_MAX_LAG: 'much' }), { message: /^PUBSUB_MAX_LAG: / })
 })
 
-t.test('the help lists every option', async (t) => {
-  const { output } = await parseArguments(['--help'])
+t.test('the help fits a screen, and the full help lists every option', async (t) => {
+  t.ok((await parseArguments(['--help'])).output.split('\n').length <= 50)
+  const { output } = await parseArguments(['--help-all'])
   t.same([...OPTIONS.keys()].filter((name) => !output.includes(`\n  --${flagOf(name)} `)), [])
   t.ok(output.split('\n').every((line) => line.length <= 100))
 })

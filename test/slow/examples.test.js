@@ -51,7 +51,7 @@ for (const page of PAGES) {
     const cwd = makeFolder(t)
     writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }')
     writeFileSync(join(cwd, 'mine.js'), blocksOf('docs/splitters.md', 'js')[0])
-    for (const command of commands.filter((command) => /^openssl (rand|req) /.test(command))) execSync(command, { cwd, stdio: 'pipe' })
+    for (const command of commands.filter((command) => /^(\(umask 077; )?openssl (rand|req) /.test(command))) execSync(command, { cwd, stdio: 'pipe' })
 
     for (const command of servers) {
       const words = wordsOf(SERVER.exec(command)[1])
