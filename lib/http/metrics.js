@@ -1,12 +1,12 @@
 /**
  * @import { EndpointStats, Stats } from '../public.js'
  * @import { Dependencies, Report } from '../transports/transport.js'
- * @import { LagOf } from './lag.js'
+ * @import { LagOf } from '../transports/socket/lag.js'
  * @import { Labels } from './operator.js'
  * @import { Handler } from './route.js'
  */
 import { Counter, Gauge, Registry } from 'prom-client'
-import { measureLags } from './lag.js'
+import { measureLags } from '../transports/socket/lag.js'
 import { inTurns } from './reports.js'
 
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */

@@ -2,11 +2,11 @@
  * @import { Publisher } from '../core/publisher.js'
  * @import { Subscriber } from '../core/subscriber.js'
  * @import { Dependencies } from '../transports/transport.js'
- * @import { LagOf } from './lag.js'
+ * @import { LagOf } from '../transports/socket/lag.js'
  * @import { Labels } from './operator.js'
  * @import { Handler } from './route.js'
  */
-import { measureLags } from './lag.js'
+import { measureLags } from '../transports/socket/lag.js'
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
 import { describeEndpoints } from './report.js'

@@ -1,5 +1,5 @@
-/** @import { Subscriber } from '../core/subscriber.js' */
-import { heldByKernel } from '../transports/socket/dead-peers.js'
+/** @import { Subscriber } from '../../core/subscriber.js' */
+import { heldByKernel } from './dead-peers.js'
 
 // The kernel's tables are read for no more than this share of the time, however often clients ask.
 const SHARE = 1 / 10
