@@ -10,6 +10,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { toEpoch } from './core/clock.js'
 import { formatAddress } from './options/address.js'
 import { canShareSocket } from './options/endpoint.js'
+import { holdBackStale } from './transports/socket/stale.js'
 
 /**
  * All that an address needs and that can be wrong, loaded and checked. Nothing is bound or dialled yet.
@@ -34,6 +35,8 @@ export class OpenEndpoint {
   /** @type {import('./transports/sink.js').Sink | undefined} */
   #sink
   #plan
+  /** @type {(() => void) | undefined} */
+  #stopHoldingBack
 
   /** @param {Plan} plan @param {Core} core */
   constructor (plan, core) {
@@ -64,6 +67,7 @@ export class OpenEndpoint {
       await dialler?.open?.()
       this.#sink = dialler && new (await import('./transports/sink.js')).Sink(dialler, dependencies)
       this.handle = this.#sink ?? await transport.open(placed, dependencies)
+      this.#applyMaxAge()
     } catch (error) {
       this.input?.close()
       await this.view?.close(0)
@@ -84,6 +88,7 @@ export class OpenEndpoint {
     this.input?.reconfigure({ name, policy: inputPolicy })
     if (!isDeepStrictEqual(filterOf(endpoint), filterOf(old))) this.view?.changeFilter(select, endpoint.isSink ? 'backlog' : 'new-lines')
     this.view?.reconfigure({ name, policy: readerPolicy })
+    this.#applyMaxAge()
     if (this.#sink) this.#sink.reconfigure(canShareSocket(old, endpoint) ? undefined : dialler)
     else this.handle.reconfigure?.()
   }
@@ -95,6 +100,7 @@ export class OpenEndpoint {
    * @returns {{ stopped: Promise<void>, closed: Promise<void> }} the first resolves once its port is free
    */
   close (timeout, flush) {
+    this.#stopHoldingBack?.()
     const stopped = Promise.resolve(this.handle.stop?.()).then(() => this.input?.close())
     const closed = stopped.then(async () => {
       flush()
@@ -111,6 +117,12 @@ export class OpenEndpoint {
     for (const { isConnected } of view?.subscribers ?? []) clients += Number(isConnected)
     const lastData = toEpoch(Math.max(input?.lastData ?? 0, view?.lastData ?? 0))
     return { name, flag, address: formatAddress(this.bound), clients, bytesIn: input?.bytes ?? 0, bytesOut: view?.bytes ?? 0, lastData }
+  }
+
+  #applyMaxAge () {
+    const { view, endpoint: { maxAge, isSink } } = this
+    this.#stopHoldingBack?.()
+    this.#stopHoldingBack = view && maxAge && !isSink ? holdBackStale(view, maxAge) : undefined
   }
 }
 

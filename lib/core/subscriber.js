@@ -201,6 +201,12 @@ export class Subscriber {
     this.#onDrop?.(reason, bytes, cause)
   }
 
+  /** Sends it nothing, as if a write were in flight. It must be ready. @returns {() => void} lets it go on */
+  holdBack () {
+    this.#awaitWrite(0)
+    return () => this.written()
+  }
+
   /** @param {string} peer */
   rename (peer) {
     this.peer = peer

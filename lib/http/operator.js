@@ -37,7 +37,7 @@ export class Labels {
   /** @param {Stats} stats @returns {Stats} with labels for names and addresses, and no causes, which can quote them */
   conceal ({ endpoints, links, store, ...totals }) {
     const chosen = this.#report.config().endpoints.map(({ givenName }) => givenName)
-    const labels = new Map(endpoints.map(({ name, flag }) => [name, chosen.includes(name) ? name : this.#labelOf(name, flag)]))
+    const labels = new Map(endpoints.map(({ name, flag }) => [name, chosen.includes(name) ? name : this.#labelOf(name, flag, chosen)]))
     return {
       ...totals,
       endpoints: endpoints.map((endpoint) => {
@@ -52,9 +52,9 @@ export class Labels {
     }
   }
 
-  /** @param {string} name @param {string} flag */
-  #labelOf (name, flag) {
-    if (!this.#given.has(name)) this.#given.set(name, `${flag}-${this.#counts[flag] = (this.#counts[flag] ?? 0) + 1}`)
+  /** @param {string} name @param {string} flag @param {unknown[]} taken */
+  #labelOf (name, flag, taken) {
+    while (!this.#given.has(name) || taken.includes(this.#given.get(name))) this.#given.set(name, `${flag}-${this.#counts[flag] = (this.#counts[flag] ?? 0) + 1}`)
     return this.#given.get(name)
   }
 }

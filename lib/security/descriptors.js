@@ -13,7 +13,7 @@ export class Descriptors {
   forLinks = 0
   #limit = readLimit()
 
-  /** @returns {'plenty' | 'scarce' | 'none'} what is left for clients; if scarce, only `/healthz` and `/metrics` are served */
+  /** @returns {'plenty' | 'scarce' | 'none'} what is left for clients; if scarce, newcomers must wait for room */
   get room () {
     if (this.#limit === Infinity) return 'plenty'
     const next = nextDescriptor()
@@ -22,15 +22,23 @@ export class Descriptors {
     return this.#roomAt(next)
   }
 
+  /** How many are left while room is scarce. */
+  get forWaiting () {
+    return this.#reserved / 2
+  }
+
+  get #reserved () {
+    return Math.min(MAX_RESERVED, this.#limit / 8)
+  }
+
   get shortage () {
     return `nearly all of the ${this.#limit} file descriptors are in use`
   }
 
   /** @param {number} next */
   #roomAt (next) {
-    const reserved = Math.min(MAX_RESERVED, this.#limit / 8)
-    const left = this.#limit - next - reserved - this.forLinks
-    if (left > reserved / 2) return 'plenty'
+    const left = this.#limit - next - this.#reserved - this.forLinks
+    if (left > this.forWaiting) return 'plenty'
     return left > 0 ? 'scarce' : 'none'
   }
 }

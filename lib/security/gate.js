@@ -168,6 +168,7 @@ export class Gate {
     try {
       const mayBeHealthCheck = proxy && !client.useProxiedAddress(await readPreamble(client.plain, parseProxyHeader))
       if (proxy && !mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
+      if (proxy) this.#roster.refile(client)
 
       step = STEPS.tls
       if (isSecure) await client.startTls(/** @type {Certificates} */ (this.certificates))

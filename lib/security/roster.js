@@ -11,6 +11,32 @@ const MOST_WAITING = 16
 
 /** @typedef {{ reason: CloseReason, cause: string }} Shortage */
 
+/** Publishers and readers that share a limit. Publishers can always have half of it, and give up only what they hold beyond that. */
+class Room {
+  /** @type {Crowd<Client>} */
+  publishers = new Crowd()
+  /** @type {Crowd<Client>} */
+  readers = new Crowd()
+
+  get size () {
+    return this.publishers.size + this.readers.size
+  }
+
+  /** @param {Role | 'client'} role */
+  sideOf (role) {
+    return role === 'publisher' ? this.publishers : this.readers
+  }
+
+  /** @param {Role} role @param {string} key of the newcomer's IP address */
+  victimFor (role, key) {
+    const { publishers, readers } = this
+    const own = this.sideOf(role)
+    if (role === 'publisher' && publishers.size < readers.size) return readers.victim(-1)
+    const crowd = publishers.size > readers.size + 1 && publishers.most > readers.most ? publishers : own
+    return crowd.victim(own.heldBy(key)) ?? own.halfClosedOf(key)
+  }
+}
+
 /**
  * Shares out the room for connections. When there is none, a newcomer waits while it makes its handshake, and can ask
  * for `/healthz` and `/metrics` meanwhile. Only once it has passed every lock is room taken from another for it.
@@ -19,13 +45,11 @@ export class Roster {
   descriptors = new Descriptors()
   limit = Infinity
 
-  /** @type {Crowd<Client>} */
-  #publishers = new Crowd()
-  /** @type {Crowd<Client>} with the HTTP clients that have yet to ask for anything */
-  #readers = new Crowd()
+  /** Its readers include the HTTP clients that have yet to ask for anything. */
+  #all = new Room()
   /** @type {Crowd<Client>} */
   #waiting = new Crowd()
-  /** @type {WeakMap<Client['current'], Crowd<Client>>} those that have passed the locks, for each of our addresses */
+  /** @type {WeakMap<Client['current'], Room>} those that have passed the locks, for each of our addresses */
   #seated = new WeakMap()
   #reserved = 0
 
@@ -35,20 +59,30 @@ export class Roster {
     const mustWait = room !== 'plenty' || this.#isFull
     if (room === 'none' || (mustWait && this.#waiting.size >= MOST_WAITING)) {
       const shortage = this.#shortage()
-      const oldest = this.#waiting.oldest()
-      if (!oldest) return shortage
-      this.#remove(oldest)
-      oldest.expel(shortage.reason, shortage.cause)
+      // A descriptor that was freed looks like plenty, so those that are seated can come to hold the ones for waiting.
+      const isCramped = room === 'none' && this.#waiting.size < this.descriptors.forWaiting - 1
+      const victim = (isCramped ? this.#all.readers.victim(0) ?? this.#all.publishers.victim(1) : undefined) ?? this.#waiting.oldest()
+      if (!victim) return shortage
+      const reason = this.#waiting.has(victim) ? shortage.reason : 'evicted'
+      this.#remove(victim)
+      victim.expel(reason, shortage.cause)
     }
-    ;(mustWait ? this.#waiting : this.#sideOf(client.endpoint.role)).add(client, networkOf(client.address))
+    ;(mustWait ? this.#waiting : this.#all.sideOf(client.endpoint.role)).add(client, networkOf(client.address))
     client.plain.on('close', () => this.#remove(client))
+  }
+
+  /** @param {Client} client whose PROXY header has given its real address */
+  refile (client) {
+    const crowd = this.#crowdsFor(client).find((crowd) => crowd?.has(client))
+    crowd?.delete(client)
+    crowd?.add(client, networkOf(client.address))
   }
 
   /** @param {Client} client has passed the locks @param {Role} role @returns {Shortage | undefined} if there is no room for it */
   seat (client, role) {
-    const seated = this.#seated.get(client.current) ?? new Crowd()
+    const seated = this.#seated.get(client.current) ?? new Room()
     this.#seated.set(client.current, seated)
-    if (seated.has(client) || client.plain.destroyed) return undefined
+    if (seated.publishers.has(client) || seated.readers.has(client) || client.plain.destroyed) return undefined
 
     const key = networkOf(client.address)
     const need = this.#needOf(client, role, key, seated)
@@ -59,7 +93,7 @@ export class Roster {
     }
 
     this.#remove(client)
-    const crowds = [seated, this.#sideOf(role)]
+    const crowds = [seated.sideOf(role), this.#all.sideOf(role)]
     for (const crowd of crowds) crowd.add(client, key)
     // A publisher that has closed is only waiting for its last lines to find room.
     if (role === 'subscriber') client.whenHalfClosed(() => crowds.forEach((crowd) => crowd.noteHalfClosed(client)))
@@ -72,26 +106,18 @@ export class Roster {
   }
 
   get #isFull () {
-    return this.#publishers.size + this.#readers.size + this.#reserved >= this.limit
+    return this.#all.size + this.#reserved >= this.limit
   }
 
-  /** @param {Client} client @param {Role} role @param {string} key @param {Crowd<Client>} seated @returns {Shortage & { victim?: Client } | undefined} */
+  /** @param {Client} client @param {Role} role @param {string} key @param {Room} seated @returns {Shortage & { victim?: Client } | undefined} */
   #needOf (client, role, key, seated) {
     const { maxPerIp = Infinity, ownMaxConnections = Infinity } = client.endpoint
-    const held = seated.heldBy(key)
-    if (held >= maxPerIp) return { reason: 'max-connections', cause: `?max-per-ip=${maxPerIp} is reached`, victim: seated.halfClosedOf(key) }
+    const held = seated.publishers.heldBy(key) + seated.readers.heldBy(key)
+    if (held >= maxPerIp) return { reason: 'max-connections', cause: `?max-per-ip=${maxPerIp} is reached`, victim: seated.readers.halfClosedOf(key) }
     if (seated.size >= ownMaxConnections) {
-      return { reason: 'max-connections', cause: `?max-connections=${ownMaxConnections} is reached`, victim: seated.victim(held) ?? seated.halfClosedOf(key) }
+      return { reason: 'max-connections', cause: `?max-connections=${ownMaxConnections} is reached`, victim: seated.victimFor(role, key) }
     }
-    if (this.#waiting.has(client) && (this.#isFull || this.descriptors.room !== 'plenty')) return { ...this.#shortage(), victim: this.#victimFor(role, key) }
-  }
-
-  /** Publishers can always have half of the room, and give up only what they hold beyond that. @param {Role} role @param {string} key */
-  #victimFor (role, key) {
-    const [publishers, readers, own] = [this.#publishers, this.#readers, this.#sideOf(role)]
-    if (role === 'publisher' && publishers.size < readers.size) return readers.victim(-1)
-    const crowd = publishers.size > readers.size + 1 && publishers.most > readers.most ? publishers : own
-    return crowd.victim(own.heldBy(key)) ?? own.halfClosedOf(key)
+    if (this.#waiting.has(client) && (this.#isFull || this.descriptors.room !== 'plenty')) return { ...this.#shortage(), victim: this.#all.victimFor(role, key) }
   }
 
   /** @returns {Shortage} */
@@ -99,13 +125,14 @@ export class Roster {
     return this.#isFull ? { reason: 'max-connections', cause: `--max-connections ${this.limit} is reached` } : { reason: 'no-descriptors', cause: this.descriptors.shortage }
   }
 
-  /** @param {Role | 'client'} role */
-  #sideOf (role) {
-    return role === 'publisher' ? this.#publishers : this.#readers
+  /** @param {Client} client */
+  #remove (client) {
+    for (const crowd of this.#crowdsFor(client)) crowd?.delete(client)
   }
 
   /** @param {Client} client */
-  #remove (client) {
-    for (const crowd of [this.#publishers, this.#readers, this.#waiting, this.#seated.get(client.current)]) crowd?.delete(client)
+  #crowdsFor ({ current }) {
+    const seated = this.#seated.get(current)
+    return [this.#waiting, this.#all.publishers, this.#all.readers, seated?.publishers, seated?.readers]
   }
 }

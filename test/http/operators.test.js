@@ -49,11 +49,11 @@ t.test('a client behind ?proxy is no operator, wherever it claims to be', async 
 
 t.test('others get labels that outlast a reload', async (t) => {
   const [one, two, three] = [await startFarEnd(t), await startFarEnd(t), await startFarEnd(t)]
-  const { ask, reload } = await start(t, { to: [one.url, two.url, `${three.url}?name=archive`], httpOrigin: 'https://feed.example' })
+  const { ask, reload } = await start(t, { to: [one.url, two.url, `${three.url}?name=to-2`], httpOrigin: 'https://feed.example' })
   const labels = async () => (await ask('/metrics')).text.match(/(?<=^pubsub_address_link_up\{name=")[^"]+/gm)
-  t.same(await labels(), ['to-1', 'to-2', 'archive'])
+  t.same(await labels(), ['to-1', 'to-3', 'to-2'])
   await reload({ to: [two.url] })
-  t.same(await labels(), ['to-2'])
+  t.same(await labels(), ['to-3'])
 })
 
 t.test('lag includes what the kernel holds, in bytes and seconds', NEEDS_LOOPBACKS, async (t) => {
@@ -68,6 +68,23 @@ t.test('lag includes what the kernel holds, in bytes and seconds', NEEDS_LOOPBAC
   await new Reader(socket).take(200_000)
   await until(async () => await metricOf(running, 'pubsub_address_lag_bytes{name="public"}') === 0)
   t.equal(await metricOf(running, 'pubsub_address_lag_seconds{name="public"}'), 0)
+})
+
+t.test('?max-age skips for a slow reader, though the kernel would take more', NEEDS_LOOPBACKS, async (t) => {
+  const { server, join, stats } = await start(t, { sub: '0?max-age=100ms' })
+  const socket = await join()
+  let count = 0
+  await until(async () => {
+    await server.publish(numberedLines(2, 100, 2 * count++))
+    return droppedBytes(stats())['too-old']
+  })
+  t.ok(stats().bytesOut < 1e6, `${stats().bytesOut} bytes were sent`)
+  const reader = new Reader(socket)
+  await until(async () => {
+    await server.publish('fresh')
+    return reader.text.includes('fresh')
+  })
+  t.ok(reader.text.indexOf('fresh') < count * 200)
 })
 
 t.test('each address counts what was dropped at it', async (t) => {

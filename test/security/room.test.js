@@ -3,10 +3,11 @@ import fc from 'fast-check'
 import t from 'tap'
 import { networkOf } from '../../lib/network.js'
 import { Crowd } from '../../lib/security/crowd.js'
-import { closed, connect, Reader, until } from '../helpers/clients.js'
+import { closed, connect, Reader, until, write } from '../helpers/clients.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
+import { clientsOf, startHttp } from '../http/helpers.js'
 import { closesOf, makeFile, SUB_TOKEN } from './helpers.js'
 
 t.jobs = 4
@@ -54,6 +55,26 @@ t.test('publishers and monitoring have room, though each subscriber has an addre
   t.equal(closesOf(running).evicted, 1)
 })
 
+t.test('readers do not keep publishers from an --http address with a limit of its own', NEEDS_LOOPBACKS, async (t) => {
+  const { read, ask } = await startHttp(t, { http: '0?max-connections=2' })
+  for (const host of [2, 3]) await read('/sub', from(host))
+  t.equal((await ask('/pub', { method: 'POST', body: 'a\n' })).status, 204)
+})
+
+t.test('behind a proxy, one client\'s flood does not cut another\'s handshake short', async (t) => {
+  const { http, stats } = await startServer(t, { http: '0?proxy=127.0.0.1', maxConnections: 1 })
+  async function arrive (ip) {
+    const socket = await connect(t, http)
+    await write(socket, `PROXY TCP4 ${ip} 127.0.0.1 1000 7002\r\n`)
+    return socket
+  }
+  await arrive('192.0.2.1')
+  const monitor = await arrive('192.0.2.2')
+  while (stats().closes['max-connections'] < 20) await arrive('192.0.2.1')
+  monitor.write('GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n')
+  t.match(String(await new Reader(monitor).closed), '200 OK')
+})
+
 t.test('idle HTTP connections keep nobody out', NEEDS_LOOPBACKS, async (t) => {
   const { http, subscribe, publish } = await startServer(t, { maxConnections: 4, http: 0 })
   for (let count = 0; count < 40; count++) await connect(t, http, from(2))
@@ -88,9 +109,11 @@ t.test('an address that connects and closes, more often than there are descripto
   const { sub, http, subscribe, publish } = await startCommand(t, ['--pub', '0', '--sub', '0', '--http', '0'], { command })
   const early = await subscribe()
   for (let count = 0; count < 300; count++) await connect(t, sub[0]).then((socket) => socket.destroy(), () => {})
-  for (const path of ['healthz', 'metrics']) t.equal((await fetch(`${http}/${path}`)).status, 200)
+  // Silent HTTP connections, in turns with those, leave holes among the descriptors.
+  for (let count = 0; count < 400; count++) await connect(t, count % 100 < 50 ? http : sub[0]).then((socket) => count % 100 < 50 || socket.destroy(), () => {})
+  for (const path of ['healthz', 'metrics']) t.equal((await clientsOf(t, { http }).ask(`/${path}`, from(3))).status, 200)
   const late = new Reader(await connect(t, sub[0], from(2)))
-  await until(async () => (await (await fetch(`${http}/stats`)).text()).includes('127.0.0.2'))
+  await until(async () => (await clientsOf(t, { http }).ask('/stats', from(3))).text.includes('127.0.0.2'))
   await publish('a\n')
   for (const reader of [early, late]) t.equal(await reader.upTo('a\n'), 'a\n')
 })

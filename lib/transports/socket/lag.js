@@ -4,7 +4,7 @@ import { heldByKernel } from './dead-peers.js'
 // The kernel's tables are read for no more than this share of the time, however often clients ask.
 const SHARE = 1 / 10
 
-/** @typedef {(subscriber: Subscriber) => { bytes: number, ms: number }} LagOf with what the kernel holds, and the age of the oldest line */
+/** @typedef {(subscriber: Subscriber) => { bytes: number, inKernel: number, ms: number }} LagOf with what the kernel holds, and the age of the oldest line */
 
 /** @type {Promise<Map<object, number>> | undefined} */
 let reading
@@ -23,6 +23,6 @@ export async function measureLags () {
     const { cursor: { feed, position }, inFlight, lag, outlet } = subscriber
     const inKernel = Math.min(subscriber.bytes, held.get(subscriber) ?? (outlet && held.get(outlet)) ?? outlet?.acknowledgements?.outstanding ?? 0)
     const oldest = position - inFlight - inKernel
-    return { bytes: lag + inKernel, ms: lag + inKernel > 0 && oldest < feed.backlog.end ? Math.round(feed.timeline.ageAt(oldest)) : 0 }
+    return { bytes: lag + inKernel, inKernel, ms: lag + inKernel > 0 && oldest < feed.backlog.end ? Math.round(feed.timeline.ageAt(oldest)) : 0 }
   }
 }
