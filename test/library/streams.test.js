@@ -107,6 +107,8 @@ t.test('an endless source does not starve the sockets', async (t) => {
 
 t.test('a writer that never waits builds up no buffer', async (t) => {
   const server = createServer()
+  // The first line waits for the splitter to be loaded.
+  await server.publish('x')
   const writable = server.writable()
   for (let turn = 0; turn < 5; turn++) {
     for (let count = 0; count < 1000; count++) writable.write('x\n')

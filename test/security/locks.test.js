@@ -125,8 +125,9 @@ for (const httpScheme of ['http', 'https']) {
 
   t.test(`--max-connections, with --http on ${httpScheme}`, async (t) => {
     const { ways, getsIn, pub, stats } = await openAllWays(t, httpScheme, { options: { maxConnections: 1 } })
+    const before = stats().opened.publisher
     const occupant = await connect(t, pub[0])
-    await until(() => stats().opened.publisher === 1)
+    await until(() => stats().opened.publisher > before)
     for (const way of ways) {
       t.equal(await getsIn(way, {}, 'max-connections'), way.scheme === 'udp' || Boolean(way.shows), `${way.name} while the place is taken`)
     }

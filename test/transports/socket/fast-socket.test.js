@@ -36,7 +36,7 @@ for (const [io, buffers, writes] of [['auto', 1, 3 * 4], ['streams', 4, 0]]) {
       for (const reader of readers) await reader.upTo(`line ${index}\n`)
     }
     t.same([seen.buffers.size, seen.writes.filter((text) => text.startsWith('line')).length], [buffers, writes])
-    t.notOk(server.logs.some((entry) => entry.io), 'and nothing fell back')
+    t.notOk(server.logs.some(({ io, msg }) => io && msg !== 'listening'), 'and nothing fell back')
   })
 }
 
@@ -139,11 +139,11 @@ t.test('when Node\'s internals differ, streams serve and one line says so', asyn
   const subscriber = await server.subscribe()
   await server.publish('line\n')
   t.equal(await subscriber.upTo('\n'), 'line\n')
-  t.match(server.logs().filter(({ io }) => io), { length: 1, 0: { msg: /served as Node streams/ } })
+  t.match(server.logs().filter(({ io, msg }) => io && msg !== 'listening'), { length: 1, 0: { msg: /served as Node streams/ } })
 })
 
 t.test('one line says that TLS is served as streams', async (t) => {
   const { certFile: tlsCert, keyFile: tlsKey } = makeCertificates(t).server
   const { logs } = await startServer(t, { pub: 'tls://:0', sub: 'tls://:0', tlsCert, tlsKey })
-  t.match(logs.filter(({ io }) => io), { length: 1, 0: { msg: /TLS is served as Node streams/ } })
+  t.match(logs.filter(({ io, msg }) => io && msg !== 'listening'), { length: 1, 0: { msg: /TLS is served as Node streams/ } })
 })
