@@ -3,6 +3,7 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Connection, Dependencies, Dialler, Handle } from './transport.js'
  */
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { randomId } from '../core/lineage.js'
 import { causeOf, PubsubError } from '../errors.js'
 import { formatAddress } from '../options/address.js'
@@ -99,7 +100,8 @@ export class Sink {
   async close () {
     clearTimeout(this.#stopping)
     await this.#reconnector.stop()
-    await this.#piping
+    // A write to a terminal that is stopped never ends.
+    await Promise.race([this.#piping, nextTurn()])
     await Promise.all([...this.#retired, this.#dialler].map((dialler) => dialler.close?.()))
   }
 

@@ -325,7 +325,8 @@ test('a withdrawn token is tried once, until the operator asks again', async (t)
   await server.server.reload()
   await page.click('#retry')
   await shows(page, '#drops tr', 'bad-token')
-  t.equal(await page.locator('#drops tr').count(), 1)
+  t.same(Object.keys(server.closes()).sort(), ['bad-token', 'revoked'])
+  t.equal(await page.locator('#drops tr', { hasText: 'bad-token' }).count(), 1)
 })
 
 test('a request that hangs, as under a prompt, is not repeated unless the network is down', async (t) => {

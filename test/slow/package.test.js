@@ -41,7 +41,7 @@ function borrow (folder, name) {
 function pack (t) {
   const folder = emptyFolder(t)
   const [{ filename, files }] = Object.values(JSON.parse(run(ROOT, 'npm', 'pack', '--json', '--pack-destination', folder)))
-  t.same(files.map(({ path }) => path).filter((path) => !/^(lib|bin|docs)\//.test(path)).sort(), ['README.md', 'package.json'])
+  t.same(files.map(({ path }) => path).filter((path) => !/^(lib|bin|docs)\//.test(path)).sort(), ['CHANGELOG.md', 'README.md', 'package.json'])
   return join(folder, filename)
 }
 
