@@ -25,7 +25,8 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
   /** @type {LagOf} */
   let lagOf
 
-  function totals () {
+  /** @param {Subscriber[]} subscribers @param {string[]} sinks their names */
+  function totals (subscribers, sinks) {
     const endpoint = current()
     const { maxLag, subscribes: httpSub, publishes: httpPub } = endpoint
     const { endpoints, minSubscribers } = report.config()
@@ -36,7 +37,7 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
       startTime: Math.round(performance.timeOrigin + counters.since),
       uptimeMs: Math.round(performance.now() - counters.since),
       silenceMs: Math.round(report.silence()),
-      sinks: report.connections().subscribers.filter(({ view }) => sinkNames().includes(String(view.name))).length,
+      sinks: subscribers.filter(({ view }) => sinks.includes(String(view.name))).length,
       settings: { maxLag, minSubscribers, httpSub, httpPub, pubToken, subToken, tokenAt }
     }
   }
@@ -50,19 +51,20 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
 
   const forOperators = inTurns(clientTurns, (/** @type {number} */ limit) => {
     const { subscribers, publishers } = report.connections()
+    const sinks = sinkNames()
     return serialize({
       ...figures(),
-      ...totals(),
+      ...totals(subscribers, sinks),
       isOperator: true,
       addresses: report.addresses(),
       reloadFailure: report.reloadFailure(),
-      connections: [...listSubscribers(subscribers, sinkNames(), limit, lagOf), ...listPublishers(publishers, limit)],
+      connections: [...listSubscribers(subscribers, sinks, limit, lagOf), ...listPublishers(publishers, limit)],
       recentDrops: recentDrops(Date.now())
     })
   })
 
   const forOthers = inTurns(clientTurns, () => {
-    const { settings, ...rest } = totals()
+    const { settings, ...rest } = totals(report.connections().subscribers, sinkNames())
     const stats = figures()
     const concealed = labels.conceal(stats)
     const tokenAt = concealed.endpoints.filter((_, index) => settings.tokenAt.includes(stats.endpoints[index].name)).map(({ name }) => name)
