@@ -80,6 +80,12 @@ export function broadcastOf (cidr) {
   return loadIpaddr().IPv4.broadcastAddressFromCIDR(cidr).toString()
 }
 
+/** @param {import('node:net').Socket} socket whose end may have come during its handshake @param {() => void} listener */
+export function whenEnded (socket, listener) {
+  if (socket.readableEnded) listener()
+  else socket.on('end', listener)
+}
+
 /** Node cannot turn an address into bytes or back. Few runs need that, so the package is loaded on first use. */
 function loadIpaddr () {
   return (ipaddr ??= /** @type {typeof import('ipaddr.js')} */ (createRequire(import.meta.url)('ipaddr.js')))

@@ -12,10 +12,11 @@
  */
 import { parseMark } from '../core/lineage.js'
 import { causeOf } from '../errors.js'
+import { whenEnded } from '../network.js'
 import { from as parseFrom } from '../options/values.js'
 import { watchPeer } from '../transports/socket/dead-peers.js'
 import { directWriter } from '../transports/socket/fast-socket.js'
-import { closeWithSocket, isFast, probeOnceHalfClosed, whenEnded } from '../transports/socket/socket.js'
+import { closeWithSocket, isFast, probeOnceHalfClosed } from '../transports/socket/socket.js'
 import { StreamOutlet } from '../transports/stream-outlet.js'
 import { FILTER_PORTION } from './client-filter.js'
 import { asEvents, encodeInPlace, shared, SLICE } from './encodings.js'

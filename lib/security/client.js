@@ -37,12 +37,6 @@ export class Client {
     return this.current()
   }
 
-  /** @param {() => void} listener */
-  whenHalfClosed (listener) {
-    if (this.socket.readableEnded) listener()
-    else this.socket.once('end', listener)
-  }
-
   /**
    * Replaces the proxy's address with the client's, from a PROXY header.
    * @param {import('./proxy-header.js').ProxiedAddress | undefined} source

@@ -2,7 +2,7 @@
  * @import { CloseReason, Role } from '../public.js'
  * @import { Client } from './client.js'
  */
-import { networkOf } from '../network.js'
+import { networkOf, whenEnded } from '../network.js'
 import { Crowd } from './crowd.js'
 import { Descriptors } from './descriptors.js'
 
@@ -39,7 +39,8 @@ class Room {
 
 /**
  * Shares out the room for connections. When there is none, a newcomer waits while it makes its handshake, and can ask
- * for `/healthz` and `/metrics` meanwhile. Only once it has passed every lock is room taken from another for it.
+ * for `/healthz` and `/metrics` meanwhile. Room is taken from another for it once it has passed every lock, or sooner
+ * if no descriptor is left for it to wait with.
  */
 export class Roster {
   descriptors = new Descriptors()
@@ -96,7 +97,7 @@ export class Roster {
     const crowds = [seated.sideOf(role), this.#all.sideOf(role)]
     for (const crowd of crowds) crowd.add(client, key)
     // A publisher that has closed is only waiting for its last lines to find room.
-    if (role === 'subscriber') client.whenHalfClosed(() => crowds.forEach((crowd) => crowd.noteHalfClosed(client)))
+    if (role === 'subscriber') whenEnded(client.socket, () => crowds.forEach((crowd) => crowd.noteHalfClosed(client)))
   }
 
   /** @returns {() => void} releases the slot, which until then counts as a connection */

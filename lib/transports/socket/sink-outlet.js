@@ -8,12 +8,13 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { clock } from '../../core/clock.js'
 import { Deadline } from '../../core/deadline.js'
 import { causeOf } from '../../errors.js'
+import { whenEnded } from '../../network.js'
 import { OctetCounter } from '../../pipeline/framings/octet-counts.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { Acknowledgements } from './acknowledgements.js'
 import { whenDead } from './dead-peers.js'
 import { directWriter } from './fast-socket.js'
-import { cut, EMPTY, isFast, whenEnded } from './socket.js'
+import { cut, EMPTY, isFast } from './socket.js'
 
 const FIRST_LOOK = 5
 // However long it has been idle, the far end gets this long to answer our half-close with a reset.

@@ -5,7 +5,7 @@
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Joining } from '../stream-inlet.js'
  */
-import { READ_AHEAD } from '../../network.js'
+import { READ_AHEAD, whenEnded } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { watchPeer } from './dead-peers.js'
@@ -127,10 +127,4 @@ export function probeOnceHalfClosed (socket, subscriber) {
  */
 export function isFast (socket, { io, isSecure }) {
   return io === 'auto' && !isSecure && isFastCapable(socket)
-}
-
-/** @param {Socket} socket whose end may have come during its handshake @param {() => void} listener */
-export function whenEnded (socket, listener) {
-  if (socket.readableEnded) listener()
-  else socket.on('end', listener)
 }
