@@ -17,8 +17,8 @@ export const NEEDS_C = { skip: whyNoCompiler() }
 
 /** Starts `node bench`; `result` resolves when it has ended. */
 export function startBench (args, { env, shellPrefix = '' } = {}) {
-  // tap adds two variables to every child, whatever its `env`. They would slow servers and drivers, and break clinic.
-  const script = `unset NODE_OPTIONS NODE_V8_COVERAGE; ${shellPrefix} exec "$@"`
+  // Node adds this variable to every child, whatever its `env`. It would slow servers and drivers, and break clinic.
+  const script = `unset NODE_V8_COVERAGE; ${shellPrefix} exec "$@"`
   const command = [...needs('sh').skip ? [] : ['sh', '-c', script, 'sh'], process.execPath, 'bench', ...args]
   const child = spawn(command[0], command.slice(1), { cwd: ROOT, env: { ...process.env, ...env } })
   const result = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)])

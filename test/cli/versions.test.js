@@ -1,6 +1,5 @@
 import t from 'tap'
 import { BIN, runCommand } from '../helpers/command.js'
-import { needs } from '../helpers/tools.js'
 
 // These versions print an ExperimentalWarning, which is no JSON, when an ES module is required.
 const AS_22_12 = `
@@ -15,8 +14,8 @@ const AS_22_12 = `
   process.argv = ['node', 'pubsub', '--pub', '-', '--sub', '-']
   require(${JSON.stringify(BIN)})`
 
-t.test('the log is all JSON where requiring an ES module would warn', needs('env'), async (t) => {
-  const command = ['env', '-u', 'NODE_OPTIONS', '-u', 'NODE_V8_COVERAGE', process.execPath, '-e', AS_22_12]
+t.test('the log is all JSON where requiring an ES module would warn', async (t) => {
+  const command = [process.execPath, '-e', AS_22_12]
   const { code, stderr } = await runCommand(t, [], { command, stdio: ['ignore', 'pipe', 'pipe'] })
   t.equal(code, 0)
   t.strictSame(stderr.trim().split('\n').filter((line) => !line.startsWith('{')), [])

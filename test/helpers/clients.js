@@ -4,10 +4,12 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { parseAddress } from '../../lib/options/address.js'
 
 const PATIENCE = 20_000
+const LONGEST_POLL = 20
 
 /** Waits for a state that announces no event, such as a counter. Fails, rather than hangs, if it never comes. */
 export async function until (condition, what = String(condition)) {
-  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await delay(2)) {
+  // The longer it has taken, the less often it looks: polling would otherwise take the CPU from what it waits for.
+  for (const since = Date.now(); Date.now() < since + PATIENCE; await delay(Math.min(1 + (Date.now() - since) / 8, LONGEST_POLL))) {
     const result = await condition()
     if (result) return result
   }
@@ -31,7 +33,7 @@ export class Reader {
   }
 
   get bytes () {
-    this.#chunks = [Buffer.concat(this.#chunks)]
+    if (this.#chunks.length !== 1) this.#chunks = [Buffer.concat(this.#chunks)]
     return this.#chunks[0]
   }
 
@@ -48,8 +50,16 @@ export class Reader {
   /** Resolves with all the text so far, once it ends so. */
   async upTo (ending) {
     const expected = Buffer.from(ending)
-    await until(() => this.bytes.subarray(-expected.length).equals(expected), `the ending ${JSON.stringify(ending)}`)
+    await until(() => this.#last(expected.length).equals(expected), `the ending ${JSON.stringify(String(ending).slice(-200))}`)
     return this.text
+  }
+
+  /** The last bytes, without a copy of all the others. */
+  #last (length) {
+    let first = this.#chunks.length
+    for (let found = 0; first > 0 && found < length;) found += this.#chunks[--first].length
+    const chunks = this.#chunks.slice(first).map((chunk) => chunk.subarray(-length))
+    return Buffer.concat(chunks).subarray(-length)
   }
 }
 
@@ -88,7 +98,9 @@ export async function send (t, url, bytes) {
 export function numberedLines (count, size = 100, first = 0) {
   const lines = Buffer.alloc(count * size, '.')
   for (let index = 0; index < count; index++) {
-    lines.write(String(first + index), index * size)
+    // Several times as fast as `lines.write`, for the tens of megabytes that some tests need.
+    const digits = String(first + index)
+    for (let place = 0; place < digits.length; place++) lines[index * size + place] = digits.charCodeAt(place)
     lines[(index + 1) * size - 1] = 0x0a
   }
   return lines

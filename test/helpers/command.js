@@ -7,8 +7,8 @@ import { needs } from './tools.js'
 export const ROOT = join(import.meta.dirname, '../..')
 export const BIN = join(ROOT, 'bin/pubsub')
 
-/** A `command` that starts in half the time. tap adds these variables to every child, whatever its `env`. */
-export const WITHOUT_COVERAGE = [...needs('env').skip ? [] : ['env', '-u', 'NODE_OPTIONS', '-u', 'NODE_V8_COVERAGE'], process.execPath, BIN]
+/** A `command` that starts sooner in CI. Node adds this variable to every child, whatever its `env`. */
+export const WITHOUT_COVERAGE = [...needs('env').skip ? [] : ['env', '-u', 'NODE_V8_COVERAGE'], process.execPath, BIN]
 
 /** Runs the command as a real process, which is killed if it outlives the test. */
 export function spawnCommand (t, args, { env, command = [process.execPath, BIN], ...options } = {}) {
@@ -26,7 +26,15 @@ export function spawnCommand (t, args, { env, command = [process.execPath, BIN],
     clearTimeout(timer)
   })
 
-  const logs = () => stderr.text.split('\n').slice(0, -1).filter((line) => line.startsWith('{')).map((line) => JSON.parse(line))
+  const entries = []
+  let parsed = 0
+  function logs () {
+    const end = stderr.bytes.lastIndexOf('\n') + 1
+    for (const line of stderr.bytes.toString('utf8', parsed, end).split('\n')) if (line.startsWith('{')) entries.push(JSON.parse(line))
+    parsed = end
+    return [...entries]
+  }
+
   return {
     child,
     stdout,
