@@ -4,9 +4,12 @@ import t from 'tap'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { BIN, ROOT, runCommand, spawnCommand, startCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
+import { NEEDS_PROC, suspend, WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
 import { needs, NEEDS_SCRIPT } from '../helpers/tools.js'
 
 const FREE_PORTS = ['--pub', '0', '--sub', '0']
+
+t.jobs = 2
 
 t.test('one log line gives the real ports, and standard output stays empty', async (t) => {
   const { child, logged, logs, stdout, exited } = spawnCommand(t, FREE_PORTS, { env: { PUBSUB_PORT: 'tcp://10.0.0.1:7000' } })
@@ -84,11 +87,11 @@ t.test('on a terminal the log is plain text', NEEDS_SCRIPT, async (t) => {
 })
 
 t.test('at SIGTERM', async (t) => {
-  const file = numberedLines(300_000)
+  const file = numberedLines(16_000, 1000)
 
-  t.test('a healthy subscriber gets its backlog and a clean end though it types, and a frozen one is cut off', async (t) => {
-    const { child, pub, join, subscribe, publish, logged, logs, exited } = await startCommand(t, [...FREE_PORTS, '--shutdown-timeout', '3s'])
-    await connect(t, pub[0])
+  t.test('a healthy subscriber gets its backlog and a clean end though it types, and a frozen one is cut off', NEEDS_PROC, async (t) => {
+    const { child, pub, join, subscribe, publish, logged, logs, exited } = await startCommand(t, [...FREE_PORTS, '--shutdown-timeout', '3s'], { command: WITH_STOPPED_CLOCK })
+    ;(await connect(t, pub[0])).resume()
     await join()
     const lagging = await join()
     const pacesetter = await subscribe()
@@ -100,6 +103,8 @@ t.test('at SIGTERM', async (t) => {
     const reader = new Reader(lagging)
     lagging.on('data', () => lagging.write('typing\n'))
     t.ok((await reader.closed).equals(file))
+    await logged(/^subscriber \S+ closed: shutdown/, 2)
+    await suspend({ child })
     t.same([reader.error, await exited], [undefined, 0])
     t.match(logs().slice(-2), [{ reason: 'shutdown-timeout', msg: /behind at --shutdown-timeout 3s/ }, { msg: 'stopped' }])
   })

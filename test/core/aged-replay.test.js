@@ -1,11 +1,10 @@
-import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { until } from '../helpers/clients.js'
+import { HOUR, skipTime } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { eventsOf, startHttp } from '../http/helpers.js'
 
-const MAX_AGE = 50
-const AGING = `0?max-age=${MAX_AGE}ms`
+const AGING = '0?max-age=1h'
 
 /** Each joins, and gives a function for the text that it has had. */
 const CLIENTS = {
@@ -30,7 +29,7 @@ const CLIENTS = {
 async function publishAndAge ({ publish, stats }) {
   await publish('one\ntwo\n')
   await until(() => stats().bytesPublished === 8)
-  await delay(2 * MAX_AGE)
+  skipTime(2 * HOUR)
 }
 
 for (const [name, join] of Object.entries(CLIENTS)) {

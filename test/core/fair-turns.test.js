@@ -1,192 +1,174 @@
-// The server is a process of its own, so that the clients go on while it is busy.
+// The clock stands still, and each test says which steps take time. So nothing depends on the speed of the machine.
 import { once } from 'node:events'
-import { get } from 'node:http'
 import t from 'tap'
-import { WebSocket } from 'ws'
-import { connect, Reader, until, write } from '../helpers/clients.js'
-import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
+import { TURN, Turns } from '../../lib/core/turns.js'
+import { Pipeline } from '../../lib/pipeline/pipeline.js'
+import { connect, numberedLines, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { startFarEnd } from '../helpers/far-ends.js'
-import { seeded } from '../helpers/feeds.js'
+import { startHttp } from '../http/helpers.js'
 
-const FILTER = `?match=${encodeURIComponent('[a-q].{20}!')}`
-const MATCHING = `a${'.'.repeat(20)}!\n`
+const SECOND = 1000
+const FILTER = '?match=needle'
+const MATCHING = 'needle\n'
+// Many steps of a filter.
+const HAY = numberedLines(4000)
 
-// About a second of matching. Random letters keep the engine from reusing its states, and a `!` that comes too
-// early to match keeps it from rejecting a line at a glance.
-const random = seeded(1)
-const letters = (length) => Buffer.alloc(length).map(() => 0x61 + random(26))
-const costlyLines = (length) => Buffer.from(Array.from({ length }, () => `!${letters(2000)}\n`).join(''))
-const COSTLY = costlyLines(110)
-const EMPTY = Buffer.alloc(2 ** 22, '\n')
-
-const start = (t, ...flags) => startCommand(t, ['--pub', '0', '--sub', '0', '--shutdown-timeout', '0', ...flags], { command: WITHOUT_COVERAGE })
-const health = async ({ http }) => (await fetch(`${http}/healthz`)).text()
-const statsOf = async ({ http }) => (await fetch(`${http}/stats`)).json()
-
-/** A client of a path, which counts what it gets and keeps the latest. */
-async function openHttp (t, url) {
-  const request = get(url, { agent: false }).on('error', () => {})
-  t.teardown(() => request.destroy())
-  const [response] = await once(request, 'response')
-  return tally(response, 'data')
+/** Each time-sliced step takes as many milliseconds as `costOf` gives for its worker. */
+function setCosts (t, costOf) {
+  const clock = stopClock(t)
+  const { charge } = Turns.prototype
+  Turns.prototype.charge = function (worker, since) { charge.call(this, worker, since - costOf(worker)) }
+  t.teardown(() => { Turns.prototype.charge = charge })
+  return clock
 }
 
-async function openWebSocket (t, url) {
-  const client = new WebSocket(url.replace('http', 'ws'), { skipUTF8Validation: true })
-  t.teardown(() => client.terminate())
-  const received = tally(client, 'message')
-  await once(client, 'open')
-  return received
+/** Makes some work so slow that it rests after one step. The function that it gives ends the rest, and the slowness. */
+function slowDown (t, isSlow) {
+  let cost = SECOND
+  const clock = setCosts(t, (worker) => isSlow(worker) ? cost : 0)
+  return () => {
+    cost = 0
+    return clock.pass(SECOND)
+  }
 }
 
-function tally (emitter, event) {
-  const received = { length: 0, latest: '' }
-  emitter.on('error', () => {}).on(event, (bytes) => {
-    received.length += bytes.length
-    received.latest = (received.latest + bytes.subarray(-100)).slice(-100)
-  })
-  return received
-}
+const health = async ({ ask }) => (await ask('/healthz')).text
+const textOfWebSocket = ({ messages }) => () => messages.join('')
+const textOf = (reader) => () => reader.text
 
 const CATCHING_UP = {
-  '/events': { open: (t, http) => openHttp(t, `${http}/events`), byte: 0x79 },
-  'a text WebSocket, with invalid UTF-8': { open: (t, http) => openWebSocket(t, `${http}/sub`), byte: 0xff }
+  '/events': { open: ({ read }) => read('/events').then(textOf), byte: 0x79 },
+  'a text WebSocket, with invalid UTF-8': { open: ({ webSocket }) => webSocket('/sub').then(textOfWebSocket), byte: 0xff }
 }
 
 for (const [name, { open, byte }] of Object.entries(CATCHING_UP)) {
   t.test(`others are served while a long replay is encoded for ${name}`, async (t) => {
-    const server = await start(t, '--http', '0', '--http-sub', '--replay', '1000000')
-    const plain = tally(await server.join(), 'data')
-    const publisher = await connect(t, server.pub[0])
-    const history = Buffer.alloc(32e6, Buffer.alloc(32, byte).fill('\n', 31))
-    publisher.write(history)
-    await until(() => plain.length === history.length)
-    await health(server)
+    const running = await startHttp(t, { replay: 20_000, maxLag: '2MiB', maxLine: '1KiB' })
+    const plain = await running.subscribe()
+    const history = Buffer.alloc(1_000_000, Buffer.alloc(100, byte).fill('\n', 99))
+    await running.publish(history)
+    await plain.take(history.length)
 
-    const costly = await open(t, server.http)
-    await until(() => costly.length > 0)
-    publisher.write('news\n')
-    const [answer] = await Promise.all([health(server), until(() => plain.latest.endsWith('news\n'))])
-    const meanwhile = costly.length
+    // A line is published during the first step, and every step takes a whole turn.
+    let steps = 0
+    setCosts(t, () => {
+      if (steps++ === 0) process.nextTick(() => running.server.publish('news'))
+      return TURN
+    })
+    const stepsBeforeNews = once(plain.socket, 'data').then(() => steps)
+    const received = await open(running)
+    await until(() => received().includes('news\n'))
 
-    t.equal(answer, 'ok\n')
-    await until(() => costly.latest.includes('news\n'))
-    t.ok(costly.length > history.length, 'it gets the whole replay')
-    t.ok(meanwhile < costly.length / 2, `most of it was still to come: it had ${meanwhile} of ${costly.length} bytes`)
+    t.equal(received().match(/.{99}\n/g).length, 10_000, 'it gets the whole replay')
+    t.ok(await stepsBeforeNews <= steps / 2, `the line went out after ${await stepsBeforeNews} of ${steps} steps`)
   })
 }
 
 const FILTERED = {
   async 'a TCP subscriber' (t) {
-    const server = await start(t, '--http', '0', '--sub', `0${FILTER}`)
-    return [server, tally(await server.join(server.sub[1]), 'data')]
+    const running = await startHttp(t, { sub: [0, `0${FILTER}`] })
+    return [running, textOf(await running.subscribe(running.sub[1]))]
   },
   async 'a sink' (t) {
     const sink = await startFarEnd(t)
-    return [await start(t, '--http', '0', '--to', sink.url + FILTER), tally(await sink.accept(), 'data')]
+    const running = await startHttp(t, { to: sink.url + FILTER })
+    await until(() => running.stats().links[0].connected)
+    return [running, textOf(await sink.read())]
   },
   async 'a WebSocket' (t) {
-    const server = await start(t, '--http', `0${FILTER}`, '--http-sub')
-    return [server, await openWebSocket(t, `${server.http}/sub`)]
+    const running = await startHttp(t, { http: `0${FILTER}` })
+    return [running, textOfWebSocket(await running.webSocket('/sub'))]
   }
 }
 
-const FILTERINGS = [...Object.keys(FILTERED).map((name) => [name, 'costly lines', COSTLY]), ['a TCP subscriber', 'empty lines', EMPTY]]
+const FILTERINGS = [...Object.keys(FILTERED).map((name) => [name, 'lines', HAY]), ['a TCP subscriber', 'empty lines', Buffer.alloc(HAY.length, '\n')]]
 
 for (const [name, kind, lines] of FILTERINGS) {
   t.test(`others are served while ${kind} are filtered for ${name}`, async (t) => {
-    const [server, filtered] = await FILTERED[name](t)
-    await server.logged(/^(subscriber|sink) \S+ connected$/)
-    const plain = await server.subscribe()
-    await health(server)
+    const [running, filtered] = await FILTERED[name](t)
+    const plain = await running.subscribe()
+    const speedUp = slowDown(t, ({ work }) => work === 'server')
     const sent = Buffer.concat([lines, Buffer.from(MATCHING)])
-    const publisher = await connect(t, server.pub[0])
-    publisher.write(sent)
+    await running.publish(sent)
 
-    await plain.take(sent.length)
-    t.equal(await health(server), 'ok\n')
-    // Empty lines can be filtered as fast as they are sent.
-    if (lines === COSTLY) t.equal(filtered.length, 0, 'the filter has yet to reach the last line')
-    t.ok(plain.bytes.equals(sent))
-    await until(() => filtered.length > 0)
-    t.equal(filtered.latest, MATCHING)
+    t.ok((await plain.take(sent.length)).equals(sent))
+    t.equal(await health(running), 'ok\n')
+    t.equal(running.stats().bytesOut, sent.length, 'the filter has yet to reach the last line')
+    await speedUp()
+    t.equal(await until(filtered), MATCHING)
   })
 }
 
-t.test('a filter that cannot keep up lags alone, under the policy of its address', async (t) => {
-  // A turn lets in a sixteenth of --max-lag or more, which must be far more than the filter gets through in one.
-  const flood = costlyLines(3000)
+for (const [policy, outcome] of [['disconnect', { cuts: 1, hasSkipped: false }], ['skip', { cuts: 0, hasSkipped: true }], ['wait', { cuts: 0, hasSkipped: false }]]) {
+  t.test(`a filter that cannot keep up lags alone, under the policy of its address: ${policy}`, async (t) => {
+    const running = await startHttp(t, { maxLine: '4KiB', maxLag: '128KiB', sub: [0, `0${FILTER}&slow-subscriber=${policy}`] })
+    const [plain, filtered] = [await running.subscribe(), await running.subscribe(running.sub[1])]
+    const speedUp = slowDown(t, ({ work }) => work === 'server')
+    const sent = Buffer.concat([HAY, Buffer.from(MATCHING)])
+    const published = running.publish(sent)
+    if (policy === 'wait') await running.heldUp().then(speedUp)
+    await published
 
-  async function outrun (t, policy) {
-    const [lines, maxLag] = policy === 'wait' ? [COSTLY, '128KiB'] : [flood, '2MiB']
-    const sent = Buffer.concat([lines, Buffer.from(MATCHING)])
-    const server = await start(t, '--http', '0', '--max-line', '4KiB', '--max-lag', maxLag, '--sub', `0${FILTER}&slow-subscriber=${policy}`)
-    const filtered = new Reader(await server.join(server.sub[1]))
-    const plain = await server.subscribe()
-    await server.publish(sent)
     t.ok((await plain.take(sent.length)).equals(sent), 'the plain subscriber gets everything')
-    const { closes, drops } = await statsOf(server)
-    return { filtered, outcome: { cuts: closes['max-lag'], hasSkipped: drops.skipped.bytes > 0 } }
-  }
-
-  t.jobs = 3
-  t.test('disconnect', async (t) => t.same((await outrun(t, 'disconnect')).outcome, { cuts: 1, hasSkipped: false }))
-  t.test('skip', async (t) => t.same((await outrun(t, 'skip')).outcome, { cuts: 0, hasSkipped: true }))
-  t.test('wait', async (t) => {
-    const { filtered, outcome } = await outrun(t, 'wait')
-    t.same(outcome, { cuts: 0, hasSkipped: false })
-    t.equal(await filtered.upTo(MATCHING), MATCHING)
+    const { closes, drops } = running.stats()
+    t.same({ cuts: closes['max-lag'], hasSkipped: drops.skipped.bytes > 0 }, outcome)
+    if (policy === 'wait') t.equal(await filtered.upTo(MATCHING), MATCHING)
   })
-})
+}
 
 t.test('a client whose own filter is costly lags alone, and other HTTP clients get the whole feed', async (t) => {
-  const server = await start(t, '--http', '0', '--http-sub')
-  const costly = await openHttp(t, `${server.http}/sub?match=${encodeURIComponent('[a-h].{120}[~!]')}`)
-  const plain = await openHttp(t, `${server.http}/events`)
-  const matching = (word) => `a${'.'.repeat(120)}! ${word}\n`
-  await server.publish(matching('first'))
-  await until(() => costly.latest.endsWith('first\n'))
+  const running = await startHttp(t)
+  const [costly, early] = [await running.read(`/sub${FILTER}`), await running.read('/events')]
+  const speedUp = slowDown(t, ({ work }) => work === 'client')
+  await running.publish(Buffer.concat([HAY, Buffer.from(MATCHING)]))
+  const late = await running.read('/events')
+  await running.publish('last\n')
 
-  // The filter shows how far it has got, by the one line that it keeps.
-  const part = costlyLines(300)
-  await server.publish(Buffer.concat([part, Buffer.from(matching('early')), ...Array(9).fill(part), Buffer.from('last\n')]))
-  await until(() => plain.latest.includes('last\n'))
-  t.match(costly.latest, /first\n$/, 'the filter has yet to get through a tenth of the feed')
-  await until(() => costly.latest.endsWith('early\n'))
+  for (const plain of [early, late]) await plain.upTo('data: last\n\n')
+  t.equal(early.text.match(/^data: /gm).length, 4002)
+  t.equal(costly.text, '', 'the filter has yet to reach its line')
+  await speedUp()
+  t.equal(await costly.upTo('\n'), MATCHING)
 })
 
 t.test('a line does not wait for a crowd that asked for /stats before it came', async (t) => {
-  const server = await start(t, '--http', '0')
-  await server.subscribe()
-  const publisher = await connect(t, server.pub[0])
-  const crowd = await Promise.all(Array.from({ length: 300 }, () => connect(t, server.http.replace('http', 'tcp'))))
-  await statsOf(server)
+  const running = await startHttp(t)
+  const subscriber = await running.subscribe()
+  const publisher = await connect(t, running.pub[0])
+  const crowd = await Promise.all(Array.from({ length: 30 }, () => running.raw('')))
+  await running.report()
+  const speedUp = slowDown(t, ({ work }) => typeof work === 'function')
 
   // The server finds them all at once. Each asks for a report of its own, which says whether the line had gone out.
-  server.child.kill('SIGSTOP')
-  await Promise.all(crowd.map((socket, index) => write(socket, `GET /stats?limit=${index + 1} HTTP/1.0\r\nHost: localhost\r\n\r\n`)))
-    .then(() => write(publisher, 'line\n'))
-    .finally(() => server.child.kill('SIGCONT'))
-  const answers = await Promise.all(crowd.map((socket) => new Reader(socket).closed))
+  for (const [index, { socket }] of crowd.entries()) socket.write(`GET /stats?limit=${index + 1} HTTP/1.0\r\nHost: localhost\r\n\r\n`)
+  publisher.write('line\n')
+  await subscriber.upTo('line\n')
+  await speedUp()
+  const answers = await Promise.all(crowd.map(({ closed }) => closed))
   const ahead = answers.filter((answer) => JSON.parse(String(answer).split('\r\n\r\n')[1]).bytesOut === 0).length
-  t.ok(ahead < crowd.length / 2, `${ahead} reports went ahead of it`)
+  t.ok(ahead <= 1, `${ahead} reports went ahead of it`)
 })
 
 t.test('a line does not wait for a flood of UTF-16 that came before it to an NMEA port', async (t) => {
-  const server = await start(t, '--pub', '0?framing=nmea')
-  const subscriber = await server.subscribe()
-  const [publisher, flooder] = [await connect(t, server.pub[0]), await connect(t, server.pub[1])]
-  await server.logged(/^publisher \S+ connected$/, 2)
-  const sentence = '$GPTXT,01,01,02,ANTSTATUS=OK*3B\r\n'
-  const flood = sentence.repeat(30_000)
+  const running = await startHttp(t, { pub: [0, '0?framing=nmea'] })
+  const subscriber = await running.subscribe()
+  const [publisher, flooder] = [await connect(t, running.pub[0]), await connect(t, running.pub[1])]
+  await until(() => running.stats().publishers === 2)
+  const flood = '$GPTXT,01,01,02,ANTSTATUS=OK*3B\r\n'.repeat(15_000)
   // The kernel's buffers grow with use, and then hold much of the flood.
-  flooder.write(flood)
-  flooder.write(flood)
-  const before = (await subscriber.take(2 * flood.length)).length
+  flooder.write(flood.repeat(4))
+  const before = (await subscriber.take(4 * flood.length)).length
 
-  server.child.kill('SIGSTOP')
+  // Each portion that the framing works on takes a whole turn.
+  const clock = stopClock(t)
+  const { write } = Pipeline.prototype
+  t.capture(Pipeline.prototype, 'write', function (...args) {
+    if (this.isCostly) clock.jump(TURN)
+    return write.apply(this, args)
+  })
   flooder.write(flood, 'utf16le')
-  await write(publisher, 'line\n').finally(() => server.child.kill('SIGCONT'))
+  publisher.write('line\n')
   const ahead = (await subscriber.take(before + flood.length + 'line\n'.length)).subarray(before).indexOf('line\n')
   t.ok(ahead >= 0 && ahead < flood.length / 4, `${ahead} of ${flood.length} bytes went ahead of it`)
 })

@@ -1,6 +1,6 @@
-import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
@@ -60,10 +60,13 @@ for (const [name, join] of Object.entries(SLOW)) {
 }
 
 t.test('a reader that keeps publishers paused is named once, with the remedy', async (t) => {
-  const { pub, join, warnings } = await startServer(t, SMALL)
+  const { pub, join, warnings, heldUp } = await startHttp(t, { ...SMALL, stallTimeout: 0 })
   const { localPort } = await join()
+  const clock = stopClock(t)
   ;(await connect(t, pub[0])).write(FILE)
-  await until(() => warnings().length > 0)
+  await heldUp()
+  await until(() => clock.pass(1000).then(() => warnings().length > 0))
+  for (let second = 0; second < 10; second++) await clock.pass(1000)
   t.match(warnings(), { length: 1, 0: { reason: 'backpressure', msg: new RegExp(`paused for subscriber 127.0.0.1:${localPort}, .*slow-subscriber=skip`) } })
 })
 
@@ -71,6 +74,7 @@ for (const slowSubscriber of ['disconnect', 'wait']) {
   t.test(`each line that a ${slowSubscriber} subscription takes is progress, however long its batch lasts`, async (t) => {
     const stallTimeout = 500
     const { server, stats } = await startServer(t, { ...SMALL, slowSubscriber, stallTimeout })
+    const clock = stopClock(t)
     const burst = numberedLines(20_000)
     const subscription = server.subscribe()
     const published = server.publish(burst)
@@ -78,8 +82,8 @@ for (const slowSubscriber of ['disconnect', 'wait']) {
     const lines = []
     for await (const line of subscription) {
       if (lines.push(`${line}\n`) === 20_000) break
-      // A small part of the first batch takes twice the timeout.
-      if (lines.length <= 100) await delay(stallTimeout / 50)
+      // A small part of the first batch takes four times the timeout.
+      if (lines.length <= 20) await clock.pass(stallTimeout / 5)
     }
     await published
     t.ok(Buffer.from(lines.join('')).equals(burst))

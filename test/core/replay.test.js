@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { HOUR, skipTime, stopClock } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 import { startServer } from '../helpers/server.js'
@@ -42,8 +43,7 @@ t.test('whatever the batches, the replay is the last lines that fit in half of -
     })
   })
   // With a clock that stands still, catching up is never put off to a later turn.
-  performance.now = () => 0
-  t.teardown(() => delete performance.now)
+  stopClock(t)
   t.doesNotThrow(() => fc.assert(property, { seed: 5, numRuns: 300 }))
 })
 
@@ -70,11 +70,10 @@ t.test('a filtered address replays its own last lines', async (t) => {
 })
 
 t.test('?max-age keeps stale lines out of the replay of its address', async (t) => {
-  const server = await startServer(t, { replay: 5, sub: [0, '0?max-age=1h', '0?max-age=30ms'] })
+  const server = await startServer(t, { replay: 5, sub: [0, '0?max-age=3h', '0?max-age=1h'] })
   await server.publish('old\n')
   await until(() => server.stats().bytesPublished === 4)
-  const publishedBy = performance.now()
-  await until(() => performance.now() > publishedBy + 30)
+  skipTime(2 * HOUR)
   const subscribers = []
   for (const url of server.sub) subscribers.push(await server.subscribe(url))
   await server.publish('new\n')

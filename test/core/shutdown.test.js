@@ -1,10 +1,12 @@
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
+import { startHttp } from '../http/helpers.js'
 
 t.test('what paused publishers had sent is delivered, even past a frozen wait subscriber', async (t) => {
   const settings = { slowSubscriber: 'wait', maxLine: 100, maxLag: '64KiB', shutdownTimeout: 1000 }
-  const { server, pub, join, subscribe, stats, heldUp } = await startServer(t, settings)
+  const { server, pub, join, subscribe, stats, heldUp } = await startHttp(t, settings)
   const file = numberedLines(300_000)
   await join()
   const healthy = await subscribe()
@@ -12,7 +14,15 @@ t.test('what paused publishers had sent is delivered, even past a frozen wait su
   publisher.write(file)
   await heldUp()
 
-  await server.close()
+  // Time passes for the shutdown, but for the subscribers' deadline only once the healthy one has had everything.
+  const clock = stopClock(t)
+  const closing = server.close()
+  await until(async () => {
+    if (stats().publishers > 0) await clock.pass(100)
+    return healthy.socket.closed
+  })
+  await clock.pass(settings.shutdownTimeout)
+  await closing
   const { bytesIn, drops, closes } = stats()
   t.ok((await healthy.closed).equals(file.subarray(0, bytesIn - bytesIn % 100)))
   t.same([drops['unfinished-line'].bytes, healthy.error, closes['max-lag']], [bytesIn % 100, undefined, 0])

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import t from 'tap'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import { startHttp } from '../http/helpers.js'
 
 // Several times what the kernel buffers between two sockets.
 const FILE = numberedLines(300_000)
@@ -37,7 +38,7 @@ t.test('50 subscribers that never read are cut off, and the one that does gets a
 for (const [flush, io] of [['turn', 'auto'], ['each', 'auto'], ['turn', 'streams']]) {
   t.test(`under --flush ${flush} and --io ${io}`, async (t) => {
     t.test('a lone slow reader gets a file of many times --max-lag, from a publisher that closed while paused', async (t) => {
-      const { pub, join, stats, heldUp } = await startServer(t, { ...SMALL, flush, io })
+      const { pub, join, stats, heldUp } = await startHttp(t, { ...SMALL, flush, io })
       const socket = await join()
       const publisher = await connect(t, pub[0])
       publisher.end(FILE.subarray(0, -1))
@@ -83,7 +84,7 @@ for (const [flush, io] of [['turn', 'auto'], ['each', 'auto'], ['turn', 'streams
     })
 
     t.test('wait, set for one address: it slows publishers though another keeps up, and loses nothing', async (t) => {
-      const { pub, sub, join, subscribe, heldUp } = await startServer(t, { ...SMALL, flush, io, sub: [0, '0?slow-subscriber=wait'] })
+      const { pub, sub, join, subscribe, heldUp } = await startHttp(t, { ...SMALL, flush, io, sub: [0, '0?slow-subscriber=wait'] })
       const fast = await subscribe()
       const slow = await join(sub[1])
       const publisher = await connect(t, pub[0])

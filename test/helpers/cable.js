@@ -17,6 +17,8 @@ export async function startCable (t, target, { budget = () => Infinity } = {}) {
     budget,
     breaks: 0,
     isPlugged: true,
+    /** Is shown what passes, in either direction. */
+    onChunk () {},
     unplug () {
       cable.isPlugged = false
       for (const socket of sockets) socket.destroy()
@@ -38,6 +40,7 @@ export async function startCable (t, target, { budget = () => Infinity } = {}) {
       from.on('data', (chunk) => {
         if (left <= 0) return
         const part = chunk.subarray(0, left)
+        cable.onChunk(part)
         left -= chunk.length
         from.pause()
         if (left > 0) return to.write(part, () => from.resume())

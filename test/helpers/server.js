@@ -31,15 +31,6 @@ export async function startServer (t, options) {
     subscribe: async (...args) => new Reader(await join(...args)),
     /** Publishes on a connection of its own, and closes it. */
     publish: (bytes, url = pub[0]) => send(t, url, bytes),
-    /** Waits until a publisher is paused and nothing more enters the feed. */
-    heldUp () {
-      let published
-      return until(() => {
-        const [before, now] = [published, server.stats()]
-        published = now.bytesPublished
-        return now.pausedPublishers > 0 && published === before
-      })
-    },
     /** Writes, and waits until the server has read it, so that it is a block of its own. */
     async feed (socket, bytes) {
       const total = server.stats().bytesIn + Buffer.byteLength(bytes)

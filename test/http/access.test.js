@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
+import { stopClock } from '../helpers/clock.js'
 
 t.test('a 401 says what to do, and a browser\'s first request is no incident', async (t) => {
   const subTokenFile = join(t.testdir(), 'tokens')
@@ -52,8 +53,13 @@ t.test('a client that leaves while authorize thinks leaves nothing behind', asyn
 })
 
 t.test('an authorize that never answers gives a 503', async (t) => {
-  const server = await startHttp(t, { handshakeTimeout: 500, authorize: () => new Promise(() => {}) })
-  t.equal((await server.ask('/stats')).status, 503)
+  let isAsked = false
+  const server = await startHttp(t, { handshakeTimeout: 500, authorize: () => new Promise(() => { isAsked = true }) })
+  const clock = stopClock(t)
+  const answer = server.ask('/stats')
+  await until(() => isAsked)
+  await clock.pass(500)
+  t.equal((await answer).status, 503)
   t.same(server.closes(), { 'handshake-timeout': 1 })
 })
 

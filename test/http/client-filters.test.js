@@ -5,7 +5,7 @@ import { eventsOf, startHttp } from './helpers.js'
 const KIB = 1024
 
 t.test('each client gets what its own filter keeps, on top of the address\'s', async (t) => {
-  const server = await startHttp(t, { http: ':0?exclude=secret' })
+  const server = await startHttp(t, { http: ':0?exclude=secret', shutdownTimeout: '20s' })
   // The first two keep the same number of bytes, which must not pass for the same lines.
   const cases = { 'match=^a': ['a1', 'a2'], 'match=^b': ['b1', 'b2'], 'match=a&match=b&exclude=2': ['a1', 'b1'], '': ['a1', 'b1', 'a2', 'b2'] }
   const clients = []

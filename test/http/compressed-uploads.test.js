@@ -43,7 +43,7 @@ t.test('a body that expands a thousandfold is decoded only as there is room, als
   const body = gzipSync(lines)
   const socket = await connect(t, server.http.replace('http', 'tcp'))
   await write(socket, Buffer.concat([Buffer.from(head('POST /pub', { 'content-encoding': 'gzip', 'content-length': body.length })), body]))
-  await server.heldUp()
+  await until(() => server.stats().pausedPublishers === 1)
   t.ok(server.stats().bytesIn < 200_000)
   socket.destroy()
   const subscriber = await server.subscribe()

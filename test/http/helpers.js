@@ -62,6 +62,8 @@ export function clientsOf (t, started) {
     return reader
   }
 
+  const report = async (query = '') => JSON.parse((await ask(`/stats${query}`)).text)
+
   return {
     ...started,
     begin,
@@ -71,7 +73,9 @@ export function clientsOf (t, started) {
     raw,
     rawWebSocket,
     read: async (...args) => new Reader(await open(...args)),
-    report: async (query = '') => JSON.parse((await ask(`/stats${query}`)).text),
+    report,
+    /** Waits until the server says that publishers are paused for a reader, and not merely until the next turn. */
+    heldUp: () => until(async () => (await report()).connections.some(({ awaited }) => awaited), 'a reader to hold publishers up'),
     closedFor: (reason, count = 1) => until(() => stats().closes[reason] >= count, `${count} closed for ${reason}`),
     /** The reasons that have been counted, and how often. */
     closes: () => closesOf(started),

@@ -5,6 +5,7 @@ import { promisify } from 'node:util'
 import t from 'tap'
 import { Connection } from '../../lib/http/connection.js'
 import { connect, Reader, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { ROOT } from '../helpers/command.js'
 import { needs } from '../helpers/tools.js'
 import { head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
@@ -79,9 +80,11 @@ t.test('pipelining cannot make one connection many subscribers', async (t) => {
 
 t.test('a request that never ends is cut and counted, and a silent connection only closed', async (t) => {
   const server = await startHttp(t, { handshakeTimeout: 500 })
+  const clock = stopClock(t)
   const stream = await server.read('/sub')
   const clients = await Promise.all(['', 'GET / HTTP/1.1\r\nHo', head('GET /healthz')].map(server.raw))
-  await Promise.all(clients.map(({ closed }) => closed))
+  await until(() => clients[2].text.includes('ok\n'))
+  await until(() => clock.pass(500).then(() => clients.every(({ socket }) => socket.closed)))
   t.same(server.closes(), { 'handshake-timeout': 1 })
   await server.publish('later\n')
   t.equal(await stream.upTo('\n'), 'later\n', 'a stream has no deadline')

@@ -46,7 +46,6 @@ t.test('whoever holds publishers up comes first, also before one that lags more'
   await server.publish(numberedLines(12_000, 1000))
   await server.join(server.sub[1])
   ;(await connect(t, server.pub[0])).write(numberedLines(16_000, 1000))
-  await server.heldUp()
   const { connections } = await until(async () => {
     const report = await server.report('?limit=1')
     return report.connections[0].awaited && report

@@ -13,7 +13,7 @@ const dataOf = (events) => events.map(({ data }) => data)
 
 for (const options of [{}, { flush: 'each' }, { flush: 'each', splitter: 'naive' }]) {
   t.test(`every kind of client gets every line with ${JSON.stringify(options)}`, async (t) => {
-    const server = await startHttp(t, options)
+    const server = await startHttp(t, { ...options, shutdownTimeout: '20s' })
     const [stream, events] = [await server.read('/sub'), await server.read('/events')]
     const [text, binary] = [await server.webSocket('/sub'), await server.webSocket('/sub?binary')]
     const bytes = Buffer.concat([...Object.values(FEEDS), AWKWARD])

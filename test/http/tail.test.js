@@ -100,7 +100,7 @@ t.test('a filter does not count for --min-subscribers', async (t) => {
   const server = await startHttp(t, { minSubscribers: 1 })
   const tail = await openTail(server, '?match=a')
   const publishing = server.publish('a\n')
-  await server.heldUp()
+  await until(() => server.stats().pausedPublishers === 1)
   t.equal(server.stats().bytesPublished, 0)
   await server.subscribe()
   await Promise.all([publishing, tail.upTo('a')])

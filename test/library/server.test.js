@@ -4,6 +4,7 @@ import { createServer } from '../../lib/index.js'
 import { connect, numberedLines, Reader } from '../helpers/clients.js'
 import { runCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
+import { startHttp } from '../http/helpers.js'
 
 async function collect (lines) {
   const all = []
@@ -46,7 +47,7 @@ t.test('calls that are not awaited keep their order and their bytes, also before
 })
 
 t.test('publish resolves when there is room', async (t) => {
-  const { server, heldUp } = await startServer(t, { maxLine: 100, maxLag: 1000 })
+  const { server, heldUp } = await startHttp(t, { maxLine: 100, maxLag: 1000 })
   const lines = server.subscribe()
   let isResolved = false
   const publishing = server.publish(numberedLines(100)).then(() => { isResolved = true })

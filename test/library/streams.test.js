@@ -9,6 +9,7 @@ import { cutAt } from '../helpers/blocks.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
+import { startHttp } from '../http/helpers.js'
 
 const SMALL = { maxLine: 1000, maxLag: 100_000 }
 
@@ -52,7 +53,7 @@ t.test('a chunk is the reader\'s to keep and to change', async (t) => {
 })
 
 t.test('a readable that is not read holds a writable up, and then gets everything', async (t) => {
-  const { server, heldUp, stats } = await startServer(t, SMALL)
+  const { server, heldUp, stats } = await startHttp(t, SMALL)
   const feed = numberedLines(10_000)
   const readable = server.readable()
   const writing = pipeline(Readable.from(cutAt(feed, Array.from({ length: 99 }, (_, index) => 9973 * index))), server.writable())

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises'
 import { connect, Reader, until } from '../helpers/clients.js'
 import { withSettings } from '../helpers/reloadable.js'
 
@@ -28,9 +27,4 @@ export const RELAYS = {
 /** Waits until a link has told the far end where it starts, which `connected` alone does not show. */
 export function linked (upstream, downstream, count = 1) {
   return until(async () => (await upstream.stats()).opened.subscriber >= count && (await downstream.stats()).publishers > 0, 'the link')
-}
-
-/** Lets the lines so far reach an age. A test of ages holds however much longer this takes. */
-export function older (milliseconds) {
-  return delay(milliseconds)
 }

@@ -8,7 +8,7 @@ import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { seeded } from '../helpers/feeds.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
-import { ask, linked, older, RELAYS } from './helpers.js'
+import { ask, linked, RELAYS } from './helpers.js'
 
 t.jobs = 6
 
@@ -73,8 +73,8 @@ for (const [flag, relay] of Object.entries(RELAYS)) {
   })
 
   t.test(`${flag}: the keep-alive never enters the feed`, async (t) => {
-    const { upstream, reader } = await startRelay(t, relay)
-    await older(2500)
+    const { upstream, cable, reader } = await startRelay(t, relay)
+    await new Promise((resolve) => { cable.onChunk = (chunk) => chunk.includes('at ') && resolve() })
     await upstream.publish('2\n')
     t.equal(await reader.upTo('2\n'), '1\n2\n')
   })

@@ -3,13 +3,12 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
+import { HOUR, skipTime } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
 import { eventsOf, startHttp } from '../http/helpers.js'
-import { ask, older } from './helpers.js'
-
-t.jobs = 4
+import { ask } from './helpers.js'
 
 for (const [request, past] of [['now\n', ''], ['oldest\n', 'a\nb\n'], ['10m\n', 'a\nb\n'], ['\ufeff Oldest \r\n', 'a\nb\n'], ['10M\r\n', 'a\nb\n']]) {
   t.test(`${JSON.stringify(request)} gives ${JSON.stringify(past)}, and then follows`, async (t) => {
@@ -30,11 +29,12 @@ t.test('a request with no line end works, if the client closes its side', async 
   t.equal(await new Reader(socket.end('oldest')).upTo('a\n'), 'a\n')
 })
 
-for (const [sub, request] of [['0?resume', '200ms\n'], ['0?resume&max-age=200ms', 'oldest\n']]) {
+for (const [sub, request] of [['0?resume', '1h\n'], ['0?resume&max-age=1h', 'oldest\n']]) {
   t.test(`${request.trim()} on :${sub} leaves older lines out`, async (t) => {
     const running = await startServer(t, { sub })
     await running.publish('old\n')
-    await older(400)
+    await until(() => running.stats().bytesPublished === 4)
+    skipTime(2 * HOUR)
     const reader = await ask(t, running.sub[0], request)
     await until(() => running.stats().subscribers === 1)
     await running.publish('new\n')

@@ -5,6 +5,7 @@ import t from 'tap'
 import { Certificates } from '../../lib/security/certificates.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, numberedLines, Reader, trickle, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, connectTls, joinTls, makeFile, makeTokenFiles, messagesOf, subscribeTls } from './helpers.js'
 
@@ -120,7 +121,10 @@ t.test('a client that trickles its handshake meets the deadline', async (t) => {
 
 t.test('the deadline covers the token after the handshake', async (t) => {
   const running = await start(t, { handshakeTimeout: 1000, ...makeTokenFiles(t) })
-  await closed((await connectTls(t, running.sub[0], { ca })).resume())
+  const clock = stopClock(t)
+  // The server sends a session ticket once its side of the handshake is over.
+  await sessionOf(await connectTls(t, running.sub[0], { ca }))
+  await clock.pass(1000)
   await until(() => running.warnings().length > 0)
   t.match(messagesOf(running), [/refused: no token within --handshake-timeout 1s$/])
 })

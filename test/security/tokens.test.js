@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs'
 import t from 'tap'
 import { Tokens } from '../../lib/security/tokens.js'
 import { closed, connect, numberedLines, Reader, trickle, until, write } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeFile, makeTokenFiles, messagesOf, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 
@@ -95,9 +96,13 @@ t.test('a client that trickles its token meets the deadline', async (t) => {
 
 t.test('the deadline is over once a client is in', async (t) => {
   const { sub, stats, publish } = await startServer(t, { subTokenFile, handshakeTimeout: 1000 })
+  const clock = stopClock(t)
+  const stranger = (await connect(t, sub[0])).resume()
   const member = new Reader(await connect(t, sub[0]))
   member.socket.write(`${SUB_TOKEN}\n`)
-  await closed((await connect(t, sub[0])).resume())
+  await until(() => stats().subscribers === 1)
+  await clock.pass(1000)
+  await closed(stranger)
   await publish('still here\n')
   t.equal(await member.upTo('\n'), 'still here\n')
   t.equal(stats().closes['handshake-timeout'], 1)

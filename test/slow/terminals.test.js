@@ -1,14 +1,14 @@
 import { execFileSync } from 'node:child_process'
-import { closeSync, constants, cpSync, mkdirSync, openSync, readdirSync, symlinkSync, writeSync } from 'node:fs'
+import { closeSync, constants, cpSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync, writeSync } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { ROOT, runCommand, startCommand } from '../helpers/command.js'
 import { faultsIn, sealedLine } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { plugIn } from '../helpers/pty.js'
+import { NEEDS_PROC } from '../helpers/suspension.js'
 import { needs } from '../helpers/tools.js'
 
 const [CTRL_D, CTRL_Q, CTRL_S] = ['\x04', '\x11', '\x13']
@@ -119,8 +119,11 @@ t.test('a terminal on standard output that is stopped holds nobody up, and misse
   t.match(await terminal.received.upTo('two\r\n'), /^\.*one\r\ntwo\r\n$/)
 })
 
+/** Bit 14 of the mask is signal 15. */
+const catchesSigterm = ({ pid }) => parseInt(/^SigCgt:.*(\w{4})$/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1], 16) & 2 ** 14
+
 for (const [when, timeout, sign] of [['during the shutdown', '1h', /closed: shutdown/], ['after it', '1ms', /^stopped/]]) {
-  t.test(`a second signal ends the process though its terminal is stopped, ${when}`, needs('socat'), async (t) => {
+  t.test(`a second signal ends the process though its terminal is stopped, ${when}`, { ...NEEDS_PROC, ...needs('socat') }, async (t) => {
     const terminal = await openTerminal(t)
     const args = ['--pub', '0', '--sub', '0', '--sub', '-', '--shutdown-timeout', timeout]
     const server = await startCommand(t, args, { stdio: ['pipe', terminal.fd, 'pipe'] })
@@ -130,8 +133,8 @@ for (const [when, timeout, sign] of [['during the shutdown', '1h', /closed: shut
     await subscriber.upTo('stuck\n')
     server.child.kill()
     await server.logged(sign)
-    // Nothing shows when it has begun to exit, which is a second after it has stopped.
-    if (when === 'after it') await delay(1500)
+    // It gives up its handlers as it begins to exit, which is a second after it has stopped.
+    if (when === 'after it') await until(() => !catchesSigterm(server.child))
     server.child.kill()
     t.equal(await server.exited, 'SIGTERM')
   })

@@ -15,3 +15,10 @@ export function logsOf (store) {
 export function catOf (store) {
   return Buffer.concat(logsOf(store).map((path) => readFileSync(path)))
 }
+
+/** The end of the stored feed, as it was last saved. */
+export function savedEnd (store) {
+  try {
+    return JSON.parse(readFileSync(join(store, 'positions.json'), 'utf8')).end
+  } catch {}
+}

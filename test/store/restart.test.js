@@ -1,7 +1,5 @@
 // What outlasts a restart, on real processes.
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import t from 'tap'
 import { startCable } from '../helpers/cable.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
@@ -9,7 +7,7 @@ import { runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../hel
 import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { ask, RELAYS } from '../resume/helpers.js'
-import { catOf, newStore } from './helpers.js'
+import { catOf, newStore, savedEnd } from './helpers.js'
 
 t.jobs = 3
 
@@ -21,12 +19,6 @@ function start (t, options) {
 function stop ({ child, exited }, signal = 'SIGTERM') {
   child.kill(signal)
   return exited
-}
-
-function savedEnd (store) {
-  try {
-    return JSON.parse(readFileSync(join(store, 'positions.json'), 'utf8')).end
-  } catch {}
 }
 
 for (const signal of ['SIGTERM', 'SIGKILL']) {

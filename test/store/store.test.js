@@ -3,8 +3,9 @@ import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import { startHttp } from '../http/helpers.js'
 import { ask } from '../resume/helpers.js'
-import { catOf, logsOf, newStore } from './helpers.js'
+import { catOf, logsOf, newStore, savedEnd } from './helpers.js'
 
 t.jobs = 4
 
@@ -34,12 +35,13 @@ t.test('--store-size deletes the oldest lines', async (t) => {
 })
 
 t.test('--store-age deletes lines though no more come, and can be months', async (t) => {
-  const [brief, long] = [await startServer(t, { store: newStore(t), storeAge: '300ms' }), await startServer(t, { store: newStore(t), storeAge: '180d' })]
-  for (const { publish, stats } of [brief, long]) {
-    await publish('a\n')
-    await until(() => stats().store.bytes === 2)
-  }
-  await until(() => brief.stats().store.bytes === 0)
+  const store = newStore(t)
+  const [brief, long] = [await startServer(t, { store, storeAge: '300ms' }), await startServer(t, { store: newStore(t), storeAge: '180d' })]
+  await long.publish('a\n')
+  await until(() => long.stats().store.bytes === 2)
+  await brief.publish('a\n')
+  // The line can be gone before anyone has seen it there.
+  await until(() => savedEnd(store) === 2 && brief.stats().store.bytes === 0)
   t.equal(long.stats().store.bytes, 2)
   t.ok(long.stats().store.oldestAgeMs > 200)
 })
@@ -80,7 +82,7 @@ t.test('a sink whose place is deleted loses just what is counted', async (t) => 
 })
 
 t.test('publishers wait for a `wait` reader before its place is deleted', async (t) => {
-  const { join, publish, heldUp, stats } = await startServer(t, { store: newStore(t), storeSize: 2_000_000, sub: '0?slow-subscriber=wait', ...SMALL })
+  const { join, publish, heldUp, stats } = await startHttp(t, { store: newStore(t), storeSize: 2_000_000, sub: '0?slow-subscriber=wait', ...SMALL })
   const socket = await join()
   const lines = numberedLines(300_000)
   publish(lines)

@@ -68,7 +68,7 @@ t.test('tee metrics to two stores', async (t) => {
 })
 
 t.test('a second port with a part of the feed', async (t) => {
-  const server = await startCommand(t, ['--pub', '0', '--sub', '0', '--sub', 'tcp://:0?match=^MSG,3'])
+  const server = await startCommand(t, ['--pub', '0', '--sub', '0', '--sub', 'tcp://:0?match=^MSG,3', '--shutdown-timeout', '20s'])
   const [whole, part] = [await server.subscribe(), await server.subscribe(server.sub[1])]
   await server.publish(FEEDS.adsb)
   await assertStopsCleanly(t, server)

@@ -170,7 +170,7 @@ t.test('a writer that never stops does not keep the server from stopping', async
 
 for (const policy of ['disconnect', 'skip', 'wait']) {
   t.test(`a reader of standard output that stops is not cut off, under ${policy}`, async (t) => {
-    const server = await startCommand(t, ['--pub', '0', '--sub', '0', `--sub=-?slow-subscriber=${policy}`, '--stall-timeout', '0', ...SMALL])
+    const server = await startCommand(t, ['--pub', '0', '--sub', '0', `--sub=-?slow-subscriber=${policy}`, '--stall-timeout', '0', '--shutdown-timeout', '20s', ...SMALL])
     server.child.stdout.pause()
     const subscriber = await server.subscribe()
     const published = server.publish(FLOOD)

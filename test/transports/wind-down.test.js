@@ -1,10 +1,13 @@
 // What is on its way in at SIGTERM.
 import t from 'tap'
 import { connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
-import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
+import { stopClock } from '../helpers/clock.js'
+import { startCommand } from '../helpers/command.js'
 import { openUdp, splitLines } from '../helpers/far-ends.js'
+import { startServer } from '../helpers/server.js'
+import { WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
 
-const start = (t, ...args) => startCommand(t, ['--sub', '0', '--shutdown-timeout', '20s', ...args], { command: WITHOUT_COVERAGE })
+const start = (t, ...args) => startCommand(t, ['--sub', '0', '--shutdown-timeout', '20s', ...args], { command: WITH_STOPPED_CLOCK })
 const sorted = (bytes) => splitLines(bytes).sort().join('')
 
 /** Whatever `send` sends is still with the kernel when the server sees the signal. */
@@ -17,8 +20,6 @@ async function terminateAfter ({ child }, send) {
     child.kill('SIGCONT')
   }
 }
-
-t.jobs = 3
 
 t.test('clients that are still in the accept queue are read', async (t) => {
   const server = await start(t, '--pub', '0')
@@ -43,18 +44,19 @@ t.test('datagrams that have yet to be read are delivered', async (t) => {
 })
 
 t.test('publishers that are paused are read to their end, however long the reader takes within --shutdown-timeout', async (t) => {
-  const server = await start(t, '--pub', '0', '--http', '0', '--max-lag', '1MiB', '--max-line', '1KiB')
-  const socket = await server.join()
+  const { server, pub, join, stats } = await startServer(t, { maxLag: '1MiB', maxLine: '1KiB', shutdownTimeout: '1h', stallTimeout: 0 })
+  const socket = await join()
+  const clock = stopClock(t)
   const files = Array.from({ length: 20 }, (_, index) => numberedLines(1500, 1000, index * 1500))
-  for (const file of files) (await connect(t, server.pub[0])).resume().end(file)
-  await until(async () => (await (await fetch(`${server.http}/stats`)).json()).pausedPublishers >= files.length / 2)
+  for (const file of files) (await connect(t, pub[0])).resume().end(file)
+  await until(() => stats().opened.publisher === files.length)
 
-  server.child.kill('SIGTERM')
-  // It takes over two seconds, which is longer than a publisher that is not paused is given.
-  const reader = new Reader(socket)
-  socket.on('data', () => setTimeout(() => socket.resume(), 4) && socket.pause())
-  const received = await reader.closed
+  const closing = server.close()
+  // A minute is far longer than a publisher that is not paused is given.
+  await until(() => stats().backlogBytes > 2 ** 18 && stats().pausedPublishers === stats().publishers)
+  await clock.pass(60_000)
+  const received = await new Reader(socket).closed
+  await closing
   t.equal(received.length, 20 * 1500 * 1000)
   t.ok(sorted(received) === sorted(Buffer.concat(files)))
-  t.equal(await server.exited, 0)
 })

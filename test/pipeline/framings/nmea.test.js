@@ -1,7 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { cutEvery } from '../../helpers/blocks.js'
 import { until } from '../../helpers/clients.js'
+import { stopClock } from '../../helpers/clock.js'
 import { openUdp } from '../../helpers/far-ends.js'
 import { AIS_FEED, FEEDS, positionOf, recordedFeeds, sentence, voyageOf } from '../../helpers/feeds.js'
 import { startServer } from '../../helpers/server.js'
@@ -112,29 +112,29 @@ t.test('a message enters the feed in one piece, also if it is longer than --max-
 })
 
 t.test('a part whose next never comes goes on after a second, and does not take a newer message with it', async (t) => {
-  let now = 0
-  t.capture(performance, 'now', () => now)
+  const clock = stopClock(t)
   const { hub, join, text } = await openSources(NMEA)
   const [[orphan], [first, second]] = [voyageOf(1), voyageOf(2)]
   const source = join()
   source.write(orphan, A)
-  now = 900
+  await clock.pass(900)
   source.write(first)
   t.equal(hub.stats().unfinishedBytes, (orphan + A + first).length)
-  now = 1000
-  t.equal(await until(text), orphan + A)
+  await clock.pass(100)
+  t.equal(text(), orphan + A)
   source.write(second)
   t.equal(text(), orphan + A + first + second)
   source.close()
 })
 
 t.test('the second does not run out while the source is paused', async (t) => {
+  const clock = stopClock(t)
   const { reader, join, text } = await openSources(NMEA, { maxLine: 100, maxLag: 2000, isPaced: true })
   const [first, second] = voyageOf(1)
   const source = join()
   reader.isFrozen = true
   source.write(A.repeat(100) + first)
-  await delay(1100)
+  await clock.pass(1100)
   reader.thaw()
   await until(() => !source.publisher.isPaused)
   join().write(B)

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
-import { setTimeout as delay } from 'node:timers/promises'
 import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, connect, until } from '../../helpers/clients.js'
+import { stopClock } from '../../helpers/clock.js'
 import { droppedBytes } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
@@ -15,18 +15,17 @@ const certificates = makeCertificates(t)
 /** Sends each chunk and is silent after it, then closes with `last`. Resolves with what was published. */
 async function play (t, running, chunks, last = '') {
   const subscriber = await running.subscribe()
+  const clock = stopClock(t)
   const [url] = running.pub
   const socket = await (url.startsWith('tls') ? connectTls(t, url, { ca: certificates.ca }) : connect(t, url))
   for (const chunk of chunks) {
     await running.feed(socket, chunk)
-    await delay(SILENCE)
+    await clock.pass(SILENCE)
   }
   await closed(socket.resume().end(last))
   await running.server.publish('end')
   return (await subscriber.upTo('end\n')).slice(0, -4)
 }
-
-t.jobs = 12
 
 for (const [name, options, sent = 'a=1\nb=12'] of [
   ['TCP', {}],
@@ -57,19 +56,21 @@ for (const [name, options, chunks, last, expected] of [
 
 t.test('time for which a publisher was paused is not its silence', async (t) => {
   const running = await startServer(t, { minSubscribers: 1 })
+  const clock = stopClock(t)
   const socket = await connect(t, running.pub[0])
   socket.write('a\nb')
   await until(() => running.stats().pausedPublishers > 0)
-  await delay(SILENCE)
+  await clock.pass(SILENCE)
   socket.end()
   t.equal(String(await (await running.subscribe()).take(4)), 'a\nb\n')
 })
 
 t.test('a reload to keep holds for a publisher that is connected', async (t) => {
   const running = await startServer(t)
+  const clock = stopClock(t)
   const [subscriber, socket] = [await running.subscribe(), await connect(t, running.pub[0])]
   await running.feed(socket, 'a\nb')
-  await delay(SILENCE)
+  await clock.pass(SILENCE)
   await running.server.reload({ pub: '0?unfinished-line=keep', sub: 0, shutdownTimeout: 100, io: process.env.PUBSUB_IO })
   socket.end()
   t.equal(String(await subscriber.take(4)), 'a\nb\n')

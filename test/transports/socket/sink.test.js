@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { connect, numberedLines, Reader, until } from '../../helpers/clients.js'
+import { HOUR, stopClock } from '../../helpers/clock.js'
 import { droppedBytes, splitLines, startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { makeFolder } from '../../helpers/folder.js'
@@ -98,10 +99,12 @@ t.test('a sink that breaks in the middle of a write resumes at the start of a li
 
 t.test('?max-age keeps stale lines out of the backlog, and lets publishers go on', async (t) => {
   const sink = await startFarEnd(t, { isDown: true })
-  const tee = await startServer(t, { ...SMALL, to: `${sink.url}?max-age=200ms&slow-subscriber=wait` })
+  const clock = stopClock(t)
+  const tee = await startServer(t, { ...SMALL, to: `${sink.url}?max-age=1m&slow-subscriber=wait` })
   const stale = FLOOD.subarray(0, 200_000)
-  await tee.publish(stale)
-  await until(() => tee.stats().drops['too-old'].bytes === stale.length)
+  const published = tee.publish(stale)
+  await until(() => clock.pass(HOUR).then(() => tee.stats().drops['too-old'].bytes === stale.length)).finally(clock.resume)
+  await published
   await sink.up()
   const connection = await sink.read()
   await until(() => tee.stats().links[0].connected)

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, Reader, until } from '../../helpers/clients.js'
+import { HOUR, stopClock } from '../../helpers/clock.js'
 import { droppedBytes, startFarEnd } from '../../helpers/far-ends.js'
 import { FEEDS } from '../../helpers/feeds.js'
 import { startServer } from '../../helpers/server.js'
@@ -75,15 +76,13 @@ t.test('?idle-timeout redials a silent source, and drops a silent publisher', as
 })
 
 t.test('a source that we have paused is not idle', async (t) => {
-  const source = await startFarEnd(t)
-  const relay = await startServer(t, { from: `${source.url}?idle-timeout=400ms`, minSubscribers: 1 })
+  const source = await startFarEnd(t, { isDown: true })
+  const relay = await startServer(t, { from: `${source.url}?idle-timeout=1m`, minSubscribers: 1 })
+  const clock = stopClock(t)
+  await source.up()
   ;(await source.accept()).write('held\n')
   await until(() => relay.stats().pausedPublishers === 1)
-
-  // This one's timeout starts later and is no shorter, so it serves as the clock.
-  const clock = await startFarEnd(t)
-  await startServer(t, { from: `${clock.url}?idle-timeout=400ms` })
-  await (await clock.read()).closed
+  await clock.pass(HOUR)
   t.equal(relay.stats().closes['idle-timeout'], 0)
   t.equal(await (await relay.subscribe()).upTo('\n'), 'held\n')
 })
