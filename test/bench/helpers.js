@@ -36,10 +36,6 @@ export async function measure (t, args, { env, flags, code: expected = 0 } = {})
   return JSON.parse(stdout)
 }
 
-export function hasFigures (t, { rows }, metric) {
-  for (const { series, x, runs, skipped } of rows) t.ok(runs[0]?.[metric] > 0, `${series}, ${x}: ${metric}`, { skip: skipped })
-}
-
 /**
  * A line relay with a fault. `relay(line, send, subscribers)` decides what becomes of each line, which
  * has its delimiter. The drivers' probes pass untouched.

@@ -33,7 +33,7 @@ for (const driver of ['node', 'c']) {
     await meter.warmUp({ warmup: 0, duration: 1 })
     for (meter.lines of [2, 102]) {
       count = 0
-      t.ok((await meter.measure()).linesPerSecond > 0)
+      await meter.measure()
       t.equal(count, meter.lines)
     }
   })

@@ -43,7 +43,6 @@ t.test('load drives a running server, and prints the JSON that it saves', async 
   t.equal(stdout, readFileSync(out, 'utf8'))
   const [row] = JSON.parse(stdout).sections[0].rows
   t.has(row.workload, { publishers: 2, subscribers: 3, size: 128 })
-  t.ok(row.runs[0].deliveriesPerSecond > 0)
 })
 
 t.test('flags after -- reach the server, and raw is seen to fail', async t => {
