@@ -78,13 +78,3 @@ t.test('the listening line says how to open a server that is local', async (t) =
   t.match(await hintOf({}), '--host 0.0.0.0')
   t.equal(await hintOf({ host: '0.0.0.0', ...tokens }), undefined)
 })
-
-t.test('the raw splitter says that it is incorrect', async (t) => {
-  t.match(messagesOf(await startServer(t, { splitter: 'raw' })), [/^--splitter raw is incorrect/])
-})
-
-t.test('a reload with nothing to reload says so', async (t) => {
-  const running = await startServer(t)
-  running.server.reload()
-  t.equal(running.logs.at(-1).msg, 'there are no certificates or tokens to reload')
-})

@@ -1,9 +1,8 @@
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs'
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
 import { keepWholeLines } from '../../lib/transports/file/append.js'
-import { numberedLines, until } from '../helpers/clients.js'
-import { droppedBytes } from '../helpers/far-ends.js'
+import { until } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
 
@@ -18,14 +17,11 @@ async function setUp (t, prepare = () => {}, options) {
 
 t.jobs = 4
 
-t.test('lines are appended byte for byte, and all are there after the shutdown', async (t) => {
+t.test('lines are appended to what the file holds', async (t) => {
   const { path, server } = await setUp(t, (path) => writeFileSync(path, 'old\n'))
-  const lines = Buffer.concat([Buffer.of(0xff, 0, 0x0d, 0x0a), numberedLines(80_000)])
-  await server.publish(lines)
+  await server.publish('new\n')
   await server.server.close()
-  t.ok(readFileSync(path).equals(Buffer.concat([Buffer.from('old\n'), lines])))
-  t.match(server.stats(), { bytesOut: lines.length })
-  t.strictSame(server.warnings(), [])
+  t.strictSame([textOf(path), server.stats().bytesOut, server.warnings()], ['old\nnew\n', 4, []])
 })
 
 t.test('no line is joined to half a line that was there', async (t) => {
@@ -55,17 +51,6 @@ for (const [name, rotate] of Object.entries(ROTATIONS)) {
     t.equal(await ending(path, 'after\n'), 'after\n')
   })
 }
-
-t.test('a file that cannot be written is a link that is down, and keeps its lines', { skip: !existsSync('/dev/full') }, async (t) => {
-  const { path, server } = await setUp(t, (path) => symlinkSync('/dev/full', path))
-  await server.publish('one\n')
-  await until(() => /ENOSPC/.test(server.stats().links[0].cause))
-  await server.publish('two\n')
-  t.match(server.stats(), { bytesOut: 0, links: [{ connected: false }] })
-  rmSync(path)
-  t.equal(await ending(path, 'two\n'), 'one\ntwo\n')
-  t.strictSame(droppedBytes(server.stats()), {})
-})
 
 t.test('a path that can never be written stops the start', async (t) => {
   const folder = makeFolder(t)

@@ -45,7 +45,7 @@ t.test('timers that are a little late do not lower the rate', async (t) => {
   for (const rate of [1, 100, 20_000]) t.ok(sendTimes(rate, 2 * rate + 1, [0, 1, 2]).at(-1) < 2020, `at ${rate}`)
 })
 
-t.test('a sink with a rate gets every line in order, and slows nobody else', async (t) => {
+t.test('a sink with a low rate slows no other', async (t) => {
   const [quick, slow] = [await openUdp(t), await openUdp(t)]
   const server = await startServer(t, { to: [`${quick.url}?rate=1000`, `${slow.url}?rate=1`] })
   const lines = numberedLines(200)

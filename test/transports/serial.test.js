@@ -21,7 +21,7 @@ async function setUp (t) {
 
 t.jobs = 4
 
-t.test('a device is read byte for byte, and hears only its greeting', needs('socat'), async (t) => {
+t.test('a device that is only read hears its greeting, and no echo of any byte', needs('socat'), async (t) => {
   const { url, device } = await setUp(t)
   const server = await startServer(t, { from: `${url}?baud=38400&greeting=hello%0D%0A` })
   const subscriber = await server.subscribe()

@@ -59,6 +59,7 @@ const SINKS = {
   },
   file: {
     canBeDown: existsSync('/dev/full'),
+    cause: /ENOSPC/,
     create (t) {
       const path = join(makeFolder(t), 'out')
       if (this.canBeDown) symlinkSync('/dev/full', path)
@@ -118,7 +119,7 @@ const EDITS = {
 t.jobs = 6
 
 for (const [name, kind] of Object.entries(SINKS)) {
-  const { skip, canBeDown, isGreeted, lines = 20_000, start = startInProcess } = kind
+  const { skip, canBeDown, isGreeted, cause = /./, lines = 20_000, start = startInProcess } = kind
   const test = (promise, body) => t.test(`${name}: ${promise}`, { skip }, body)
 
   test('bytes arrive exactly and in order', async (t) => {
@@ -144,7 +145,7 @@ for (const [name, kind] of Object.entries(SINKS)) {
         if (expected) await until(() => !server.stats().links[0].connected)
         const owed = linesOf(outage, 10_000)
         await server.publish(owed)
-        await until(() => server.stats().links[0].cause)
+        await until(() => cause.test(server.stats().links[0].cause ?? ''))
         await end.up()
         expected += (isGreeted ? 'hello\n' : '') + owed
         await arrival(end, server, `${outage} 9999\n`)

@@ -68,6 +68,7 @@ t.test('a sink that was down keeps the newest lines that fit', async (t) => {
   const tee = await startServer(t, { ...SMALL, to: `${sink.url}?slow-subscriber=skip` })
   const lines = numberedLines(1055)
   await tee.publish(lines)
+  t.ok(await until(() => tee.stats().backlogBytes <= 102_400))
   await sink.up()
   t.ok((await (await sink.read()).take(102_400)).equals(lines.subarray(-102_400)))
   t.strictSame(droppedBytes(tee.stats()), { skipped: 3100 })

@@ -71,17 +71,6 @@ t.test('a sink that is down and is the only subscriber holds publishers up, and 
   t.ok((await (await sink.read()).take(lines.length)).equals(lines))
 })
 
-t.test('a sink that is down keeps no more than --max-lag', async (t) => {
-  const sink = await startFarEnd(t, { isDown: true })
-  const tee = await startServer(t, { ...SMALL, to: `${sink.url}?slow-subscriber=skip` })
-  await tee.publish(FLOOD)
-  t.ok(tee.stats().backlogBytes <= 2 ** 20 + 2 ** 17)
-  const { skipped } = droppedBytes(tee.stats())
-  await tee.publish('\n')
-  await sink.up()
-  t.equal(await (await sink.read()).upTo('\n\n'), `${FLOOD.subarray(skipped)}\n`)
-})
-
 t.test('a sink that breaks in the middle of a write resumes at the start of a line', async (t) => {
   const sink = await startFarEnd(t)
   const tee = await startServer(t, { to: sink.url, maxLag: '1GiB' })

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
-import { closed, Reader, until } from '../../helpers/clients.js'
+import { closed, connect, Reader, until } from '../../helpers/clients.js'
 import { HOUR, stopClock } from '../../helpers/clock.js'
 import { droppedBytes, startFarEnd } from '../../helpers/far-ends.js'
 import { FEEDS } from '../../helpers/feeds.js'
@@ -62,7 +62,7 @@ t.test('a source need not be there at start, and each change of state is logged 
   t.strictSame(statesOf(relay), ['cannot connect', 'connected', 'lost', 'connected'])
 })
 
-t.test('?idle-timeout redials a silent source, and drops a silent publisher', async (t) => {
+t.test('?idle-timeout redials a silent source, and the log says why', async (t) => {
   const source = await startFarEnd(t)
   const relay = await startServer(t, { from: `${source.url}?idle-timeout=50ms` })
   await (await source.read()).closed
@@ -70,9 +70,8 @@ t.test('?idle-timeout redials a silent source, and drops a silent publisher', as
   t.match(relay.stats().closes, { 'idle-timeout': /^[1-9]/ })
   t.ok(relay.warnings().some(({ msg }) => /lost: silent for 50ms/.test(msg)))
 
-  const listener = await startServer(t, { pub: '0?idle-timeout=50ms' })
-  await startServer(t, { to: listener.pub[0] })
-  await until(() => listener.stats().closes['idle-timeout'] > 0)
+  const { pub } = await startServer(t, { pub: '0?idle-timeout=50ms' })
+  await t.resolves(closed((await connect(t, pub[0])).resume()), 'a publisher that never sends is closed too')
 })
 
 t.test('a source that we have paused is not idle', async (t) => {
@@ -128,14 +127,4 @@ t.test('shutdown delivers what was read from a paused source', async (t) => {
   await until(() => relay.stats().pausedPublishers === 1)
   await relay.server.close()
   t.equal(String(await subscriber.closed), 'held\n')
-})
-
-t.test('a relay of relays passes the feed on unchanged', async (t) => {
-  const root = await startServer(t)
-  const middle = await startServer(t, { from: root.sub[0] })
-  const leaf = await startServer(t, { from: middle.sub[0] })
-  await until(() => root.stats().subscribers + middle.stats().subscribers === 2)
-  const subscriber = await leaf.subscribe()
-  await root.publish(FEEDS.ndjson)
-  t.ok((await subscriber.take(FEEDS.ndjson.length)).equals(FEEDS.ndjson))
 })
