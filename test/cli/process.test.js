@@ -63,12 +63,12 @@ t.test('out of descriptors, those connected carry on, and it accepts again after
 })
 
 t.test('lines keep flowing when the reader of the log stops or goes away, and the server still exits', async (t) => {
-  for (const stopReading of ['pause', 'destroy']) {
+  for (const [stopReading, rounds] of [['pause', 30], ['destroy', 1]]) {
     const { child, pub, subscribe, publish } = await startCommand(t)
     const subscriber = await subscribe()
     child.stderr[stopReading]()
-    // Two debug lines each: more than a pipe holds.
-    for (let round = 0; round < 30; round++) {
+    // Two debug lines each: more than a pipe holds. One that is closed fails at the first.
+    for (let round = 0; round < rounds; round++) {
       await Promise.all(Array.from({ length: 50 }, async () => closed((await connect({ teardown () {} }, pub[0])).resume().end())))
     }
     await publish('still here\n')

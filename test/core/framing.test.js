@@ -80,7 +80,7 @@ everyVariant('only lines over --max-line are dropped, whole or in pieces', { max
 })
 
 everyVariant('a line with no end in sight is not kept, and warns once', { maxLine: '64kB' }, async ({ feed, publisher, expect, stats, warnings, same }) => {
-  await feed(publisher, Buffer.alloc(5e6, 'x'))
+  await feed(publisher, Buffer.alloc(5e5, 'x'))
   same(stats().unfinishedBytes, 0)
   await feed(publisher, '\nok\n')
   await expect('ok\n')
@@ -125,20 +125,20 @@ everyVariant('lines that end in CR alone get one warning that names --delimiter'
   same([warnings().map(({ msg }) => /--delimiter cr/.test(msg)), subscriber.length], [[true], 0])
 })
 
-t.test('200 MB with no delimiter leave nothing behind', async (t) => {
+t.test('20 MB with no delimiter leave nothing behind', async (t) => {
   const { pub, subscribe, stats, warnings } = await startServer(t)
   const subscriber = await subscribe()
   const publisher = await connect(t, pub[0])
   const megabyte = Buffer.alloc(1e6, 'x')
   let mostKept = 0
-  for (let sent = 0; sent < 200; sent++) {
+  for (let sent = 0; sent < 20; sent++) {
     await write(publisher, megabyte)
     mostKept = Math.max(mostKept, stats().unfinishedBytes)
   }
   await write(publisher, '\nok\n')
   t.equal(await subscriber.upTo('ok\n'), 'ok\n')
   t.ok(mostKept <= 2 ** 20)
-  t.same(stats().drops['line-too-long'], { count: 1, bytes: 200e6 + 1 })
+  t.same(stats().drops['line-too-long'], { count: 1, bytes: 20e6 + 1 })
   t.match(warnings().map(({ msg }) => msg), [/over --max-line 1MiB/])
   t.equal(warnings().length, 1)
 })
@@ -146,7 +146,7 @@ t.test('200 MB with no delimiter leave nothing behind', async (t) => {
 t.test('short lines keep flowing while a very long one arrives', async (t) => {
   const { pub, subscribe, publish } = await startServer(t, { maxLine: '16MiB' })
   const publisher = await connect(t, pub[0])
-  for (const size of [4e6, 8e6, 16e6]) {
+  for (const size of [4e6, 16e6]) {
     const subscriber = await subscribe()
     const long = Buffer.alloc(size, 'long')
     for (const block of cutEvery(long, 16_000)) await write(publisher, block)

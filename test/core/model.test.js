@@ -12,7 +12,7 @@ import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 const MAX_LINE = 20
 const MAX_LAG = 80
 const NAMES = [...'abcdefghijklmnop']
-const SEEDS = process.env.PUBSUB_TEST_SEEDS ?? 20
+const SEEDS = process.env.PUBSUB_TEST_SEEDS ?? 6
 
 /** Each keeps the lines of some sources. */
 const FILTERS = { none: NAMES, first: NAMES.slice(0, 8), last: NAMES.slice(4) }

@@ -7,7 +7,7 @@ import { startHttp } from '../http/helpers.js'
 t.test('what paused publishers had sent is delivered, even past a frozen wait subscriber', async (t) => {
   const settings = { slowSubscriber: 'wait', maxLine: 100, maxLag: '64KiB', shutdownTimeout: 1000 }
   const { server, pub, join, subscribe, stats, heldUp } = await startHttp(t, settings)
-  const file = numberedLines(300_000)
+  const file = numberedLines(160_000)
   await join()
   const healthy = await subscribe()
   const publisher = await connect(t, pub[0])

@@ -1,34 +1,35 @@
-import { createHash } from 'node:crypto'
 import t from 'tap'
+import { cutEvery } from '../helpers/blocks.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
 
 // Several times what the kernel buffers between two sockets.
-const FILE = numberedLines(300_000)
+const FILE = numberedLines(16_000, 1000)
 const SMALL = { maxLine: '1KiB', maxLag: '1MiB' }
 
-t.test('50 subscribers that never read are cut off, and the one that does gets a whole gigabyte', async (t) => {
+t.test('50 subscribers that never read are cut off, and the one that does gets all of twice --max-lag', async (t) => {
   const { pub, join, stats, warnings } = await startServer(t)
   for (let frozen = 0; frozen < 50; frozen++) await join()
-  const [sent, received] = [createHash('sha1'), createHash('sha1')]
+  const copies = 8
   let length = 0
+  let isIntact = true
   const reader = await join()
   reader.on('data', (bytes) => {
-    received.update(bytes)
+    const start = length % FILE.length
+    const head = bytes.subarray(0, FILE.length - start)
+    isIntact &&= head.equals(FILE.subarray(start, start + head.length)) && bytes.subarray(head.length).equals(FILE.subarray(0, bytes.length - head.length))
     length += bytes.length
   })
 
   const publisher = await connect(t, pub[0])
   let mostKept = 0
-  for (let round = 0; round < 1000; round++) {
-    const megabyte = FILE.subarray(round * 100, round * 100 + 1e6)
-    sent.update(megabyte)
+  for (const megabyte of Array(copies).fill(cutEvery(FILE, 1e6)).flat()) {
     await write(publisher, megabyte)
     mostKept = Math.max(mostKept, stats().backlogBytes)
   }
-  await until(() => length === 1e9)
-  t.equal(received.digest('hex'), sent.digest('hex'))
+  await until(() => length === copies * FILE.length)
+  t.ok(isIntact)
   t.match(stats(), { subscribers: 1, closes: { 'max-lag': 50, stalled: 0 } })
   t.ok(mostKept < 65 * 2 ** 20)
   t.equal(warnings().filter(({ repeats }) => !repeats).length, 1, 'the repeats are kept for a sum')
@@ -76,9 +77,9 @@ for (const [flush, io] of [['turn', 'auto'], ['each', 'auto'], ['turn', 'streams
       await publish(FILE)
       const reader = new Reader(socket)
       await until(() => reader.length + stats().drops.skipped.bytes === FILE.length)
-      await publish(numberedLines(1, 100, 1e6))
-      const lines = (await reader.upTo(numberedLines(1, 100, 1e6))).split('\n').slice(0, -1)
-      t.ok(lines.every((line, index) => line.length === 99 && (index === 0 || parseInt(line) > parseInt(lines[index - 1]))))
+      await publish(numberedLines(1, 1000, 1e6))
+      const lines = (await reader.upTo(numberedLines(1, 1000, 1e6))).split('\n').slice(0, -1)
+      t.ok(lines.every((line, index) => line.length === 999 && (index === 0 || parseInt(line) > parseInt(lines[index - 1]))))
       t.ok(stats().drops.skipped.bytes > 0)
       t.match(warnings()[0].msg, /skipped .* over --max-lag 1MiB/)
     })

@@ -120,6 +120,6 @@ t.test('a reload changes --max-connections and the timeouts', async (t) => {
   await reload({ maxConnections: 10, handshakeTimeout: 50, stallTimeout: 50 })
   await join()
   await (await raw('GET')).closed
-  await publish(numberedLines(200_000))
+  await publish(numberedLines(16_000, 1000))
   t.match(stats().closes, { stalled: 2, 'handshake-timeout': 1, 'max-connections': 0 })
 })

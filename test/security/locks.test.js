@@ -8,6 +8,8 @@ import { WAYS_IN } from './ways-in.js'
 import { makeFolder } from '../helpers/folder.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 
+t.jobs = 3
+
 const certificates = makeCertificates(t)
 const identity = ({ cert, key }) => ({ cert, key })
 const hasAddress = ({ scheme, role }) => role && scheme !== 'unix'

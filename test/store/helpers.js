@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { makeFolder } from '../helpers/folder.js'
 
@@ -14,6 +14,10 @@ export function logsOf (store) {
 /** What `cat DIR/*.log` gives. */
 export function catOf (store) {
   return Buffer.concat(logsOf(store).map((path) => readFileSync(path)))
+}
+
+export function sizeOf (store) {
+  return logsOf(store).reduce((sum, path) => sum + statSync(path).size, 0)
 }
 
 /** The end of the stored feed, as it was last saved. */

@@ -7,7 +7,7 @@ import { runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../hel
 import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { ask, RELAYS } from '../resume/helpers.js'
-import { catOf, newStore, savedEnd } from './helpers.js'
+import { catOf, newStore, savedEnd, sizeOf } from './helpers.js'
 
 t.jobs = 3
 
@@ -72,7 +72,7 @@ t.test('a sink that is stalled at SIGTERM misses nothing, and repeats no more th
     const options = { store, to: isPipe ? '-' : farEnd.url }
     const first = await start(t, options)
     const stalled = isPipe ? first.child.stdout.pause() : await farEnd.accept()
-    const lines = numberedLines(200_000)
+    const lines = numberedLines(16_000, 1000)
     await first.publish(lines)
     first.child.kill()
     t.same(await once(first.child, 'exit'), [0, null])
@@ -83,7 +83,7 @@ t.test('a sink that is stalled at SIGTERM misses nothing, and repeats no more th
 
     const second = await start(t, options)
     const reader = isPipe ? second.stdout : await farEnd.read()
-    await reader.upTo(lines.subarray(-100))
+    await reader.upTo(lines.subarray(-1000))
     t.ok(reader.bytes.equals(lines.subarray(-reader.length)))
     const repeated = before.length + reader.length - lines.length
     t.ok(repeated >= 0 && repeated <= bytes, `${repeated} of ${bytes}`)
@@ -115,13 +115,13 @@ t.test('a new sink starts at now', async (t) => {
 t.test('kill -9 under load tears no line', async (t) => {
   const store = newStore(t)
   const first = await start(t, { store })
-  const lines = numberedLines(400_000, 97)
+  const lines = numberedLines(40_000, 997)
   ;(await connect(t, first.pub[0])).write(lines)
-  await until(() => catOf(store).length > 1e6)
+  await until(() => sizeOf(store) > 1e6)
   await stop(first, 'SIGKILL')
   await stop(await start(t, { store }))
   const kept = catOf(store)
-  t.equal(kept.length % 97, 0)
+  t.equal(kept.length % 997, 0)
   t.ok(kept.equals(lines.subarray(0, kept.length)))
 })
 
@@ -133,23 +133,24 @@ for (const [flag, relay] of Object.entries(RELAYS)) {
         const ends = {}
         let cable
         async function bringUp (name) {
-          ends[name] = await start(t, { store: stores[name], ...name === relay.listener ? relay.listen('0') : relay.dial(cable.url) })
+          // Only the end that gets the signal needs a process of its own.
+          ends[name] = await (name === end ? start : startServer)(t, { store: stores[name], ...name === relay.listener ? relay.listen('0') : relay.dial(cable.url) })
           if (name === relay.listener) (cable ??= await startCable(t, relay.urlOf(ends[name]))).target = relay.urlOf(ends[name])
         }
         await bringUp(relay.listener)
         const dialler = relay.listener === 'upstream' ? 'downstream' : 'upstream'
         await bringUp(dialler)
-        await ends[dialler].logged(/^--\w+ \S+ connected/)
-        const lines = numberedLines(60_000)
+        await (dialler === end ? ends[dialler].logged(/^--\w+ \S+ connected/) : until(() => ends[dialler].stats().links[0].connected))
+        const lines = numberedLines(6000, 1000)
         await ends.upstream.publish(lines.subarray(0, 1e6))
         await until(() => savedEnd(stores.downstream) === 1e6)
 
         await ends.upstream.publish(lines.subarray(1e6, 5e6))
-        if (signal === 'SIGKILL' && end === 'upstream') await until(() => catOf(stores.upstream).length === 5e6)
+        if (signal === 'SIGKILL' && end === 'upstream') await until(() => sizeOf(stores.upstream) === 5e6)
         t.equal(await stop(ends[end], signal), signal === 'SIGTERM' ? 0 : signal)
         await bringUp(end)
         await ends.upstream.publish(lines.subarray(5e6))
-        await until(() => catOf(stores.downstream).subarray(-100).equals(lines.subarray(-100)))
+        await until(() => sizeOf(stores.downstream) >= lines.length && catOf(stores.downstream).subarray(-1000).equals(lines.subarray(-1000)))
 
         const got = catOf(stores.downstream)
         const mayRepeat = signal === 'SIGKILL' && end === 'downstream'

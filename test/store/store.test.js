@@ -50,7 +50,7 @@ for (const [name, sub, keep] of [['a subscriber', '0'], ['one that would skip', 
   t.test(`${name} is served from disk when it is further behind than memory holds`, async (t) => {
     const { join, publish, stats } = await startServer(t, { store: newStore(t), sub, ...SMALL })
     const socket = await join()
-    const lines = numberedLines(200_000)
+    const lines = numberedLines(16_000, 1000)
     await publish(lines)
     t.ok(stats().backlogBytes < 2e6, `${stats().backlogBytes} bytes in memory`)
     const expected = keep ? Buffer.from(splitLines(lines).filter(keep).join('')) : lines
@@ -84,7 +84,7 @@ t.test('a sink whose place is deleted loses just what is counted', async (t) => 
 t.test('publishers wait for a `wait` reader before its place is deleted', async (t) => {
   const { join, publish, heldUp, stats } = await startHttp(t, { store: newStore(t), storeSize: 2_000_000, sub: '0?slow-subscriber=wait', ...SMALL })
   const socket = await join()
-  const lines = numberedLines(300_000)
+  const lines = numberedLines(16_000, 1000)
   publish(lines)
   await heldUp()
   t.ok((await new Reader(socket).take(lines.length)).equals(lines))

@@ -24,7 +24,7 @@ t.test('a subscriber that closes its sending side keeps receiving', async (t) =>
 t.test('what a subscriber sends is discarded', async (t) => {
   const { subscribe, publish, stats } = await startServer(t)
   const [noisy, other] = [await subscribe(), await subscribe()]
-  await write(noisy.socket, numberedLines(300_000))
+  await write(noisy.socket, numberedLines(16_000, 1000))
   await publish('real\n')
   t.same([await noisy.upTo('\n'), await other.upTo('\n'), stats().bytesIn], ['real\n', 'real\n', 5])
 })
