@@ -69,7 +69,7 @@ export class Pipeline {
     this.#currentSteps = currentSteps
     this.#splitter = new LineSplitter({ createSplitter, maxLine, delimiter: feed.limits.delimiter, peer: publisher.peer }, feed, {
       drop: (reason, bytes) => this.#drop(reason, bytes),
-      dropMore: (reason, bytes) => counters.add(reason, 0, bytes, publisher.input.name),
+      dropMore: (reason, bytes) => this.#dropMore(reason, bytes),
       fault: (error, lost) => publisher.abort('splitter-error', { cause: causeOf(error), error, lost }),
       noDelimiter: (bytes) => counters.notice('no-delimiter', { ...this.#identity(), bytes })
     })
@@ -170,6 +170,7 @@ export class Pipeline {
     return {
       emit: (lines) => this.#takeLines(lines),
       drop: (reason, bytes, cause) => this.#drop(reason, bytes, cause),
+      dropMore: (reason, bytes) => this.#dropMore(reason, bytes),
       hold: (bytes) => {
         this.#framed = bytes
         publisher.updateBudget()
@@ -198,7 +199,7 @@ export class Pipeline {
     if (lines.length === 0) return
     if (this.#isDiscarding) return this.lose('overrun', lines.length, lines.at(-1) !== this.#feed.limits.delimiter)
     while (lines.length > 0 && !this.#publisher.isAborted) lines = lines.subarray(this.#splitter.take(lines, Infinity))
-    this.#counters.add('refused', 0, lines.length, this.#publisher.input.name)
+    this.#dropMore('refused', lines.length)
     this.#runStages()
   }
 
@@ -213,6 +214,11 @@ export class Pipeline {
   /** @param {DropReason} reason @param {number} bytes @param {string} [cause] */
   #drop (reason, bytes, cause) {
     this.#counters.drop(reason, { ...this.#identity(), bytes, ...cause && { cause } })
+  }
+
+  /** @param {DropReason} reason @param {number} bytes more of a drop that has been counted */
+  #dropMore (reason, bytes) {
+    this.#counters.add(reason, 0, bytes, this.#publisher.input.name)
   }
 
   #identity () {

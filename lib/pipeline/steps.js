@@ -24,7 +24,7 @@ export function createStepLoader ({ log, counters }) {
 
   return async (endpoint, createSplitter) => {
     /** @type {Steps} */
-    const steps = { createSplitter, maxLine: endpoint.maxLine, stages: [], framing: await loadFraming(endpoint, counters) }
+    const steps = { createSplitter, maxLine: endpoint.maxLine, stages: [], framing: await loadFraming(endpoint) }
     if (endpoint.scheme !== 'process') steps.inspect = createHints(endpoint, log)
 
     // On --http, filters are for its subscribers.
@@ -45,10 +45,10 @@ export function createStepLoader ({ log, counters }) {
   }
 }
 
-/** @param {Endpoint} endpoint @param {Counters} counters @returns {Promise<Steps['framing']>} */
-async function loadFraming ({ framing, delimiter, sourceDelimiter = delimiter, maxLine }, counters) {
+/** @param {Endpoint} endpoint @returns {Promise<Steps['framing']>} */
+async function loadFraming ({ framing, delimiter, sourceDelimiter = delimiter, maxLine }) {
   const name = framing ?? (sourceDelimiter !== delimiter && 'delimiter')
   if (!name) return undefined
   const { createFraming } = await FRAMINGS[name]()
-  return { key: `${name} ${sourceDelimiter}`, create: (output) => createFraming(output, { delimiter, sourceDelimiter, maxLine }, counters) }
+  return { key: `${name} ${sourceDelimiter}`, create: (output) => createFraming(output, { delimiter, sourceDelimiter, maxLine }) }
 }

@@ -12,6 +12,7 @@
  * @typedef {object} FramingOutput
  * @property {(lines: Buffer) => void} emit at any time until `end` has returned. Stages get one emit in one call.
  * @property {(reason: DropReason, bytes: number, cause?: string) => void} drop counts a loss
+ * @property {(reason: DropReason, bytes: number) => void} dropMore adds to a loss that has been counted
  * @property {(bytes: number) => void} hold says how much it is keeping, which counts as an unfinished line
  * @property {() => boolean} isPaused true while backpressure has paused the source
  */

@@ -1,7 +1,4 @@
-/**
- * @import { Counters } from '../../core/counters.js'
- * @import { Framing, FramingOutput } from './framing.js'
- */
+/** @import { Framing, FramingOutput } from './framing.js' */
 import { TAG_BLOCKS } from '../nmea-messages.js'
 import { Carry } from './carry.js'
 import { Holder } from './holder.js'
@@ -25,11 +22,10 @@ const PATIENCE = 500
  * NMEA 0183. Each sentence goes out with CRLF, and so does whatever lies between two. The sentences of one message go
  * out in one emit.
  * @param {FramingOutput} output
- * @param {{ maxLine: number, name?: string }} endpoint
- * @param {Counters} counters
+ * @param {{ maxLine: number }} limits
  * @returns {Framing}
  */
-export function createFraming (output, { maxLine, name }, counters) {
+export function createFraming (output, { maxLine }) {
   const holder = new Holder((lines) => { ready += lines }, emit, output.isPaused)
   const patience = new Patience(PATIENCE, output.isPaused, () => {
     endLine()
@@ -63,7 +59,7 @@ export function createFraming (output, { maxLine, name }, counters) {
 
   /** @param {string} text what follows `older` @returns {boolean} whether the line, with the CR that it will get, is within the limit */
   function fits (text) {
-    if (isSkipping) counters.add('line-too-long', 0, text.length, name)
+    if (isSkipping) output.dropMore('line-too-long', text.length)
     else if (older.length + text.length < maxLine) return true
     else output.drop('line-too-long', older.take().length + text.length)
     isSkipping = true

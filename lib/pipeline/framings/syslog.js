@@ -1,5 +1,4 @@
 /**
- * @import { Counters } from '../../core/counters.js'
  * @import { Framing, FramingOutput } from './framing.js'
  * @import { Trailer } from './syslog-ends.js'
  */
@@ -23,11 +22,10 @@ const PATIENCE = 250
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
  * Each message becomes one line. A sender's habit is trusted, and a departure from it must be borne out by what follows.
  * @param {FramingOutput} output
- * @param {{ delimiter: number, maxLine: number, name?: string }} endpoint
- * @param {Counters} counters
+ * @param {{ delimiter: number, maxLine: number }} limits
  * @returns {Framing}
  */
-export function createFraming (output, { delimiter, maxLine, name }, counters) {
+export function createFraming (output, { delimiter, maxLine }) {
   const ending = String.fromCharCode(delimiter)
   const longest = maxLine + TRAILER
   const carry = new Carry()
@@ -82,7 +80,7 @@ export function createFraming (output, { delimiter, maxLine, name }, counters) {
   function skip (text, rest) {
     const end = typeof rest === 'number' ? rest : text.search(rest) + 1 || Infinity
     const bytes = Math.min(end, text.length)
-    if (skipping) counters.add('line-too-long', 0, bytes, name)
+    if (skipping) output.dropMore('line-too-long', bytes)
     else output.drop('line-too-long', bytes)
     skipping = typeof rest === 'number' ? rest - bytes : end > bytes ? rest : 0
     return bytes

@@ -62,7 +62,7 @@ export class TornLine {
     clearTimeout(this.#timer)
     const bytes = this.#bytes
     if (bytes === 0) return
-    if (this.#isReported) this.#counters.add('unfinished-line', 0, bytes)
+    if (this.#isReported) this.#counters.add('unfinished-line', 0, bytes, this.#identity.endpoint)
     else this.#counters.drop('unfinished-line', { ...this.#identity, bytes, cause })
     this.#isReported = true
     this.#bytes = 0
