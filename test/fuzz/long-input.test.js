@@ -5,7 +5,7 @@ import { readConfigFile } from '../../lib/cli/sources.js'
 import { decodeMessage } from '../../lib/cluster/message.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { Tokens } from '../../lib/security/tokens.js'
-import { watchForRequestLine } from '../../lib/transports/socket/request-line.js'
+import { watchForRequestLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
 
 // At this length linear work takes milliseconds and quadratic work minutes, so the limit judges no machine's speed.

@@ -6,7 +6,7 @@ import t from 'tap'
 import { decodeMessage, encodeMessage } from '../../lib/cluster/message.js'
 import { readTokenLine } from '../../lib/security/preamble.js'
 import { Tokens } from '../../lib/security/tokens.js'
-import { watchForRequestLine } from '../../lib/transports/socket/request-line.js'
+import { watchForRequestLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
 import { blocksOf, cuts, holds, SECRET, soup } from './helpers.js'
 

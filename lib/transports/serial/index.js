@@ -12,7 +12,7 @@ import { DEFAULT_BAUD, nameOf } from '../../options/endpoint.js'
 import { Reconnector } from '../reconnect.js'
 import { DeviceUse } from './device.js'
 import { Echoes } from './echo.js'
-import { TornLine } from './first-line.js'
+import { TornLine } from './torn-line.js'
 import { timeToSend } from './port.js'
 
 // An unplug costs the write in flight, and ?max-age is applied between writes, so each is short.

@@ -5,7 +5,7 @@
  */
 import { windDown } from '../wind-down.js'
 import { accept } from './accept.js'
-import { watchForRequestLine } from './request-line.js'
+import { watchForRequestLine } from './wrong-protocol.js'
 import { publishSocket, serveSubscriber } from './socket.js'
 
 /**
