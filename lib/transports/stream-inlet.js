@@ -1,5 +1,6 @@
 /**
  * @import { Readable } from 'node:stream'
+ * @import { CloseReason } from '../public.js'
  * @import { Input } from '../core/input.js'
  * @import { Inlet, Publisher } from '../core/publisher.js'
  * @import { Gate } from '../security/gate.js'
@@ -16,11 +17,11 @@ import { noteMember } from '../security/members.js'
  * @param {Joining} joining
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
- * @param {(chunk: Buffer) => boolean} [hooks.isHttp] sees each chunk first, and may recognise an HTTP client
+ * @param {(chunk: Buffer) => { reason: CloseReason, cause?: string } | undefined} [hooks.refusalOf] sees each chunk first, and may end the connection
  * @param {() => void} [hooks.onChunk] is called after the publisher has had each
  * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */
-export function publishStream (stream, joining, { release, isHttp, onChunk, bypass }) {
+export function publishStream (stream, joining, { release, refusalOf, onChunk, bypass }) {
   const publisher = connectStream(stream, joining, {
     pause: () => stream.pause(),
     resume: () => stream.resume(),
@@ -34,7 +35,8 @@ export function publishStream (stream, joining, { release, isHttp, onChunk, bypa
 
   /** @param {Buffer} chunk @param {boolean} [isLast] of this turn */
   function write (chunk, isLast) {
-    if (isHttp?.(chunk)) publisher.abort('http-request', { unread: chunk.length })
+    const refusal = refusalOf?.(chunk)
+    if (refusal) publisher.abort(refusal.reason, { cause: refusal.cause, unread: chunk.length })
     else if (isLast) publisher.writeLast(chunk)
     else publisher.write(chunk)
     onChunk?.()

@@ -5,7 +5,7 @@ import { readConfigFile } from '../../lib/cli/sources.js'
 import { decodeMessage } from '../../lib/cluster/message.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { Tokens } from '../../lib/security/tokens.js'
-import { watchForRequestLine } from '../../lib/transports/socket/wrong-protocol.js'
+import { HTTP, RESUME, watchFirstLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
 
 // At this length linear work takes milliseconds and quadratic work minutes, so the limit judges no machine's speed.
@@ -30,7 +30,7 @@ const PARSERS = {
   'a NATS URL': option('cluster', 'nats://'),
   'a config file': file(readConfigFile, (text) => `{"pub": "${text}"}`),
   'a token file': file((...args) => new Tokens(...args), (text) => `x${text}`),
-  'a request line': (text) => ['', 'GET ', 'GET /'].map((start) => watchForRequestLine(0x0a)(Buffer.from(`${start}${text}\n`))),
+  'a request line': (text) => ['', 'GET ', 'GET /', 'pubsub-resume/1 from '].map((start) => watchFirstLine([HTTP, RESUME], 0x0a)(Buffer.from(`${start}${text}\n`))),
   'a cluster message': (text) => decodeMessage(Buffer.from(`pubsub/1 ${text}`))
 }
 

@@ -6,7 +6,7 @@ import t from 'tap'
 import { decodeMessage, encodeMessage } from '../../lib/cluster/message.js'
 import { readTokenLine } from '../../lib/security/preamble.js'
 import { Tokens } from '../../lib/security/tokens.js'
-import { watchForRequestLine } from '../../lib/transports/socket/wrong-protocol.js'
+import { HTTP, RESUME, watchFirstLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
 import { blocksOf, cuts, holds, SECRET, soup } from './helpers.js'
 
@@ -38,7 +38,7 @@ holds(t, 'only a first line that is a token passes, and a refusal does not repea
   assert.doesNotMatch(outcome.message ?? '', /hunter|\n/i)
 })
 
-const isUnmasked = (text, places, delimiter) => blocksOf(Buffer.from(text), places).some(watchForRequestLine(delimiter))
+const isUnmasked = (text, places, delimiter) => blocksOf(Buffer.from(text), places).some(watchFirstLine([HTTP, RESUME], delimiter))
 
 holds(t, 'a request line is known, however long it is and however it is cut', [
   fc.constantFrom('GET', 'POST', 'OPTIONS', 'M-SEARCH'), fc.webPath(), fc.nat(300), cuts, delimiters

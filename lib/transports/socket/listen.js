@@ -5,8 +5,8 @@
  */
 import { windDown } from '../wind-down.js'
 import { accept } from './accept.js'
-import { watchForRequestLine } from './wrong-protocol.js'
 import { publishSocket, serveSubscriber } from './socket.js'
+import { HTTP, RESUME } from './wrong-protocol.js'
 
 /**
  * `--pub` and `--sub` on TCP, TLS and Unix sockets.
@@ -18,8 +18,7 @@ export async function open (endpoint, { input, view, gate, log, current }) {
 
   /** @param {Socket} socket @param {string} peer */
   function servePublisher (socket, peer) {
-    const isHttp = watchForRequestLine(endpoint.delimiter)
-    publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate }, { isHttp, onClose: () => publishers.delete(socket) }))
+    publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate }, { refused: [HTTP, RESUME], onClose: () => publishers.delete(socket) }))
   }
 
   const listener = await accept(endpoint, { gate, log, current }, endpoint.publishes ? servePublisher : (socket, peer) => serveSubscriber(socket, endpoint, view.join(peer)))

@@ -4,6 +4,7 @@
  * @import { Subscriber } from '../../core/subscriber.js'
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Joining } from '../stream-inlet.js'
+ * @import { Protocol } from './wrong-protocol.js'
  */
 import { READ_AHEAD, whenEnded } from '../../network.js'
 import { publishStream } from '../stream-inlet.js'
@@ -12,6 +13,7 @@ import { watchPeer } from './dead-peers.js'
 import { DirectOutlet, isFastCapable, readDirectly } from './fast-socket.js'
 import { endAndLinger } from './linger.js'
 import { SilenceWatch } from './silence.js'
+import { watchFirstLine } from './wrong-protocol.js'
 
 export const EMPTY = Buffer.alloc(0)
 
@@ -34,18 +36,18 @@ const CUTS = ['max-lag', 'stalled', 'shutdown-timeout', 'unreachable']
  * @param {Socket} socket
  * @param {Endpoint} endpoint
  * @param {Joining} joining
- * @param {{ isHttp?: (chunk: Buffer) => boolean, onClose?: (cause?: string) => void }} hooks
+ * @param {{ refused: Protocol[], onClose: (cause?: string) => void }} hooks
  */
-export function publishSocket (socket, endpoint, joining, { isHttp, onClose }) {
+export function publishSocket (socket, endpoint, joining, { refused, onClose }) {
   const publisher = publishStream(socket, joining, {
-    isHttp,
+    refusalOf: watchFirstLine(refused, endpoint.delimiter),
     onChunk: () => silence.noteChunk(),
     bypass: isFast(socket, endpoint) ? (write) => readDirectly(socket, write) : undefined,
     release (reason, cause) {
       silence.stop()
       if (reason === 'ended') socket.destroySoon()
       else socket.destroy()
-      onClose?.(cause)
+      onClose(cause)
     }
   })
   /** @type {SilenceWatch} */

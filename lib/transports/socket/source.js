@@ -6,6 +6,7 @@ import { formatAddress } from '../../options/address.js'
 import { Reconnector } from '../reconnect.js'
 import { createConnector } from './connect.js'
 import { publishSocket } from './socket.js'
+import { RESUME } from './wrong-protocol.js'
 
 /** @param {Endpoint} endpoint */
 export async function check ({ ca }) {
@@ -22,7 +23,7 @@ export async function open (endpoint, { input, gate, loops, log, counters, curre
   const reconnector = new Reconnector('from', current, { log, counters }, async (connected, signal) => {
     const socket = await connect(signal)
     connected()
-    return new Promise((resolve) => publishSocket(socket, endpoint, { input, peer: formatAddress(endpoint) }, { onClose: resolve }))
+    return new Promise((resolve) => publishSocket(socket, endpoint, { input, peer: formatAddress(endpoint) }, { refused: [RESUME], onClose: resolve }))
   })
 
   return {
