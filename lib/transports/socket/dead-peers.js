@@ -21,7 +21,8 @@ const UNREACHABLE = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EHOSTDOWN']
 /**
  * @typedef {object} Watch
  * @property {OnDead} onDead
- * @property {{ lastWrite: number, inFlight: number }} writes by the clock, and in bytes
+ * @property {{ lastWrite: number, inFlight: number, progressed?: () => void }} writes by the clock, and in bytes
+ * @property {number} [unread] bytes that the kernel held for it at the last sweep
  * @property {number} settledAt all that was written before this time has been acknowledged
  * @property {number} emptyAt when a table last began to be read that showed nothing unacknowledged, if the last did
  * @property {Place | null} [place]
@@ -74,7 +75,7 @@ function forget () {
 
 /** @returns {Promise<Map<object, number>>} the bytes that have been written and not yet read, by whoever wrote them */
 export async function heldByKernel () {
-  const unread = new Map((await readTablesOf([...watched])).flatMap((table) => [...unreadIn(table)]))
+  const unread = unreadInAll(await readTablesOf([...watched]))
   const held = new Map()
   for (const { place, writes } of watched.values()) if (place) held.set(writes, unread.get(place.key) ?? 0)
   return held
@@ -96,15 +97,47 @@ export async function sweep () {
   const inDoubt = [...watched].filter(([, { writes, settledAt }]) => writes.inFlight > 0 || writes.lastWrite >= settledAt)
   const since = performance.now()
   const tables = await readTablesOf(inDoubt)
+  const watches = inDoubt.map(([, watch]) => watch)
+  noteSettled(watches, tables, since)
+  noteProgress(watches.filter(({ writes }) => writes.inFlight > 0), tables)
+  closeDead(tables)
+}
+
+/** @param {Watch[]} watches @param {string[]} tables @param {number} since when their reading began */
+function noteSettled (watches, tables, since) {
   const sending = new Set(tables.flatMap(sendingIn))
-  for (const [, watch] of inDoubt) {
+  for (const watch of watches) {
     const isEmpty = !watch.place || !sending.has(watch.place.key)
     // It takes two in a row, since a table can miss a row while others come and go.
     if (isEmpty) watch.settledAt = watch.emptyAt
     watch.emptyAt = isEmpty ? since : -Infinity
   }
-  const unanswered = new Map(tables.flatMap((table) => [...unansweredIn(table)]))
+}
 
+/**
+ * The kernel takes more of a write only after about 1.5 MB have been read, so a very slow reader would look stalled.
+ * Its queue shows much smaller steps.
+ * @param {Watch[]} writing @param {string[]} tables
+ */
+function noteProgress (writing, tables) {
+  if (writing.length === 0) return
+  const queues = unreadInAll(tables)
+  for (const watch of writing) {
+    const unread = watch.place ? queues.get(watch.place.key) : undefined
+    if (unread === undefined) continue
+    if (unread !== (watch.unread ?? unread)) watch.writes.progressed?.()
+    watch.unread = unread
+  }
+}
+
+/** @param {string[]} tables */
+function unreadInAll (tables) {
+  return new Map(tables.flatMap((table) => [...unreadIn(table)]))
+}
+
+/** @param {string[]} tables */
+function closeDead (tables) {
+  const unanswered = new Map(tables.flatMap((table) => [...unansweredIn(table)]))
   const earlier = suspects
   suspects = new Map()
   for (const { place, onDead } of watched.values()) {
