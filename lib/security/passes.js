@@ -44,11 +44,11 @@ export class Passes {
   revoke () {
     let count = 0
     for (const [socket, pass] of this.#all) {
-      const cause = this.#faultOf(pass)
+      const client = this.#clientOf(socket)
+      const cause = this.#faultOf(pass, client)
       if (!cause) continue
       count++
       this.#all.delete(socket)
-      const client = this.#clientOf(socket)
       if (client) client.expel('revoked', cause)
       else if (!closeMember(socket, 'revoked', cause)) this.#counters.close('revoked', { role: pass.role, peer: pass.peer, endpoint: pass.current().name, cause })
       socket.destroy()
@@ -56,9 +56,10 @@ export class Passes {
     return count
   }
 
-  /** @param {Pass} pass */
-  #faultOf ({ current, role, address, token }) {
+  /** @param {Pass} pass @param {Client | undefined} client */
+  #faultOf ({ current, role, address, token }, client) {
     const endpoint = current()
+    if (endpoint.proxy && client && !this.#locks.isIn(endpoint.proxy, client.plain.remoteAddress)) return 'it did not come through a proxy that is now listed'
     if (!endpoint.path && !this.#locks.allows(endpoint, role, address)) return 'its address is no longer allowed'
     if (this.#locks.checkToken(endpoint, role, token) === undefined) return token ? 'its token has been withdrawn' : 'it now needs a token'
   }

@@ -127,3 +127,16 @@ t.test('a client with no address that sends or stays is judged by the address of
   await locked.publish(join(LOCAL_HEADER, 'line\n'))
   t.same(closesOf(locked), { 'not-allowed': 1 })
 })
+
+t.test('a reload disconnects the clients of a proxy that it takes off the list, and no others', async (t) => {
+  const { server, sub, stats } = await startServer(t, { sub: PROXIED })
+  const client = await connect(t, sub[0])
+  await write(client, CLIENT)
+  await until(() => stats().subscribers === 1)
+  const reload = (proxies) => server.reload({ pub: 0, sub: `0?proxy=${proxies}`, shutdownTimeout: 100, io: process.env.PUBSUB_IO })
+  await reload('127.0.0.0/8')
+  t.equal(stats().subscribers, 1)
+  await reload('192.0.2.0/24')
+  await closed(client.resume())
+  t.equal(stats().closes.revoked, 1)
+})
