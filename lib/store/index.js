@@ -44,14 +44,15 @@ export async function checkStore ({ store = '', delimiter }) {
 
 /** Opens the folder, and makes the feed go on from where it ended. @param {Config} config @param {Hub} hub @param {Services} services */
 export async function openStore (config, hub, services) {
-  const { store: folder = '', delimiter } = config
+  const { store: folder = '' } = config
+  const core = hub.forStore()
   let unlock
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 })
     unlock = await lock(folder)
-    const segments = new Segments(folder, delimiter)
-    await recover(folder, segments, hub.forStore().feed, services)
-    return new Store(config, hub.forStore(), segments, unlock, services)
+    const segments = new Segments(folder, core.feed.limits)
+    await recover(folder, segments, core.feed, services)
+    return new Store(config, core, segments, unlock, services)
   } catch (error) {
     await unlock?.()
     throw cannotUse(folder, error)

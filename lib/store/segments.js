@@ -1,14 +1,18 @@
 /**
  * @import { FileHandle } from 'node:fs/promises'
  * @import { Block } from '../core/archive.js'
+ * @import { Cuts } from '../core/lines.js'
  */
 import { open, readdir, stat, unlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
+import { messagesOf } from '../core/lines.js'
 
 const DIGITS = 16
 const NAME = new RegExp(`^\\d{${DIGITS}}\\.log$`)
 const BLOCK_SIZE = 512 * 1024
+// A block is cut this far before the end of what was read, which is as far as the lines of one NMEA message reach.
+const LOOKAHEAD = 33 * 1024
 
 // These say nothing about the file, so its lines are waited for and not given up.
 const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN']
@@ -25,17 +29,17 @@ export class Segments {
   bytes = 0
 
   #folder
-  #delimiter
+  #cuts
   /** @type {Current | undefined} */
   #current
   /** @type {FileHandle[]} of files that are full, and have yet to be synced */
   #unsynced = []
   #hasNewFile = false
 
-  /** @param {string} folder @param {number} delimiter */
-  constructor (folder, delimiter) {
+  /** @param {string} folder @param {Cuts} cuts */
+  constructor (folder, cuts) {
     this.#folder = folder
-    this.#delimiter = delimiter
+    this.#cuts = cuts
   }
 
   get start () {
@@ -161,12 +165,12 @@ export class Segments {
     const before = Math.min(offset, 1)
     const buffer = Buffer.allocUnsafeSlow(before + Math.min(size, segment.size - offset))
     const { bytesRead } = await handle.read(buffer, 0, buffer.length, offset - before)
-    if (before > 0 && bytesRead > 0 && buffer[0] !== this.#delimiter) return this.#readBlock(handle, segment, await this.#startOfLine(handle, offset))
+    if (before > 0 && bytesRead > 0 && buffer[0] !== this.#cuts.delimiter) return this.#readBlock(handle, segment, await this.#startOfLine(handle, offset))
 
     const bytes = buffer.subarray(before, bytesRead)
-    const end = bytes.lastIndexOf(this.#delimiter) + 1
+    const end = bytes.lastIndexOf(this.#cuts.delimiter) + 1
     if (end === 0 && bytes.length === size) return this.#readBlock(handle, segment, offset, 2 * size)
-    return { start: segment.start + offset, lines: bytes.subarray(0, end) }
+    return { start: segment.start + offset, lines: messagesOf(bytes.subarray(0, end), size - LOOKAHEAD, this.#cuts) }
   }
 
   /** @param {FileHandle} handle @param {number} offset @returns {Promise<number>} just after the last delimiter before it */
@@ -175,7 +179,7 @@ export class Segments {
     for (let end = offset; end > 0; end -= buffer.length) {
       const start = Math.max(0, end - buffer.length)
       const { bytesRead } = await handle.read(buffer, 0, end - start, start)
-      const found = buffer.subarray(0, bytesRead).lastIndexOf(this.#delimiter)
+      const found = buffer.subarray(0, bytesRead).lastIndexOf(this.#cuts.delimiter)
       if (found !== -1) return start + found + 1
     }
     return 0

@@ -5,7 +5,7 @@
  * @import { Log } from '../log/log.js'
  * @import { Segments } from './segments.js'
  */
-import { portionOf } from '../core/lines.js'
+import { messagesOf } from '../core/lines.js'
 import { systemCauseOf } from '../files.js'
 import { sinkPolicy } from '../options/policies.js'
 
@@ -132,7 +132,7 @@ export class Writer {
     const { backlog, limits } = this.#feed
     const buffers = []
     for (let at = this.position; at < Math.min(backlog.end, this.position + room) && buffers.length < MOST_BUFFERS;) {
-      const lines = portionOf(backlog.read(at), this.position + room - at, limits.delimiter)
+      const lines = messagesOf(backlog.read(at), this.position + room - at, limits)
       buffers.push(lines)
       at += lines.length
     }
