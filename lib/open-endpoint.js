@@ -32,7 +32,7 @@ import { holdBackStale } from './transports/socket/stale.js'
 export class OpenEndpoint {
   /** @type {Handle} */
   handle = {}
-  /** @type {import('./transports/sink.js').Sink | undefined} */
+  /** @type {import('./transports/sink/index.js').Sink | undefined} */
   #sink
   #plan
   /** @type {(() => void) | undefined} */
@@ -65,7 +65,7 @@ export class OpenEndpoint {
     const dependencies = { ...services, ...own, current: () => this.endpoint }
     try {
       await dialler?.open?.()
-      this.#sink = dialler && new (await import('./transports/sink.js')).Sink(dialler, dependencies)
+      this.#sink = dialler && new (await import('./transports/sink/index.js')).Sink(dialler, dependencies)
       this.handle = this.#sink ?? await transport.open(placed, dependencies)
       this.#applyMaxAge()
     } catch (error) {

@@ -2,7 +2,7 @@
 import { isIP } from 'node:net'
 import { NatsConnectionImpl, setTransportFactory } from '@nats-io/transport-node'
 import { nodeResolveHost, NodeTransport } from '@nats-io/transport-node/lib/node_transport.js'
-import { connectToHost } from '../transports/socket/race.js'
+import { connectToHost } from '../transports/socket/happy-eyeballs.js'
 
 /** @typedef {{ hostname: string, port: number }} Place */
 

@@ -2,7 +2,7 @@
 import { RE2Set } from 're2js'
 import { causeOf, usageError } from '../errors.js'
 import { nameOf } from '../options/endpoint.js'
-import { byMessage } from '../pipeline/nmea-messages.js'
+import { byMessage } from '../pipeline/nmea/messages.js'
 import { refuseCostlyText, refuseCostlyTrees } from './cost.js'
 import { createSearch } from './search.js'
 

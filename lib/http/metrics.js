@@ -7,7 +7,7 @@
  */
 import { Counter, Gauge, Registry } from 'prom-client'
 import { measureLags } from '../transports/socket/lag.js'
-import { inTurns } from './reports.js'
+import { inTurns } from './in-turns.js'
 
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */
 

@@ -10,7 +10,7 @@ import { measureLags } from '../transports/socket/lag.js'
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
 import { describeEndpoints } from './report.js'
-import { inTurns } from './reports.js'
+import { inTurns } from './in-turns.js'
 
 const ROLES = /** @type {const} */ (['publisher', 'subscriber'])
 

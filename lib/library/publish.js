@@ -1,7 +1,7 @@
 /**
  * @import { Input } from '../core/input.js'
  * @import { Publisher } from '../core/publisher.js'
- * @import { Loops } from './loops.js'
+ * @import { Loops } from './subscription-loops.js'
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { withDelimiter } from '../core/lines.js'

@@ -4,7 +4,7 @@
  * @import { ReaderPolicy } from '../core/policy.js'
  * @import { View } from '../core/view.js'
  * @import { Config } from '../options/table.js'
- * @import { Loops } from './loops.js'
+ * @import { Loops } from './subscription-loops.js'
  * @import { Reading } from './subscription.js'
  */
 import { Readable } from 'node:stream'

@@ -1,7 +1,7 @@
 /**
  * @import { CloseReason, Subscription as PublicSubscription } from '../public.js'
  * @import { Subscriber } from '../core/subscriber.js'
- * @import { Loops } from './loops.js'
+ * @import { Loops } from './subscription-loops.js'
  */
 import { addAbortListener } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'

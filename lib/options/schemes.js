@@ -16,7 +16,7 @@ const SOCKET = {
   pub: 'transports/socket/listen.js',
   sub: 'transports/socket/listen.js',
   from: 'transports/socket/source.js',
-  to: 'transports/socket/sink.js'
+  to: 'transports/socket/dialler.js'
 }
 const UDP = { pub: 'transports/udp/receive.js', to: 'transports/udp/send.js' }
 const SERIAL = { from: 'transports/serial/index.js', to: 'transports/serial/index.js' }
@@ -29,7 +29,7 @@ export const SCHEMES = new Map([
   ['unix', { flags: SOCKET, place: 'path', example: 'unix:/path' }],
   ['udp', { flags: UDP, place: 'port', isDatagram: true, cannotPause: true }],
   ['serial', { flags: SERIAL, place: 'path', example: 'serial:/dev/ttyUSB0', cannotPause: true }],
-  ['file', { flags: { to: 'transports/file/dial.js' }, place: 'path', example: 'file:/path' }],
+  ['file', { flags: { to: 'transports/file/dialler.js' }, place: 'path', example: 'file:/path' }],
   ['stdio', { flags: STDIO, place: 'none', example: '-' }],
   ['http', { flags: { http: 'http/index.js' }, place: 'port' }],
   ['https', { flags: { http: 'http/index.js' }, place: 'port', isSecure: true }],

@@ -4,8 +4,8 @@
  * @import { Dependencies } from '../transports/transport.js'
  */
 import { hash } from 'node:crypto'
-import { bytesOf } from './framings/text.js'
-import { keysOfMessages } from './ais-keys.js'
+import { bytesOf } from './latin1.js'
+import { keysOfMessages } from './nmea/ais-keys.js'
 import { RecentLines } from './recent-lines.js'
 
 const MAX_BYTES = 72 * 2 ** 20

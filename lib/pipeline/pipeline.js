@@ -3,7 +3,7 @@
  * @import { Counters } from '../core/counters.js'
  * @import { Feed } from '../core/feed.js'
  * @import { Pipeline as Interface, Publisher } from '../core/publisher.js'
- * @import { Framing, FramingOutput } from './framings/framing.js'
+ * @import { Framing, FramingOutput } from './framing.js'
  */
 import { causeOf } from '../errors.js'
 import { LineSplitter } from './line-splitter.js'

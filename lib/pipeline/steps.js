@@ -8,9 +8,9 @@
 import { createHints } from './hints.js'
 
 const FRAMINGS = {
-  syslog: () => import('./framings/syslog.js'),
-  nmea: () => import('./framings/nmea.js'),
-  delimiter: () => import('./framings/delimiter.js')
+  syslog: () => import('./syslog/framing.js'),
+  nmea: () => import('./nmea/framing.js'),
+  delimiter: () => import('./delimiter-framing.js')
 }
 
 /**

@@ -5,7 +5,7 @@
  */
 import { usageError } from '../errors.js'
 import { inJsonString } from './json-string.js'
-import { BOM, bytesOf } from './framings/text.js'
+import { BOM, bytesOf } from './latin1.js'
 import { unmapped } from '../network.js'
 import { formatAddress } from '../options/address.js'
 import { nameOf } from '../options/endpoint.js'

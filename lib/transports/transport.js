@@ -74,7 +74,7 @@
  */
 
 /**
- * Sends a sink's lines on one connection, and keeps account of them. `sink-connection.js` is the usual one.
+ * Sends a sink's lines on one connection, and keeps account of them. `sink/connection.js` is the usual one.
  * @typedef {object} Connection
  * @property {(connected: () => void) => Promise<Ending>} run
  * @property {(ending: Ending) => string | undefined} account moves the subscriber to where the next one starts, and gives the cause

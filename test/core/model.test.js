@@ -6,7 +6,7 @@ import t from 'tap'
 import { sinkPolicy } from '../../lib/options/policies.js'
 import { loadSplitter } from '../../lib/splitters/index.js'
 import { Ledger } from '../../lib/store/ledger.js'
-import { Sink } from '../../lib/transports/sink.js'
+import { Sink } from '../../lib/transports/sink/index.js'
 import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 
 const MAX_LINE = 20

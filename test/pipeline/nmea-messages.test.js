@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream'
 import t from 'tap'
-import { endOfMessage } from '../../lib/pipeline/nmea-messages.js'
+import { endOfMessage } from '../../lib/pipeline/nmea/messages.js'
 import { Reader } from '../helpers/clients.js'
 import { positionOf, sentence, voyageOf } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'

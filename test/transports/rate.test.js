@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { Throttle } from '../../lib/transports/rate.js'
+import { Throttle } from '../../lib/transports/sink/throttle.js'
 import { numberedLines } from '../helpers/clients.js'
 import { openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'

@@ -2,7 +2,7 @@
 import { Deadline } from '../../core/deadline.js'
 import { causeOf } from '../../errors.js'
 import { Rejection } from '../reconnect.js'
-import { isLocked } from './locks.js'
+import { isLocked } from './is-locked.js'
 
 // The events of libuv's poll.
 const READABLE = 1

@@ -13,7 +13,7 @@ import { Deadline } from '../../core/deadline.js'
 import { READ_AHEAD } from '../../network.js'
 import { formatDuration } from '../../options/units.js'
 import { Rejection } from '../reconnect.js'
-import { connectToHost } from './race.js'
+import { connectToHost } from './happy-eyeballs.js'
 import { SOCKET_OPTIONS } from './socket.js'
 
 /**

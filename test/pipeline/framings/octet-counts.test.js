@@ -1,6 +1,6 @@
 import t from 'tap'
 import { createServer } from '../../../lib/index.js'
-import { OctetCounter } from '../../../lib/pipeline/framings/octet-counts.js'
+import { OctetCounter } from '../../../lib/transports/socket/octet-counts.js'
 import { numberedLines } from '../../helpers/clients.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'

@@ -1,4 +1,4 @@
-import { clock } from '../core/clock.js'
+import { clock } from '../../core/clock.js'
 
 // Timers are late, so up to this many milliseconds are made up for. That is also the longest burst.
 const SLACK = 5

@@ -1,6 +1,6 @@
 /**
- * @import { Subscriber } from '../core/subscriber.js'
- * @import { Log } from '../log/log.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { Log } from '../../log/log.js'
  */
 
 /**

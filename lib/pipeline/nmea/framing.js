@@ -1,10 +1,10 @@
-/** @import { Framing, FramingOutput } from './framing.js' */
-import { TAG_BLOCKS } from '../nmea-messages.js'
-import { Carry } from './carry.js'
-import { Holder } from './holder.js'
-import { Patience } from './patience.js'
+/** @import { Framing, FramingOutput } from '../framing.js' */
+import { TAG_BLOCKS } from './messages.js'
+import { Carry } from '../carry.js'
+import { Holder } from './reassembler.js'
+import { Patience } from '../silence-timer.js'
 import { endsInChecksum, lengthWithFields, REACH, sentenceBefore } from './sentences.js'
-import { BOM, bytesOf } from './text.js'
+import { BOM, bytesOf } from '../latin1.js'
 
 const SENTENCE = new RegExp(`^(?:${BOM})?${TAG_BLOCKS}[$!]`)
 // Nearly every line is like this, and has no place at which it could be cut.

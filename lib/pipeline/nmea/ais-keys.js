@@ -1,4 +1,4 @@
-import { aisPartOf, firstLinesOf, withoutTags } from './nmea-messages.js'
+import { aisPartOf, firstLinesOf, withoutTags } from './messages.js'
 
 const AIS = /^[!$]..VD[MO],/
 // What a receiver says of its own about an AIS message in the same group: signal strength, or a maker's sentence.

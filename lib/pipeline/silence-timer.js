@@ -1,4 +1,4 @@
-import { Deadline } from '../../core/deadline.js'
+import { Deadline } from '../core/deadline.js'
 
 // A source that never falls silent is waited for this many times as long.
 const MOST_ROUNDS = 8

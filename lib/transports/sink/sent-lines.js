@@ -1,4 +1,4 @@
-import { placesOf } from '../core/lines.js'
+import { placesOf } from '../../core/lines.js'
 
 // More filtered writes than the kernel's buffers can hold unacknowledged.
 const MOST_WRITES = 4096

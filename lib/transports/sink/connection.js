@@ -1,14 +1,14 @@
 /**
- * @import { Counters } from '../core/counters.js'
- * @import { Subscriber } from '../core/subscriber.js'
- * @import { Endpoint } from '../options/endpoint.js'
- * @import { ResendWindow } from './resend.js'
- * @import { Connection, Ending, SinkOutlet, SinkProgress } from './transport.js'
+ * @import { Counters } from '../../core/counters.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { ResendWindow } from './resend-window.js'
+ * @import { Connection, Ending, SinkOutlet, SinkProgress } from '../transport.js'
  */
-import { Deadline } from '../core/deadline.js'
-import { messagesOf } from '../core/lines.js'
-import { formatSize } from '../options/units.js'
-import { Throttle } from './rate.js'
+import { Deadline } from '../../core/deadline.js'
+import { messagesOf } from '../../core/lines.js'
+import { formatSize } from '../../options/units.js'
+import { Throttle } from './throttle.js'
 import { offsetAfter, SentLines } from './sent-lines.js'
 
 // With a store, a write that a shutdown cuts short is repeated whole by the next run.

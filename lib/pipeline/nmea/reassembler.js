@@ -1,6 +1,6 @@
-/** @import { Part } from '../nmea-messages.js' */
+/** @import { Part } from './messages.js' */
 import { Deadline } from '../../core/deadline.js'
-import { MOST_BYTES, MOST_LINES, partsOf } from '../nmea-messages.js'
+import { MOST_BYTES, MOST_LINES, partsOf } from './messages.js'
 
 const PATIENCE = 1000
 

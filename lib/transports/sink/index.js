@@ -1,16 +1,16 @@
 /**
- * @import { DropReason } from '../public.js'
- * @import { Endpoint } from '../options/endpoint.js'
- * @import { Connection, Dependencies, Dialler, Handle } from './transport.js'
+ * @import { DropReason } from '../../public.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Connection, Dependencies, Dialler, Handle } from '../transport.js'
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { randomId } from '../core/lineage.js'
-import { causeOf, PubsubError } from '../errors.js'
-import { formatAddress } from '../options/address.js'
-import { formatDuration, formatSize } from '../options/units.js'
-import { Reconnector, Refusal } from './reconnect.js'
-import { ResendWindow } from './resend.js'
-import { SinkConnection } from './sink-connection.js'
+import { randomId } from '../../core/lineage.js'
+import { causeOf, PubsubError } from '../../errors.js'
+import { formatAddress } from '../../options/address.js'
+import { formatDuration, formatSize } from '../../options/units.js'
+import { Reconnector, Refusal } from '../reconnect.js'
+import { ResendWindow } from './resend-window.js'
+import { SinkConnection } from './connection.js'
 
 /** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts */
 

@@ -1,5 +1,5 @@
 /** @import { Framing, FramingOutput } from './framing.js' */
-import { bytesOf, escaped } from './text.js'
+import { bytesOf, escaped } from './latin1.js'
 
 /**
  * Gives a source's lines the server's line end in place of their own. Inside a line the server's would cut it in two,

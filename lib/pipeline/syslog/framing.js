@@ -1,11 +1,11 @@
 /**
- * @import { Framing, FramingOutput } from './framing.js'
- * @import { Trailer } from './syslog-ends.js'
+ * @import { Framing, FramingOutput } from '../framing.js'
+ * @import { Trailer } from './message-ends.js'
  */
-import { Carry } from './carry.js'
-import { Patience } from './patience.js'
-import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './syslog-ends.js'
-import { BOM, bytesOf, escaped } from './text.js'
+import { Carry } from '../carry.js'
+import { Patience } from '../silence-timer.js'
+import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './message-ends.js'
+import { BOM, bytesOf, escaped } from '../latin1.js'
 
 // What may lie between messages, and then what may be an octet count, and a priority.
 const HEAD = new RegExp(String.raw`(?:[\0\r\n]|${BOM})*(?=([1-9]\d{0,8} )?(<\d{1,3}>)?)`, 'y')

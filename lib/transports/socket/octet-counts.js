@@ -1,4 +1,4 @@
-import { bytesOf } from './text.js'
+import { bytesOf } from '../../pipeline/latin1.js'
 
 /** Writes a sink's lines as syslog messages, each `LENGTH SP MESSAGE`, as RFC 6587 and RFC 5425 ask. One serves one connection. */
 export class OctetCounter {

@@ -1,4 +1,4 @@
-/** @import { DropReason } from '../../public.js' */
+/** @import { DropReason } from '../public.js' */
 
 /**
  * Turns one source's own record format into lines. It copies what it keeps.
