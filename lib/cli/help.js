@@ -1,5 +1,5 @@
 /** @import { Option } from '../options/table.js' */
-import { SETTINGS } from '../options/endpoint.js'
+import { SETTINGS } from '../options/settings.js'
 import { flagOf, GROUPS, OPTIONS } from '../options/table.js'
 
 const WIDTH = 100
