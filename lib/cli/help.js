@@ -20,36 +20,6 @@ Each option is also a variable (PUBSUB_MAX_LAG) and a key of the --config file.`
 // The options of the short help.
 const COMMON = ['pub', 'sub', 'host', 'from', 'to', 'splitter', 'maxLine', 'replay', 'maxLag', 'slowSubscriber', 'store', 'http', 'httpSub', 'logLevel']
 
-const SETTING_HELP = [
-  ['slow-subscriber=POLICY', 'overrides --slow-subscriber'],
-  ['match=REGEX', 'only lines that match'],
-  ['exclude=REGEX', 'no lines that match'],
-  ['max-age=DURATION', 'skips older lines'],
-  ['heartbeat=DURATION', 'sends an empty line after this long a silence'],
-  ['unfinished-line=RULE', 'overrides --unfinished-line'],
-  ['idle-timeout=DURATION', 'drops a source that is silent for this long'],
-  ['greeting=TEXT', 'a line to send on each connect, such as a token'],
-  ['ca=FILE', 'trusts this authority for tls://'],
-  ['resend=DURATION', 'after a lost connection, sends this much of the past again'],
-  ['resume', 'readers say where to start, and miss nothing across a reconnect'],
-  ['rate=N', 'sends at most this many lines a second'],
-  ['framing=KIND', 'syslog or nmea: how records are marked'],
-  ['delimiter=BYTE', 'the source\'s line end, if it is not the server\'s'],
-  ['template=TEXT', 'rewrites each line from {line}, {peer} and {time}'],
-  ['proxy=CIDR', 'only these proxies may connect, each with a PROXY header'],
-  ['allow=CIDR', 'takes the place of --pub-allow or --sub-allow'],
-  ['token-file=FILE', 'takes the place of --pub-token-file or --sub-token-file'],
-  ['max-connections=N', 'the most clients at this address'],
-  ['max-per-ip=N', 'the most clients from one IP address'],
-  ['token', 'reads a token line for the library\'s authorize'],
-  ['baud=N', 'a serial port\'s speed'],
-  ['interface=NAME', 'the network interface of a multicast group'],
-  ['ttl=N', 'the hop limit of datagrams'],
-  ['pack=SIZE', 'puts as many lines in a datagram as fit in this size'],
-  ['reuse', 'shares a UDP port with other programs'],
-  ['name=TEXT', 'labels the address in logs, metrics and the page']
-]
-
 const EXAMPLES = `Examples:
   pubsub --splitter naive                                 try another splitter
   pubsub --host 0.0.0.0                                   open both ports to the network
@@ -77,9 +47,8 @@ export function renderFullHelp () {
     renderRow('--help', 'print the common options'),
     renderRow('--help-all', 'print this help')
   ]
-  const settings = SETTING_HELP.map(([term, description]) => {
-    const { flags = [] } = SETTINGS.get(term.split('=')[0]) ?? {}
-    return renderRow(`?${term}`, `${description} (on ${flags.map((flag) => `--${flag}`).join(', ')})`)
+  const settings = [...SETTINGS].map(([key, { value, describe, flags, isRepeatable }]) => {
+    return renderRow(value ? `?${key}=${value}` : `?${key}`, `${describe} (on ${flags.map((flag) => `--${flag}`).join(', ')}${isRepeatable ? '; repeatable' : ''})`)
   })
   return [INTRODUCTION, [groups.join('\n\n'), ...general].join('\n'), ['Settings for one address, as in ADDRESS?key=value&key=value:', ...settings].join('\n'), EXAMPLES].join('\n\n')
 }

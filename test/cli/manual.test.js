@@ -7,7 +7,7 @@ import { until } from '../helpers/clients.js'
 import { ROOT, runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { makeFolder } from '../helpers/folder.js'
 import { blocksOf, commandsOf, PAGES, namesIn, readPage } from '../helpers/manual.js'
-import { withCurrentTable } from '../helpers/options-table.js'
+import { withCurrentTables } from '../helpers/options-table.js'
 import { startServer } from '../helpers/server.js'
 import { needs } from '../helpers/tools.js'
 
@@ -42,7 +42,7 @@ const allExist = (t, shown, exists, what) => t.strictSame(shown.length > 0 && sh
 const findAll = (pattern, pages = PAGES) => pages.flatMap((page) => readPage(page).match(pattern) ?? [])
 
 t.test('the flags, variables and address settings in the manual and the types are those of the command', async (t) => {
-  t.equal(readPage('docs/options.md'), withCurrentTable(readPage('docs/options.md')), 'run npm run docs if this fails')
+  t.equal(readPage('docs/options.md'), withCurrentTables(readPage('docs/options.md')), 'run npm run docs if this fails')
   const { stdout: help } = await runCommand(t, ['--help-all'])
   const flags = help.match(/(?<=^ {2}--)[\w-]+/gm)
   const pages = PAGES.filter((page) => !/benchmarks|performance/.test(page))
@@ -50,7 +50,6 @@ t.test('the flags, variables and address settings in the manual and the types ar
   allExist(t, findAll(/(?<=`--)[\w-]+/g, pages), (flag) => [...flags, ...ofOtherPrograms].includes(flag), 'flags')
   allExist(t, findAll(/(?<=\bPUBSUB_)(?!TEST_)[A-Z_]+/g), (name) => flags.includes(name.toLowerCase().replaceAll('_', '-')), 'variables')
 
-  sameNames(t, namesIn('docs/options.md', 'setting'), [...SETTINGS.keys()], 'address settings')
   sameNames(t, help.match(/(?<=^ {2}\?)[\w-]+/gm), [...SETTINGS.keys()], 'address settings in the help')
 
   const [declared] = /interface Options \{.*?\n\}/s.exec(readFileSync(join(ROOT, 'lib/public.d.ts'), 'utf8'))

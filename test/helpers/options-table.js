@@ -1,11 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { SETTINGS } from '../../lib/options/settings.js'
 import { flagOf, GROUPS } from '../../lib/options/table.js'
 
 export const PAGE = join(import.meta.dirname, '../../docs/options.md')
 
-/** The page, with its table of options as the code defines them. */
-export function withCurrentTable (page) {
+/** The page, with its tables of options and settings as the code defines them. */
+export function withCurrentTables (page) {
   const rows = Object.entries(GROUPS).flatMap(([title, options]) => [
     `| **${title}** | | |`,
     ...Object.entries(options).map(([name, option]) => {
@@ -14,9 +15,16 @@ export function withCurrentTable (page) {
       return `| \`${flag}\` | ${fallback} | ${option.describe}${option.isRepeatable ? '; repeatable' : ''} |`
     })
   ])
-  const header = '| flag | default | meaning |\n| --- | --- | --- |\n'
-  return page.replace(/^\| flag \| default .*\n(\|.*\n)*/m, () => `${header}${rows.join('\n')}\n`)
+  const settings = [...SETTINGS].map(([key, { value, describe, flags, isRepeatable }]) => {
+    const places = flags.length === 5 ? 'any' : flags.map((flag) => `\`--${flag}\``).join(', ')
+    return `| \`${value ? `${key}=${value}` : key}\` | ${places} | ${describe}${isRepeatable ? '; repeatable' : ''} |`
+  })
+  return withRows(withRows(page, '| flag | default | meaning |', rows), '| setting | on | meaning |', settings)
+}
+
+function withRows (page, header, rows) {
+  return page.replace(/^(?:\|.*\n)+/gm, (table) => table.startsWith(header) ? `${header}\n| --- | --- | --- |\n${rows.join('\n')}\n` : table)
 }
 
 // `npm run docs`
-if (process.argv[1] === import.meta.filename) writeFileSync(PAGE, withCurrentTable(readFileSync(PAGE, 'utf8')))
+if (process.argv[1] === import.meta.filename) writeFileSync(PAGE, withCurrentTables(readFileSync(PAGE, 'utf8')))
