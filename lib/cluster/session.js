@@ -54,9 +54,9 @@ export class Session {
    * @param {string} origin
    * @param {Receiver} receiver
    * @param {Config} config
-   * @param {{ maxLag: number }} [limits] which a reload can change
+   * @param {{ maxLag: number }} limits which a reload can change
    */
-  constructor (connection, origin, receiver, config, limits = config) {
+  constructor (connection, origin, receiver, config, limits) {
     this.#origin = origin
     this.#receiver = receiver
     this.#config = config

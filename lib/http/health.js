@@ -2,9 +2,9 @@
  * @import { Dependencies } from '../transports/transport.js'
  * @import { Handler } from './route.js'
  */
-import { causeOf } from '../errors.js'
 import { formatDuration } from '../options/units.js'
 import { positiveDuration } from '../options/values.js'
+import { readParameter } from './parameters.js'
 import { Refusal } from './refusal.js'
 
 /**
@@ -14,7 +14,7 @@ import { Refusal } from './refusal.js'
  */
 export function serveHealth ({ report, labels }) {
   return (_request, response, { url, isOperator }) => {
-    const limit = readLimit(url.searchParams.get('max-silence'))
+    const limit = readParameter(url, 'max-silence', positiveDuration) ?? Infinity
     const failure = report.storeFailure()
     if (failure) throw new Refusal(503, `the store cannot be written${isOperator ? `: ${failure}` : ''}`)
     const silence = report.silence()
@@ -23,15 +23,6 @@ export function serveHealth ({ report, labels }) {
       throw new Refusal(503, `no line for ${duration}, over ?max-silence=${formatDuration(limit)}; ${whySilent(isOperator ? report.stats() : labels.conceal(report.stats()))}`)
     }
     response.setHeader('content-type', 'text/plain').end('ok\n')
-  }
-}
-
-/** @param {string | null} text */
-function readLimit (text) {
-  try {
-    return text === null ? Infinity : positiveDuration(text, {})
-  } catch (error) {
-    throw new Refusal(400, `?max-silence: ${causeOf(error)}`)
   }
 }
 

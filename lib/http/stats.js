@@ -1,16 +1,18 @@
 /**
+ * @import { EndpointStats } from '../public.js'
+ * @import { Counters } from '../core/counters.js'
  * @import { Publisher } from '../core/publisher.js'
  * @import { Subscriber } from '../core/subscriber.js'
+ * @import { Endpoint } from '../options/endpoint.js'
  * @import { Dependencies } from '../transports/transport.js'
  * @import { LagOf } from '../transports/socket/lag.js'
  * @import { Labels } from './operator.js'
  * @import { Handler } from './route.js'
  */
 import { measureLags } from '../transports/socket/lag.js'
+import { inTurns } from './in-turns.js'
 import { recordDrops } from './recent-drops.js'
 import { Refusal } from './refusal.js'
-import { describeEndpoints } from './report.js'
-import { inTurns } from './in-turns.js'
 
 const ROLES = /** @type {const} */ (['publisher', 'subscriber'])
 
@@ -79,6 +81,20 @@ export function serveStats ({ gate, log, counters, report, current, clientTurns,
     const body = await (isOperator ? forOperators(limit) : forOthers(undefined))
     await clientTurns.run(() => response.setHeader('content-type', 'application/json').end(body))
   }
+}
+
+/**
+ * Adds to each address's figures what the live page needs to explain it. None of that tells where it is.
+ * @param {EndpointStats[]} figures @param {readonly Endpoint[]} endpoints @param {Counters} counters
+ */
+function describeEndpoints (figures, endpoints, counters) {
+  return figures.map((figure) => {
+    const { resume, proxy, match, exclude } = endpoints.find(({ name }) => name === figure.name) ?? {}
+    // A reload may have taken away the filter that this tally is of.
+    const tally = match || exclude ? counters.filters.get(figure.name) : undefined
+    const rejecting = tally?.lines ? { lines: tally.lines, forMs: Math.round(tally.last - tally.first), hasKept: tally.hasKept } : undefined
+    return { ...figure, resume: Boolean(resume), proxy: Boolean(proxy), rejecting }
+  })
 }
 
 /** @param {object} body */

@@ -11,7 +11,6 @@
  * @import { Handler, Upgrader } from './route.js'
  */
 import { parseMark } from '../core/lineage.js'
-import { causeOf } from '../errors.js'
 import { whenEnded } from '../network.js'
 import { from as parseFrom } from '../options/values.js'
 import { watchPeer } from '../transports/socket/dead-peers.js'
@@ -21,6 +20,7 @@ import { StreamOutlet } from '../transports/stream-outlet.js'
 import { FILTER_PORTION } from './client-filter.js'
 import { asEvents, encodeInPlace, shared, SLICE } from './encodings.js'
 import { asLineMessages, asMessage } from './frames.js'
+import { readParameter } from './parameters.js'
 import { Refusal } from './refusal.js'
 import { GOING_AWAY, release, upgrader, whenOver } from './websocket.js'
 
@@ -116,12 +116,8 @@ export function startStream (request, response, type) {
 }
 
 /** @param {URL} url */
-function readFrom ({ searchParams }) {
-  try {
-    return searchParams.has('from') ? parseFrom(searchParams.get('from'), {}) : undefined
-  } catch (error) {
-    throw new Refusal(400, `?from: ${causeOf(error)}`)
-  }
+function readFrom (url) {
+  return readParameter(url, 'from', parseFrom)
 }
 
 /** @param {View} view @param {string} peer @param {From} [from] */

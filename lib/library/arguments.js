@@ -1,5 +1,5 @@
 import { causeOf, usageError } from '../errors.js'
-import { from, kindOf, policy } from '../options/values.js'
+import { kindOf } from '../options/values.js'
 
 /**
  * Checks the argument of a method that takes an object of options.
@@ -32,12 +32,15 @@ export function readObject (value, describeFault) {
   return value
 }
 
-/** @param {unknown} value */
-export function readPolicy (value) {
+/**
+ * @template T @param {string} name of the option, for the message @param {import('../options/values.js').Parser<T>} parse
+ * @param {unknown} value
+ */
+export function readValue (name, parse, value) {
   try {
-    return policy(value, {})
+    return parse(value, { isCode: true })
   } catch (error) {
-    throw usageError(`slowSubscriber: ${causeOf(error)}`)
+    throw usageError(`${name}: ${causeOf(error)}`)
   }
 }
 
@@ -53,15 +56,6 @@ export function readExpressions (name, value) {
   const expressions = [value ?? []].flat()
   if (expressions.every((expression) => typeof expression === 'string' && expression !== '')) return /** @type {string[]} */ (expressions)
   throw usageError(`${name}: needs text in RE2's syntax, such as '(?i)error', or a list of such; not a RegExp, and not empty text`)
-}
-
-/** @param {unknown} value */
-export function readFrom (value) {
-  try {
-    return from(value, { isCode: true })
-  } catch (error) {
-    throw usageError(`from: ${causeOf(error)}`)
-  }
 }
 
 /** The same as the error of Node's own APIs, whose class is not exported. @param {unknown} cause */

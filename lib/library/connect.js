@@ -9,7 +9,8 @@ import { linesOf } from '../core/lines.js'
 import { causeOf, usageError } from '../errors.js'
 import { resolveOptions } from '../options/resolve.js'
 import { parseSize } from '../options/units.js'
-import { abortError, readFrom, readOptions, readSignal } from './arguments.js'
+import * as is from '../options/values.js'
+import { abortError, readOptions, readSignal, readValue } from './arguments.js'
 
 const OPTIONS = ['from', 'signal', 'maxLine', 'tlsCert', 'tlsKey']
 const SETTINGS = ['resume', 'greeting', 'ca', 'name']
@@ -26,7 +27,7 @@ export function connect (address, options) {
 
   // A filter's batch does not say where each line was, so a position inside one counts lines from its start.
   const [, mark, skip = 0] = /^(.*-\d+)\+(\d{1,9})$/.exec(String(from)) ?? []
-  const start = readFrom(mark ?? from ?? 'now')
+  const start = readValue('from', is.from, mark ?? from ?? 'now')
   const request = typeof start === 'object' ? `${start.id}-${start.offset}` : typeof start === 'number' ? `${start}ms` : String(start)
   return new Connection(config, request, Number(skip), readSignal(signal))
 }

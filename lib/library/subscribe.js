@@ -12,7 +12,8 @@ import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
 import { hasNmeaSource } from '../options/endpoint.js'
 import { clientPolicy } from '../options/policies.js'
-import { readExpressions, readFrom, readOptions, readPolicy, readSignal } from './arguments.js'
+import * as is from '../options/values.js'
+import { readExpressions, readOptions, readSignal, readValue } from './arguments.js'
 import { loadFilter } from './filter.js'
 import { Subscription } from './subscription.js'
 
@@ -79,10 +80,10 @@ export class Subscriptions {
 
   /** @param {SubscribeOptions} options @param {Reading} reading */
   #join ({ slowSubscriber = this.#config().slowSubscriber, signal, match, exclude, from: asked }, reading) {
-    const policy = clientPolicy(readPolicy(slowSubscriber), { stallTimeout: this.#config().stallTimeout })
+    const policy = clientPolicy(readValue('slowSubscriber', is.policy, slowSubscriber), { stallTimeout: this.#config().stallTimeout })
     signal = readSignal(signal)
     const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
-    const from = asked === undefined ? undefined : readFrom(asked)
+    const from = asked === undefined ? undefined : readValue('from', is.from, asked)
     /** @type {View | undefined} */
     let own
     const onClose = () => {

@@ -6,6 +6,7 @@
  * @import { Parser } from './values.js'
  */
 import { resolve } from 'node:path'
+import { withDelimiter } from '../core/lines.js'
 import { usageError } from '../errors.js'
 import { isMulticast, isWildcard } from '../network.js'
 import { formatAddress, parseAddress } from './address.js'
@@ -142,6 +143,11 @@ export function uniqueName (endpoint, taken) {
   for (let twin = 2; taken.has(name); twin++) name = `${first}#${twin}`
   taken.add(name)
   return name
+}
+
+/** @param {Endpoint} endpoint @returns {Buffer | undefined} the line to send on each connect */
+export function greetingOf ({ greeting, delimiter }) {
+  if (greeting) return greeting.endsWith('\n') ? Buffer.from(greeting) : withDelimiter(Buffer.from(greeting), delimiter)
 }
 
 /** Whether filters must keep the sentences of an NMEA message together. @param {{ endpoints: readonly Endpoint[] }} config */

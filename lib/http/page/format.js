@@ -51,10 +51,7 @@ export function formatList (items, separator = ', ') {
   return [...items.slice(0, MOST_NAMED), ...items.length > MOST_NAMED ? ['and others'] : []].join(separator)
 }
 
-/**
- * A viewer who is not the operator gets labels such as `subscriber 3`, which have the role in them already.
- * @param {import('./server.js').Connection} connection
- */
+/** @param {import('./server.js').Connection} connection */
 export function nameClient ({ role, sink, address }) {
   return `${sink ? 'sink' : role} ${address}`
 }

@@ -5,10 +5,9 @@
  * @import { SerialPort } from './port.js'
  */
 import { setTimeout as delay } from 'node:timers/promises'
-import { withDelimiter } from '../../core/lines.js'
 import { causeOf, startError } from '../../errors.js'
 import { formatAddress } from '../../options/address.js'
-import { DEFAULT_BAUD, nameOf } from '../../options/endpoint.js'
+import { DEFAULT_BAUD, greetingOf, nameOf } from '../../options/endpoint.js'
 import { Reconnector } from '../reconnect.js'
 import { DeviceUse } from './device.js'
 import { Echoes } from './echo.js'
@@ -114,8 +113,9 @@ export async function createDialler (endpoint, { counters, report }) {
 }
 
 /** @param {SerialPort} port @param {Endpoint} endpoint */
-function greet (port, { greeting, delimiter }) {
-  if (greeting) port.write(greeting.endsWith('\n') ? Buffer.from(greeting) : withDelimiter(Buffer.from(greeting), delimiter))
+function greet (port, endpoint) {
+  const greeting = greetingOf(endpoint)
+  if (greeting) port.write(greeting)
 }
 
 /** @param {SerialPort} port @param {Dependencies} dependencies @param {() => boolean} isWanted */

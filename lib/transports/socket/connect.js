@@ -8,9 +8,9 @@
 import { once } from 'node:events'
 import { connect, isIP } from 'node:net'
 import { causeOf } from '../../errors.js'
-import { withDelimiter } from '../../core/lines.js'
 import { Deadline } from '../../core/deadline.js'
 import { READ_AHEAD } from '../../network.js'
+import { greetingOf } from '../../options/endpoint.js'
 import { formatDuration } from '../../options/units.js'
 import { Rejection } from '../reconnect.js'
 import { connectToHost } from './happy-eyeballs.js'
@@ -22,7 +22,8 @@ import { SOCKET_OPTIONS } from './socket.js'
  * @returns {Promise<(signal: AbortSignal) => Promise<Socket>>} dials once, and sends the greeting
  */
 export async function createConnector (endpoint, { gate, loops }) {
-  const { host = '', port, path, greeting, delimiter } = endpoint
+  const { host = '', port, path } = endpoint
+  const greeting = greetingOf(endpoint)
   const secure = endpoint.isSecure ? await createSecurer(endpoint, gate) : null
 
   return async (signal) => {
@@ -52,7 +53,7 @@ export async function createConnector (endpoint, { gate, loops }) {
       signal.removeEventListener('abort', abandon)
     }
 
-    if (greeting) socket.write(greeting.endsWith('\n') ? greeting : withDelimiter(Buffer.from(greeting), delimiter))
+    if (greeting) socket.write(greeting)
     return socket
   }
 }
