@@ -34,7 +34,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     maxLine: { parse: is.size(256 * 2 ** 20), value: 'SIZE', default: '1MiB', describe: 'a longer line is dropped whole' },
     unfinishedLine: { parse: optional(is.keepOrDrop), value: 'RULE', otherwise: 'keep if the close follows within 1s; drop for --from', describe: 'keep or drop a last line with no delimiter' },
     replay: { parse: is.count(0), value: 'LINES', default: '0', describe: 'recent lines that each new subscriber gets first' },
-    dedupe: { parse: optional(is.positiveDuration), value: 'DURATION', describe: 'drop a line that another source has published within this time' }
+    dedupe: { parse: optional(is.positiveDuration), value: 'DURATION', describe: 'drop a line that another publisher has sent within this time' }
   },
   'Slow subscribers': {
     maxLag: { parse: is.size(), value: 'SIZE', default: '64MiB', describe: 'how far a subscriber may fall behind; at least four times --max-line' },
@@ -43,7 +43,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     minSubscribers: { parse: is.count(0), value: 'N', default: '0', describe: 'pause publishers while fewer are connected' }
   },
   Store: {
-    store: { parse: optional(is.file), value: 'DIR', describe: 'keep the feed in this folder, so that readers and sinks can catch up, even after a restart' },
+    store: { parse: optional(is.file), value: 'DIR', describe: 'keep the feed in this folder, so that subscribers can catch up, even after a restart' },
     storeSize: { parse: is.size(), value: 'SIZE', default: '1GiB', describe: 'the oldest lines are deleted to stay within this' },
     storeAge: { parse: optional(is.age), value: 'DURATION', describe: 'older lines are deleted too' }
   },
@@ -59,10 +59,10 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     tlsCa: { parse: optional(is.pem), value: 'FILE', describe: 'demand client certificates from this authority' },
     pubTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'publishers must present one of these tokens, listed one a line' },
     subTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'the same for subscribers' },
-    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows other clients\' and sinks\' addresses' },
+    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows addresses' },
     pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may publish' },
     subAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may subscribe' },
-    maxConnections: { parse: is.count(1), value: 'N', default: '65536', describe: 'clients on all ports together; past this, room is taken from the IP address that has most' },
+    maxConnections: { parse: is.count(1), value: 'N', default: '65536', describe: 'the most clients on all ports together' },
     handshakeTimeout: { parse: is.positiveDuration, value: 'DURATION', default: '10s', describe: 'time allowed for TLS, a token, HTTP headers or dialling out' }
   },
   Cluster: {
@@ -71,7 +71,7 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
   },
   Process: {
     io: { parse: is.choice('auto', 'streams'), value: 'MODE', default: 'auto', describe: 'auto: the fast path for plain sockets, where Node allows; streams: only Node\'s public API' },
-    shutdownTimeout: { parse: is.duration, value: 'DURATION', default: '5s', describe: 'time that subscribers get to take their backlog at shutdown' },
+    shutdownTimeout: { parse: is.duration, value: 'DURATION', default: '5s', describe: 'time allowed for each step of a shutdown' },
     logLevel: { parse: is.choice('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'), value: 'LEVEL', default: 'info', describe: 'debug, info, warn, error or silent' }
   }
 })
