@@ -13,7 +13,7 @@ import { Deadline } from './deadline.js'
 const PATIENCE = 1000
 const CHECK_INTERVAL = 100
 
-// While others wait, the one whose turn it is counts as silent unless it sends this many bytes a millisecond.
+// Bytes a millisecond. While others wait for room, the publisher that is using the reserve loses its fragment if it sends more slowly.
 const SLOWEST = 16
 
 // This share of the limit is only for fragments up to this size, so that long lines cannot hold short ones up.
@@ -35,7 +35,7 @@ export class Budget {
   #forShort = 0
   /** @type {Set<Holder>} */
   #holders = new Set()
-  /** @type {{ holder: Holder, held: number, since: number } | undefined} whose turn it is, with its bytes and active time at the start */
+  /** @type {{ holder: Holder, held: number, since: number } | undefined} the one publisher that may use the reserve, with its `unfinished` and `activeTime` when it was chosen */
   #finisher
   /** @type {Deadline | undefined} */
   #check
@@ -55,7 +55,7 @@ export class Budget {
     if (this.waiting.size > 0) this.#serveSoon()
   }
 
-  /** Whether those who cannot wait for room have taken more than there is. */
+  /** Whether sources that cannot be paused, such as UDP, have pushed the total over the limit. */
   get isOverdrawn () {
     return this.total > this.#limit
   }

@@ -16,7 +16,7 @@ import { firstKeptRun, messagesOf } from './lines.js'
 
 /** @typedef {{ end: number, select: (lines: Buffer) => Buffer }} Screen lines before `end` are read only if `select` keeps them */
 
-// Screened at a time, since that works on each line.
+// The most bytes that a `Screen` filters in one step, since it tests each line separately.
 const SCREEN_PORTION = 16 * 1024
 
 /** A position in a feed. It reads on in portions, as time allows, and the feed keeps what it has yet to read. */
@@ -27,9 +27,9 @@ export class Cursor {
   keptFrom = Infinity
   /** A read ends at the first line end past this many bytes. */
   portion = Infinity
-  /** @type {keyof Shares | undefined} set if every read is costly. Otherwise only catching up is. */
+  /** @type {keyof Shares | undefined} the time budget that every read is charged to. If unset, only reads of a backlog are charged, to `server`. */
   work
-  /** @type {boolean | undefined} */
+  /** @type {boolean | undefined} set by `Turns`: whether the last read took longer than a whole time slice */
   isSlow
 
   #shares
@@ -87,7 +87,7 @@ export class Cursor {
     return this.position < this.limit ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }
 
-  /** Keeps what it reads from now on, except the lines before the one that holds this position. @param {number} position */
+  /** Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released. @param {number} position */
   keepFrom (position) {
     const { archive, backlog } = this.feed
     if (this.keptFrom === Infinity) this.keptFrom = archive ? this.position : Math.max(this.position, backlog.start)
@@ -124,7 +124,7 @@ export class Cursor {
 
   close () {
     if (this.feed.cursors.delete(this) && this.oldest() < this.feed.backlog.end) this.feed.flushSoon()
-    // It may still be queued for a turn.
+    // `Turns` may still call this cursor later. The limit makes that call read nothing.
     this.limit = this.position
   }
 

@@ -37,7 +37,7 @@ export class Feed {
   isFlushDue = false
   #isFlushing = false
   #retainers = 0
-  /** @type {unknown} whose read was the last, and how many in a row were */
+  /** @type {unknown} the publisher that made the last read, and how many consecutive reads it has made */
   #lastSource
   #streak = 0
 
@@ -155,7 +155,7 @@ export class Feed {
     return position < backlog.start ? position : Math.max(backlog.start, backlog.startOfLine(position, this.limits.delimiter))
   }
 
-  /** Keeps half of `maxLag` for readers who come back, which leaves them the other half. @returns {() => void} stops that */
+  /** Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its lag limit. @returns {() => void} stops that */
   retain () {
     this.#retainers++
     return () => { this.#retainers-- }
@@ -178,7 +178,7 @@ export class Feed {
     return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
   }
 
-  /** @param {number} end @returns {Feed} has the same lines before that position, in its replay too */
+  /** @param {number} end @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that */
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)

@@ -17,7 +17,7 @@ import { View } from './view.js'
 
 /** @typedef {Omit<Limits, 'behindAt'> & { flush: 'turn' | 'each', maxLine: number }} HubSettings */
 
-// Past this share of the limit a subscriber is behind. One more batch and one more line still fit below half.
+// A subscriber is behind when its lag is over this fraction of `maxLag`. One more batch and one longest line then still leave it under `maxLag / 2`.
 const BEHIND_SHARE = 1 / 16
 const DRAIN_CHECK_INTERVAL = 20
 
@@ -85,7 +85,7 @@ export class Hub {
     return feed
   }
 
-  /** It applies to each subscriber when its policy next does. @param {number} maxLag */
+  /** Changes the lag limit. Each subscriber is checked against it at the next flush. @param {number} maxLag */
   setMaxLag (maxLag) {
     for (const { limits } of [this.#feed, ...this.#upstreams]) Object.assign(limits, { maxLag, behindAt: Math.ceil(maxLag * BEHIND_SHARE) })
     this.#budget.setLimit(maxLag)

@@ -30,7 +30,7 @@ export class Lineage {
     return new Lineage([...this.ancestors, { id: this.id, offset: end }].map(({ id, offset }) => ({ id, offset: Math.min(offset, end) })))
   }
 
-  /** Lines have passed without moving the positions, so no mark can be trusted. */
+  /** Invalidates every mark given out so far. Called when a filter skips input, since resuming from an old mark would hide that gap. */
   forget () {
     this.#id = undefined
     if (this.ancestors.length > 0) this.ancestors = []

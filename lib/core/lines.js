@@ -78,7 +78,7 @@ export function firstKeptRun (lines, select, cuts) {
 }
 
 /**
- * Equal lines are all kept or all left out, so the first that is equal is the right one.
+ * Finds the offset of each kept line in the unfiltered batch, by comparing bytes. A filter treats identical lines alike, so the first match is right.
  * @param {Buffer} all @param {Buffer} kept what a filter has kept of them @param {number} delimiter
  * @returns {Generator<{ line: Buffer, offset: number }, void>} each kept line, and where it is among all
  */

@@ -17,7 +17,7 @@
  * @typedef {object} InputPolicy what happens to a publisher's chunks when readers are behind, and at its end
  * @property {WhenFull} whenFull
  * @property {number} minSubscribers there is no room while fewer are connected
- * @property {number} minReaders the same, where the link to a cluster counts too
+ * @property {number} minReaders like `minSubscribers`, but the link to a cluster also counts as one
  * @property {'keep' | 'drop'} unfinishedLine at a clean close
  * @property {number} [idleTimeout] it is closed after this long a silence
  */

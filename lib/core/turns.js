@@ -3,7 +3,7 @@ import { clock } from './clock.js'
 /** Milliseconds of costly work in one turn of the event loop. */
 export const TURN = 4
 
-// One overrun can be the compiler's doing, or the operating system's. It takes a second, or one this long, to cause a rest.
+// One slow step may be due to the JIT or the scheduler. Slow workers are paused only after two in a row, or one of this many milliseconds.
 const LONG_STEP = 25
 const LONGEST_REST = 100
 

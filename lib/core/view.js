@@ -29,7 +29,7 @@ export class View {
   /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
   lastData = clock.read()
-  /** @type {ReturnType<typeof sharedSelect> | undefined} A branch cannot reach back into an archive, so with one this is used instead, unless the filter needs a replay of its own. */
+  /** @type {ReturnType<typeof sharedSelect> | undefined} The filter, when it runs as each subscriber reads. Used with a store, since a `Branch` holds only what is in memory. */
   select
 
   #source
@@ -47,7 +47,7 @@ export class View {
   #scans = new Set()
   /** @type {Screen | undefined} keeps newcomers from lines in the replay that an edited filter rejects */
   #screen
-  /** The position in the source where it ends, once it is finishing. */
+  /** Set by `finish`: the position in the source after the last line that this view delivers. */
   #limit = Infinity
   /** @type {Promise<void> | undefined} */
   #finished
@@ -86,7 +86,7 @@ export class View {
     return this.#limit !== Infinity && this.unfiltered === 0
   }
 
-  /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
+  /** True if the filter is skipped while nobody is connected. Matching lines can then be missing between two consecutive positions. */
   get canMissLines () {
     return this.#branch !== undefined && this.feed.replay === null && !this.policy.keepsPast
   }

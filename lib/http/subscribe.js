@@ -93,7 +93,7 @@ export function serveWebSocket ({ view, current }) {
   })
 
   return (request, head, visit) => {
-    // While a bad one can still be answered with a status.
+    // Validate ?from before the upgrade, while an error can still be sent as an HTTP status.
     readFrom(visit.url)
     upgrade(request, head, visit)
   }

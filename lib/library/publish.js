@@ -36,7 +36,7 @@ export class Publishing {
   #last
   /** What the calls behind the first one cost. */
   #queued = 0
-  /** Later calls must wait for all of a large one, so they may take the place of what has been written of it. */
+  /** Bytes already written of a large call. They are subtracted from `#queued`, so that calls behind it do not get ERR_PUBSUB_FULL too soon. */
   #credit = 0
   /** @type {Call[]} those that were made during the line that a loop is working on, and have not resolved */
   #ofLoop = []
@@ -128,8 +128,8 @@ export class Publishing {
 
   /**
    * A loop's call can be stuck behind one that needs the loop to read on, so it resolves while its bytes still wait.
-   * It cannot be told from the call of a producer that must be slowed. But a lone producer has one call waiting, and so
-   * stops at the lower limit. That leaves room for the loop, whose call is then the second.
+   * An unrelated producer's call looks the same, so this is capped: at `maxLag / 64` of queued bytes while one call is
+   * unresolved, as with a lone producer, and at 3/4 of `maxLag` with more, as when the loop is publishing too.
    */
   #unblockLoop () {
     const limit = this.#limits.maxLag * (this.#unresolved.size > 1 ? 3 / 4 : 1 / 64)

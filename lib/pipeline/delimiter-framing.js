@@ -27,7 +27,7 @@ export function createFraming (output, { delimiter, sourceDelimiter }) {
       if (endsMessage && !text.endsWith(theirs)) text += theirs
 
       undecided = text.endsWith(ours) ? ours : ''
-      // So is ours followed by theirs.
+      // The server's delimiter followed by the source's also counts as one line end.
       text = text.slice(0, text.length - undecided.length).replaceAll(ours + theirs, theirs)
       output.emit(bytesOf(escaped(text, ours).replaceAll(theirs, ours)))
     },

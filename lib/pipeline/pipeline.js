@@ -153,7 +153,7 @@ export class Pipeline {
   #changeFraming (nextByte = LF) {
     const { framing } = this.#currentSteps()
     const isInMidRecord = this.#framed > 0 || this.#splitter.isInMidLine || (this.#framedCr && nextByte === LF)
-    // One that has never ended a line had the wrong framing, and will never reach the end of a record in it.
+    // Switch between two records. If the source has never completed a line, the old framing was probably wrong, so switch at once.
     if (framing?.key !== this.#framingKey && !(isInMidRecord && this.#splitter.hasEndedLine)) {
       this.#endFraming(false)
       if (isInMidRecord) this.lose('unfinished-line', 0, true)

@@ -77,7 +77,7 @@ class LinkConnection {
     if (mark) {
       const { position, gap } = findStart(cursor.feed, mark, policy.maxAge)
       if (gap === 'unknown') {
-        // If the mark is past what survived a crash, the far end has all that did.
+        // A mark from one of our earlier runs, past that run's recovered end: the far end already has all that survived, so skip it.
         const isPastOurs = cursor.feed.lineage.ancestors.some(({ id }) => id === mark.id)
         cursor.moveTo(wanted = isPastOurs ? Math.max(position, cursor.position) : cursor.position)
         this.#gap = gap

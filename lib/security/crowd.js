@@ -72,7 +72,7 @@ export class Crowd {
   }
 
   /**
-   * A half-closed client may be gone already, so it goes first. A live one goes only if that leaves the shares more even.
+   * A half-closed client may be gone already, so it goes first. A live client is evicted only if its IP address has at least two connections more than the newcomer's.
    * @param {number} held by the address that wants room
    * @returns {Client | undefined} the one to take the room from
    */

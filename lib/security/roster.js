@@ -60,7 +60,7 @@ export class Roster {
     const mustWait = room !== 'plenty' || this.#isFull
     if (room === 'none' || (mustWait && this.#waiting.size >= MOST_WAITING)) {
       const shortage = this.#shortage()
-      // A descriptor that was freed looks like plenty, so those that are seated can come to hold the ones for waiting.
+      // Only the lowest free descriptor is probed, so admitted clients can end up using those reserved for handshakes. If so, evict one of them.
       const isCramped = room === 'none' && this.#waiting.size < this.descriptors.forWaiting - 1
       const victim = (isCramped ? this.#all.readers.victim(0) ?? this.#all.publishers.victim(1) : undefined) ?? this.#waiting.oldest()
       if (!victim) return shortage

@@ -94,8 +94,8 @@
  * @typedef {object} SinkOutletParts
  * @property {(lines: Buffer, position: number | undefined, progress: SinkProgress) => boolean} write
  * @property {Promise<Ending>} closed resolves when the connection is over, for whatever reason
- * @property {number} [recall] it can tell at its end how much was not read, of this many bytes before its last write
- * @property {number} [gather] it would rather have this many bytes in one write than one page
+ * @property {number} [recall] how many written bytes it may report as `unread` when it closes, as a FIFO does. The feed retains that many for resending.
+ * @property {number} [gather] preferred size of a write. Several pages of the feed are copied together to reach it.
  * @property {boolean} [isUnproven] it does not count as connected until a write has succeeded
  * @property {(endpoint: Endpoint) => void} [reconfigure] gives it the settings that are in force
  * @property {() => void} [reopen]

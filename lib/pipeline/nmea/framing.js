@@ -35,7 +35,7 @@ export function createFraming (output, { maxLine }) {
   const older = new Carry()
   let olderHasSentence = false
   let recent = ''
-  /** If the line begins with a confirmed sentence, and it is still open what goes with that: where its checksum ends. */
+  /** If the line starts with a sentence whose checksum is right, and extra fields may still follow: the offset after that checksum. Otherwise 0. */
   let confirmed = 0
   let ready = ''
   /** Whether a datagram has ended, or padding has come, since the last byte of the line. */

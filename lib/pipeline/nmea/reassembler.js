@@ -7,7 +7,7 @@ const PATIENCE = 1000
 /**
  * @typedef {object} Held
  * @property {string} line
- * @property {boolean} isTied a message has parts both up to here and after here
+ * @property {boolean} isTied a multi-part message spans this line and the next, so the two must be emitted together
  * @property {Message[]} begins
  */
 

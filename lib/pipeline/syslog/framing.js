@@ -20,7 +20,7 @@ const PATIENCE = 250
 
 /**
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
- * Each message becomes one line. A sender's habit is trusted, and a departure from it must be borne out by what follows.
+ * Each message becomes one line. The first message shows whether the sender uses octet counts. A later message in the other form is accepted only if the bytes after it confirm that.
  * @param {FramingOutput} output
  * @param {{ delimiter: number, maxLine: number }} limits
  * @returns {Framing}

@@ -33,7 +33,7 @@ export const SURE_END = {
  */
 export function isCounted (message, after, isFinal) {
   const next = after.slice(0, LONGEST_START)
-  // Text can easily reach to a line end, and would then take the messages on its way with it.
+  // Digits in plain text can point at a line end by chance. Take them for a count only if no other message starts inside that span.
   if (LINE_END.test(message.slice(-1) + next.slice(0, 1)) || next[0] === '\r') return !NEXT_START.test(message)
   if (HAS_START.test(next)) return true
   if (!PART_OF_START.test(next)) return false

@@ -22,7 +22,7 @@ export class DeviceUse {
 
   /**
    * @param {string} path @param {number} baud
-   * @param {object} server stands for the one that asks. Its own options have been checked, but a program can run two.
+   * @param {object} server identifies the server. Baud rates are checked here only against other servers in this process.
    */
   constructor (path, baud, server) {
     const other = [...uses].find((use) => use.server !== server && use.baud !== baud && realPathOf(use.path) === realPathOf(path))
@@ -61,7 +61,7 @@ export class DeviceUse {
     await Promise.all(last.map(({ opening }) => opening.then((port) => port.close(), () => {})))
   }
 
-  /** Whoever finds it back serves all its sources, so that none misses an answer to what a sink sends. @param {string} device */
+  /** Opens the port, and attaches every source of the device at once, so that none misses a reply to a sink's first write. @param {string} device */
   #open (device) {
     /** @type {Shared} */
     const one = { baud: this.baud, opening: SerialPort.open(device, this.baud), users: new Set() }

@@ -26,7 +26,7 @@ export class SinkConnection {
   /** @type {Throttle | undefined} */
   #throttle
   #sent
-  /** Bytes of the write in flight, which the subscriber forgets when it closes, and those before it that were not read. */
+  /** `#inFlight` copies `subscriber.inFlight`, which `close` resets. `#unread` is the bytes of earlier writes that the far end did not get. */
   #inFlight = 0
   #unread = 0
   #isOver = false

@@ -39,9 +39,9 @@ export class Sink {
   #key
   /** @type {Promise<unknown> | undefined} the one connection of standard output */
   #piping
-  /** @type {number | undefined} where its last connection left it, if it was closed during that */
+  /** @type {number | undefined} the position to save, if the sink was closed while connected */
   #lastPlace
-  /** @type {NodeJS.Timeout | undefined} set once it is only to finish its connection, since the store keeps the rest */
+  /** @type {NodeJS.Timeout | undefined} set at a shutdown with a store: the sink ends its present connection, and leaves its backlog on disk for the next run */
   #stopping
 
   /** @param {Dialler} dialler @param {Parts} parts */

@@ -34,7 +34,7 @@ export class ResendWindow {
     return this.#hasBroken && this.#next < this.#sentBefore
   }
 
-  /** Nothing has been kept until now. */
+  /** Starts the window at the cursor's position. Called when the cursor has retained no earlier lines. */
   restart () {
     this.#passedOn = this.#subscriber.cursor.position
   }

@@ -24,7 +24,7 @@ const UNREACHABLE = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EHOSTDOWN']
  * @property {{ lastWrite: number, inFlight: number, progressed?: () => void }} writes by the clock, and in bytes
  * @property {number} [unread] bytes that the kernel held for it at the last sweep
  * @property {number} settledAt all that was written before this time has been acknowledged
- * @property {number} emptyAt when a table last began to be read that showed nothing unacknowledged, if the last did
+ * @property {number} emptyAt start time of the last sweep, if that found this socket's send queue empty; otherwise -Infinity
  * @property {Place | null} [place]
  */
 

@@ -38,7 +38,7 @@ export class SilenceWatch {
     return /** @type {SourcePolicy} */ (this.#publisher.policy).unfinishedTimeout
   }
 
-  /** The clock at the close would not do: if this process was busy, the close may have been waiting. @param {number} silence so far */
+  /** Uses a timer rather than the time of the close: if the event loop was busy, a prompt close would look late. @param {number} silence so far */
   #wait (silence) {
     const limit = this.#limit
     if (limit === undefined) return

@@ -23,7 +23,7 @@ export const SOCKET_OPTIONS = {
   allowHalfOpen: true,
   noDelay: true,
   keepAlive: true,
-  // Linux answers for a closed socket for 60 s. The third probe comes just after that.
+  // A Linux peer acknowledges probes for 60 s after it has closed its socket. At 22 s apart, the third probe is the first to get a reset.
   keepAliveInitialDelay: 22_000
 }
 
