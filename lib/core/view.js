@@ -33,7 +33,6 @@ export class View {
   select
 
   #source
-  #filtersInline
   /** @type {Branch | undefined} */
   #branch
   #parts
@@ -69,8 +68,8 @@ export class View {
     this.#parts = parts
     this.#audience = parts.audience
     this.#onGone = onGone
-    this.#filtersInline = source.archive !== undefined && !(hasOwnReplay && source.replay)
-    if (select && this.#filtersInline) this.select = sharedSelect(select)
+    // Only a branch can replay the last lines that a filter kept. It cannot reach back into the store.
+    if (select && source.archive && !(hasOwnReplay && source.replay)) this.select = sharedSelect(select)
     else if (select) this.#branchOff(start, select)
     this.#keepPast()
     this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
@@ -161,7 +160,8 @@ export class View {
    *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
    */
   changeFilter (select, from) {
-    if (this.#filtersInline) {
+    // Its subscribers may be reading from the store, where a new branch could not follow them.
+    if (this.#source.archive && !this.#branch) {
       this.select = select && sharedSelect(select)
       return
     }
