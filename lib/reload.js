@@ -128,7 +128,8 @@ export class Reloader {
     let closed = []
     try {
       for (const plan of added) if (!blocked.includes(plan)) opened.push(await endpoints.open(plan))
-      await this.#remove(closed = inTheWay, shutdownTimeout)
+      closed = inTheWay
+      await this.#remove(closed, shutdownTimeout)
       for (const plan of blocked) opened.push(await endpoints.open(plan))
     } catch (error) {
       await this.#remove(opened, 0)
@@ -143,7 +144,8 @@ export class Reloader {
   async #restore ({ endpoint, bound }) {
     const { endpoints, log } = this.#runtime
     try {
-      await endpoints.open(await endpoints.plan(endpoint), bound)
+      const { handle } = await endpoints.open(await endpoints.plan(endpoint), bound)
+      handle.start?.()
     } catch (error) {
       log.logger?.error(`${causeOf(error)}; it stays closed until the next reload`)
     }

@@ -55,10 +55,10 @@ export function needsSamePlace (one, other) {
   return !one.isDialled && !other.isDialled && one.port === other.port && one.path === other.path && one.isDatagram === other.isDatagram
 }
 
-/** Each address has a copy of the server's limits. @param {Endpoint} one @param {Endpoint} other */
+/** Each address has a copy of the server's limits and allow lists. @param {Endpoint} one @param {Endpoint} other */
 export function differsOnlyInLimits (one, other) {
-  const { maxLag, handshakeTimeout, shutdownTimeout, readerPolicy } = other
-  return isUnchanged({ ...one, maxLag, handshakeTimeout, shutdownTimeout, readerPolicy }, other)
+  const { maxLag, handshakeTimeout, shutdownTimeout, readerPolicy, allowed } = other
+  return isUnchanged({ ...one, maxLag, handshakeTimeout, shutdownTimeout, readerPolicy, allowed }, other)
 }
 
 /** The `#2` in the name of a repeated address depends on its place in the list, so names are left out. @param {Endpoint} one @param {Endpoint} other */

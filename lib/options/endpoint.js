@@ -89,6 +89,8 @@ function traitsOf (written, options) {
       unfinishedTimeout: unfinishedLine || isDialled ? undefined : UNFINISHED_TIMEOUT,
       idleTimeout
     }),
+    /** The ranges that each role may come from. Its own copy, so that a reload never opens it under the old lists. */
+    allowed: { publisher: written.allow ?? options.pubAllow, subscriber: written.allow ?? options.subAllow },
     origins: role === 'client' ? options.httpOrigin : [],
     dedupe: options.dedupe,
     io: options.io,

@@ -84,9 +84,8 @@ export class Locks {
   }
 
   /** @param {Endpoint} endpoint @param {Role} role @param {string | undefined} ip */
-  allows ({ allow }, role, ip) {
-    const ranges = allow ?? (role === 'publisher' ? this.#config.pubAllow : this.#config.subAllow)
-    return ranges.length === 0 || this.isIn(ranges, ip)
+  allows ({ allowed }, role, ip) {
+    return allowed[role].length === 0 || this.isIn(allowed[role], ip)
   }
 
   /** @param {Range[]} ranges @param {string | undefined} ip */
