@@ -82,7 +82,11 @@ export class Cursor {
   /** The oldest position that the feed must keep in memory for it. */
   oldest () {
     const { archive, backlog, limits: { maxLag } } = this.feed
-    if (archive) return this.position < Math.max(backlog.start, backlog.end - maxLag) || this.position >= this.limit ? Infinity : this.position
+    if (archive) {
+      const floor = Math.max(backlog.start, backlog.end - maxLag)
+      const needed = this.position < floor ? this.feed.firstUnstored(this.position) : this.position
+      return needed < floor || needed >= this.limit ? Infinity : needed
+    }
     if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)
     return this.position < this.limit ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }

@@ -59,11 +59,6 @@ export class Feed {
     return Math.min(this.#keptInMemory(), this.archive?.start ?? Infinity)
   }
 
-  /** A reader with more lag than this is behind. */
-  get behindAt () {
-    return Math.max(this.limits.behindAt, this.archive?.reach ?? 0)
-  }
-
   /** The position after the last line that was pushed, flushed or not. */
   get head () {
     return this.backlog.end + this.backlog.gathered
@@ -137,6 +132,16 @@ export class Feed {
   watch (watcher) {
     this.#watchers.add(watcher)
     return () => { this.#watchers.delete(watcher) }
+  }
+
+  /** @param {number} position of a reader @returns {number} where the lines that it needs, and that only memory holds, begin; Infinity if the store has them all */
+  firstUnstored (position) {
+    return this.archive ? this.archive.firstMissing(Math.max(position, this.backlog.start)) : position
+  }
+
+  /** A store lets a reader lag further, as long as it has the reader's lines. @param {number} position of the reader @param {number} lag */
+  isBehind (position, lag) {
+    return lag > this.limits.behindAt && (lag > (this.archive?.reach ?? 0) || this.firstUnstored(position) !== Infinity)
   }
 
   /** @param {number} maxAge milliseconds @returns {number} where the lines that are no older begin */

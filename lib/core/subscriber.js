@@ -212,8 +212,14 @@ export class Subscriber {
     this.peer = peer
   }
 
-  noteSaved () {
-    this.#isSaved = true
+  /**
+   * At a shutdown: what it has not been sent is no loss, if the store has all of that for the next run.
+   * @param {number} position where it will go on
+   * @returns {boolean} whether the store has
+   */
+  leaveBacklogInStore (position = this.cursor.position) {
+    this.#isSaved = this.cursor.feed.archive?.firstMissing(position) === Infinity
+    return this.#isSaved
   }
 
   noteHalfClose () {
@@ -248,11 +254,11 @@ export class Subscriber {
 
     if (this.#isOverLimit()) this.#overflow()
     if (this.isClosed) return
-    const { backlog, behindAt, limits } = this.cursor.feed
-    const lag = this.#unsent(backlog.end) + this.view.unfiltered
+    const { feed, position } = this.cursor
+    const lag = this.#unsent(feed.backlog.end) + this.view.unfiltered
     const wasBehind = this.#isBehind
-    this.#isInPast &&= lag > limits.behindAt
-    this.#isBehind = lag > behindAt && !this.#isInPast
+    this.#isInPast &&= lag > feed.limits.behindAt
+    this.#isBehind = !this.#isInPast && feed.isBehind(position, lag)
     if (this.#isBehind !== wasBehind) this.#pacer.setBehind(this, this.#isBehind)
   }
 

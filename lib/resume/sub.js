@@ -20,7 +20,7 @@ const USAGE = 'first send one line: now, oldest, or a duration such as 10m'
  * `--sub` with `?resume`. A client says where to start. It then gets plain lines, unless it has asked as a link does.
  * @type {Open}
  */
-export async function open (endpoint, { view, gate, log, counters, ledger, current }) {
+export async function open (endpoint, { view, gate, log, counters, current }) {
   let isStopped = false
   /** @type {WeakSet<object>} the subscribers that know their positions */
   const links = new WeakSet()
@@ -75,7 +75,7 @@ export async function open (endpoint, { view, gate, log, counters, ledger, curre
     async stop () {
       await listener.stop?.()
       isStopped = true
-      if (ledger.isStored) for (const subscriber of view.subscribers) if (links.has(subscriber)) subscriber.noteSaved()
+      for (const subscriber of view.subscribers) if (links.has(subscriber)) subscriber.leaveBacklogInStore()
     }
   }
 }

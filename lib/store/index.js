@@ -109,6 +109,12 @@ export class Store {
     return this.#segments.start
   }
 
+  /** @param {number} position */
+  firstMissing (position) {
+    const end = this.#segments.endOfRun(position)
+    return end < this.#writer.position || this.#writer.failure ? end : Infinity
+  }
+
   read = sharedReads((position) => this.#segments.read(position))
 
   /** @returns {StoreStats} */
@@ -150,7 +156,7 @@ export class Store {
 
   #sync = async () => {
     const positions = this.#positions
-    if (!this.#closer.signal.aborted) this.#writer.expire()
+    if (!this.#closer.signal.aborted) this.#writer.maintain()
     if (!positions || !this.#isNew('synced', positions)) return
     await this.#segments.sync()
     await write(this.#folder, 'positions.json', positions, true)

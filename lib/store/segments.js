@@ -3,7 +3,7 @@
  * @import { Block } from '../core/archive.js'
  * @import { Cuts } from '../core/lines.js'
  */
-import { open, readdir, stat, unlink } from 'node:fs/promises'
+import { open, readdir, rm, stat, unlink, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { messagesOf } from '../core/lines.js'
@@ -13,6 +13,7 @@ const NAME = new RegExp(`^\\d{${DIGITS}}\\.log$`)
 const BLOCK_SIZE = 512 * 1024
 // A block is cut this far before the end of what was read, which is as far as the lines of one NMEA message reach.
 const LOOKAHEAD = 33 * 1024
+const PROBE_SIZE = 64 * 1024
 
 // These say nothing about the file, so its lines are waited for and not given up.
 const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN']
@@ -54,6 +55,18 @@ export class Segments {
   /** The file that is being written: its bytes, and milliseconds since it was begun. */
   get current () {
     return this.#current && { size: this.#current.segment.size, age: performance.now() - this.#current.since }
+  }
+
+  /** @param {number} position @returns {number} how far the files go on from there without a hole */
+  endOfRun (position) {
+    for (const { start, size } of this.all) if (start <= position && position < start + size) position = start + size
+    return position
+  }
+
+  /** Throws unless the disk takes a write. */
+  async probe () {
+    const path = join(this.#folder, 'probe')
+    await writeFile(path, Buffer.alloc(PROBE_SIZE)).finally(() => rm(path, { force: true }))
   }
 
   /** Lists the files, and takes a torn line off the last. @returns {Promise<number>} the bytes of that line */

@@ -70,9 +70,9 @@ export class Writer {
     for (const { end } = this.#feed.backlog; this.position < end;) await (this.#working ??= this.#work())
   }
 
-  /** Deletes what is too old, though no lines come. */
-  expire () {
-    if (this.#bounds.age) this.#working ??= this.#work()
+  /** Deletes what is too old, and tries a failed disk again, though no lines come. */
+  maintain () {
+    if (this.#bounds.age || this.failure) this.#working ??= this.#work()
   }
 
   async close () {
@@ -114,8 +114,8 @@ export class Writer {
     const buffers = this.#unwritten(this.segmentSize - Number(segments.current?.size))
     const length = buffers.reduce((sum, buffer) => sum + buffer.length, 0)
     await segments.prune(({ lastWrite }) => segments.bytes + length > size || Date.now() - lastWrite > age)
-    if (length === 0) return
-    await segments.append(buffers, length)
+    if (length > 0) await segments.append(buffers, length)
+    else if (this.failure) await segments.probe()
     this.position += length
     if (this.failure) this.#services.log.logger?.info('--store is being written again')
     this.failure = undefined

@@ -87,11 +87,10 @@ export class Sink {
     this.#connection?.outlet?.reopen?.()
   }
 
-  /** Without a store it dials on, since a sink that is down may still come back in time for its backlog. */
+  /** Unless the store has its backlog it dials on, since a sink that is down may still come back in time. */
   stop (isShutdown = false) {
     if (!isShutdown) return this.#unfollow()
-    if (!this.#parts.ledger.isStored) return
-    this.#subscriber.noteSaved()
+    if (!this.#subscriber.leaveBacklogInStore(this.#place)) return
     // In time to end between two lines, rather than be cut off in the middle of one.
     this.#stopping = setTimeout(() => this.#connection?.leave(), this.#parts.current().shutdownTimeout / 2)
     if (!this.#connection) this.#subscriber.close('shutdown')
@@ -107,6 +106,10 @@ export class Sink {
 
   loss () {
     if (this.#ended) return this.#ended.failure?.message
+    const { archive, backlog } = this.#subscriber.cursor.feed
+    // The store's last writes come after the sink has stopped.
+    const missing = this.#stopping ? backlog.end - Number(archive?.firstMissing(this.#place)) : 0
+    if (missing > 0) this.#lost ??= { bytes: missing, why: 'the end of its backlog could not be written to the store' }
     if (!this.#lost && (!this.#window.isInDoubt || this.#stopping)) return undefined
     const { bytes, why } = this.#lost ?? { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
     return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`
