@@ -57,7 +57,7 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
 /** @param {Endpoint} endpoint */
 function checkResume (endpoint) {
   const { keys = [], isSink } = endpoint
-  const needless = ['framing', 'delimiter', 'unfinished-line', 'resend', ...isSink ? ['heartbeat'] : []].find((key) => keys.includes(key))
+  const needless = ['framing', 'delimiter', 'unfinished-line', 'resend', 'idle-timeout', ...isSink ? ['heartbeat'] : []].find((key) => keys.includes(key))
   refuse(needless, `${nameOf(endpoint)}: ?resume carries whole lines, once each, and has its own keep-alive; leave out ?${needless}`)
   refuse(endpoint.rate, `${nameOf(endpoint)}: with ?resume the far end sets the pace; put ?rate on one of its sinks instead`)
 }

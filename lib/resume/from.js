@@ -1,5 +1,6 @@
 /** @import { Open } from '../transports/transport.js' */
 import { formatAddress } from '../options/address.js'
+import { dialledUpstream } from '../store/ledger.js'
 import { Reconnector } from '../transports/reconnect.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { askForFeed, Receiver, refuseOtherDelimiter } from './receiver.js'
@@ -11,22 +12,26 @@ export { check } from '../transports/socket/source.js'
  * `--from` with `?resume`.
  * @type {Open}
  */
-export async function open (endpoint, { input, gate, loops, log, counters, ledger, current }) {
+export async function open (endpoint, { input, gate, loops, log, counters, ledger, report, current }) {
   const connect = await createConnector(endpoint, { gate, loops })
   const address = formatAddress(endpoint)
-  // As with a sink, it is the same one if its name or its address is.
-  const upstreams = () => [`from ${current().name}`, ...current().givenName ? [`from ${address}`] : []]
+  const upstream = () => dialledUpstream({ name: current().name, address })
+
+  function inheritPosition () {
+    const present = report.config().endpoints.map((other) => ({ name: other.name, address: formatAddress(other) }))
+    ledger.inherit({ name: current().name, address }, present)
+  }
 
   const reconnector = new Reconnector('from', current, { log, counters }, async (connected, signal) => {
     const wire = new Wire(await connect(signal))
     const hangUp = () => wire.socket.destroy()
     try {
       signal.addEventListener('abort', hangUp)
-      const from = upstreams().map((upstream) => ledger.reached(upstream)).find(Boolean) ?? 'now'
+      const from = ledger.reached(upstream()) ?? 'now'
       refuseOtherDelimiter(await askForFeed(wire, from, gate, 'add ?resume to its --sub, or leave it out here'), endpoint)
       signal.throwIfAborted()
       connected()
-      return await new Receiver(wire, address, upstreams, { input, counters, ledger, current }).closed
+      return await new Receiver(wire, address, upstream, { input, counters, ledger, current }).closed
     } finally {
       hangUp()
     }
@@ -34,7 +39,11 @@ export async function open (endpoint, { input, gate, loops, log, counters, ledge
 
   return {
     get link () { return reconnector.link },
-    start: () => reconnector.start(),
+    start () {
+      inheritPosition()
+      reconnector.start()
+    },
+    reconfigure: inheritPosition,
     stop () {
       input.dismiss()
       reconnector.stop()

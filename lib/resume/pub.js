@@ -4,6 +4,7 @@
  */
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../errors.js'
+import { senderUpstream } from '../store/ledger.js'
 import { Rejection } from '../transports/reconnect.js'
 import { accept } from '../transports/socket/accept.js'
 import { cut } from '../transports/socket/socket.js'
@@ -30,7 +31,7 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
     try {
       wire.send(PROTOCOL, 'ready')
       const [sender] = await wire.handshake('sender', gate.handshakeTimeout, REMEDY)
-      await replaceLink(`pub ${sender}`, wire, peer)
+      await replaceLink(senderUpstream(sender), wire, peer)
     } catch (error) {
       const client = { role: /** @type {const} */ ('publisher'), peer, endpoint: current().name }
       if (wire.unused > 0) counters.drop('refused', { ...client, bytes: wire.unused })
@@ -52,7 +53,7 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
       await old?.done
       refuseOtherDelimiter(await askForFeed(wire, ledger.reached(upstream) ?? 'unknown', gate, REMEDY), endpoint)
       if (isStopped) return
-      link.receiver = new Receiver(wire, peer, () => [upstream], { input, counters, ledger, current })
+      link.receiver = new Receiver(wire, peer, () => upstream, { input, counters, ledger, current })
       await link.receiver.closed
       setTimeout(() => wire.socket.destroy(), LINGER).unref()
     } finally {

@@ -31,7 +31,7 @@ export function refuseOtherDelimiter (theirs, { delimiter }) {
 /** The end of a link that publishes what it is sent, and keeps the position that goes with it. */
 export class Receiver {
   #wire
-  #upstreams
+  #upstream
   #parts
   #publisher
   /** @type {string | undefined} after the last batch that the publisher was given */
@@ -48,12 +48,12 @@ export class Receiver {
 
   /**
    * @param {Wire} wire @param {string} peer
-   * @param {() => string[]} upstreams the names under which its position is kept
+   * @param {() => string} upstream the name under which its position is kept
    * @param {Pick<Dependencies, 'input' | 'counters' | 'ledger' | 'current'>} parts
    */
-  constructor (wire, peer, upstreams, parts) {
+  constructor (wire, peer, upstream, parts) {
     this.#wire = wire
-    this.#upstreams = upstreams
+    this.#upstream = upstream
     this.#parts = parts
     this.#publisher = parts.input.connect(peer, {
       resume: () => this.#advance(),
@@ -105,13 +105,13 @@ export class Receiver {
   /** All that the publisher was given is in the feed. */
   #advance () {
     const mark = this.#mark
-    if (mark) for (const upstream of this.#upstreams()) this.#parts.ledger.advance(upstream, mark)
+    if (mark) this.#parts.ledger.advance(this.#upstream(), mark)
     this.#wake()
     if (this.#isOpen && !this.#isConfirmingSoon) this.#confirmIn(CONFIRM_INTERVAL)
   }
 
   #confirm () {
-    const confirmed = this.#parts.ledger.confirmed(this.#upstreams()[0])
+    const confirmed = this.#parts.ledger.confirmed(this.#upstream())
     this.#wire.send('got', confirmed ?? 'nothing')
     this.#confirmIn(this.#mark && this.#mark !== confirmed && !this.#publisher.isPaused ? CONFIRM_INTERVAL : KEEP_ALIVE)
   }

@@ -33,6 +33,7 @@ export function isProtocol (line) {
 export function parseHandshake (line, verb) {
   const [protocol, found, ...words] = line.split(' ')
   if (protocol !== PROTOCOL) throw new Mismatch(`it speaks another version of ?resume than ${PROTOCOL}; upgrade the older server`)
+  if (found === 'refused') throw new Mismatch('it refused the request; its log says why')
   if (found !== verb) throw new Mismatch('it is the wrong kind of address; --from dials a --sub, and --to dials a --pub')
   return words
 }

@@ -3,6 +3,18 @@
 // Each run of a sender that has no store is a new one. Past this many, the one heard from longest ago is forgotten.
 const MOST_UPSTREAMS = 1024
 
+/** @typedef {{ name: string, address: string }} Dialled a `--from` */
+
+/** @param {string} key with which a `--to` has introduced itself @returns {string} its name as an upstream */
+export function senderUpstream (key) {
+  return `pub ${key}`
+}
+
+/** @param {Dialled} source @returns {string} its name as an upstream */
+export function dialledUpstream ({ name, address }) {
+  return name === address ? `from ${address}` : `from ${name} at ${address}`
+}
+
 /** @typedef {Positions['sinks'][number]} Place */
 
 /** How far this server has got in the feeds of others, and its sinks in its own. A store saves it, and fills it again. */
@@ -41,7 +53,22 @@ export class Ledger {
   advance (upstream, mark) {
     this.#upstreams.delete(upstream)
     this.#upstreams.set(upstream, mark)
-    if (this.#upstreams.size > MOST_UPSTREAMS) this.#upstreams.delete(String(this.#upstreams.keys().next().value))
+    if (this.#upstreams.size <= MOST_UPSTREAMS) return
+    this.#upstreams.delete(String([...this.#upstreams.keys()].find((other) => other.startsWith(senderUpstream('')))))
+  }
+
+  /**
+   * Gives a `--from` the position of an earlier one with its name, or else its address, that is no longer given.
+   * @param {Dialled} source @param {Dialled[]} present all that are given now
+   */
+  inherit (source, present) {
+    const upstream = dialledUpstream(source)
+    if (this.#upstreams.has(upstream)) return
+    const orphans = [...this.#upstreams.keys()].filter((other) => other.startsWith('from ') && !present.map(dialledUpstream).includes(other))
+    const earlier = orphans.find((other) => other.startsWith(`from ${source.name} at `)) ?? orphans.find((other) => other.endsWith(` ${source.address}`))
+    if (!earlier) return
+    this.advance(upstream, String(this.#upstreams.get(earlier)))
+    this.#upstreams.delete(earlier)
   }
 
   /** A sink is the same one if its name or its address is. Each place is given out once. @param {string} name @param {string} address */
