@@ -109,9 +109,8 @@ export class Endpoints {
     const { stopped, closed } = open.close(timeout, () => this.#hub.flush())
     this.#closing.add(closed)
     const forget = () => {
-      const { name } = open.endpoint
       this.#closing.delete(closed)
-      if (![...this.all].some(({ endpoint }) => endpoint.name === name)) this.#services.counters.droppedAt.delete(name)
+      this.#services.counters.keepOnly([...this.all].map(({ endpoint }) => endpoint.name))
     }
     closed.then(forget, forget)
     return { stopped, closed }
@@ -121,7 +120,7 @@ export class Endpoints {
   async closeAll (closeHub) {
     const handles = this.#handles()
     this.#hub.windDown()
-    await Promise.all(handles.map((handle) => handle.stop?.(true)))
+    await Promise.all([this.#cluster?.stop?.(), ...[...this.all].map((open) => open.stop(true))])
     await closeHub()
     await Promise.all([...handles.map((handle) => handle.close?.()), ...this.#closing])
   }

@@ -93,6 +93,12 @@ export class OpenEndpoint {
     else this.handle.reconfigure?.()
   }
 
+  /** Takes no more clients, and lets its publishers finish. */
+  async stop (isShutdown = false) {
+    this.#stopHoldingBack?.()
+    await this.handle.stop?.(isShutdown)
+  }
+
   /**
    * Shuts it down while the rest of the server runs.
    * @param {number} timeout milliseconds that its subscribers get to take their backlog
@@ -100,8 +106,7 @@ export class OpenEndpoint {
    * @returns {{ stopped: Promise<void>, closed: Promise<void> }} the first resolves once its port is free
    */
   close (timeout, flush) {
-    this.#stopHoldingBack?.()
-    const stopped = Promise.resolve(this.handle.stop?.()).then(() => this.input?.close())
+    const stopped = this.stop().then(() => this.input?.close())
     const closed = stopped.then(async () => {
       flush()
       await this.view?.close(timeout)

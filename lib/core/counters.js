@@ -87,9 +87,11 @@ export class Counters extends EventEmitter {
     this.#later(() => this.emit('close', reason, incident))
   }
 
-  /** @param {number} bytes that a sink is being sent a second time */
-  countResent (bytes) {
-    this.bytesResent += bytes
+  /** Forgets the figures of addresses that a reload has removed. @param {string[]} names of those that are left */
+  keepOnly (names) {
+    for (const figures of [this.droppedAt, this.filters]) {
+      for (const name of figures.keys()) if (!names.includes(name)) figures.delete(name)
+    }
   }
 
   /** @param {Notice} notice @param {Incident} incident */

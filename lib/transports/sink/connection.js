@@ -135,7 +135,7 @@ export class SinkConnection {
     if (allowed === 0) return 0
     if (allowed < kept.length) [lines, kept] = [lines.subarray(0, offsetAfter(lines, kept, allowed, this.#endpoint.delimiter)), kept.subarray(0, allowed)]
 
-    this.#counters.countResent(Math.min(kept.length, this.#window.noteWrite(position, lines.length)))
+    this.#counters.bytesResent += Math.min(kept.length, this.#window.noteWrite(position, lines.length))
     this.#keepRecalled(position)
     this.#sent.add(position, lines, kept)
     this.#subscriber.send(kept, position, this.#progress)
