@@ -27,6 +27,7 @@ export function checkCombination (config, given, isCode) {
   checkBauds(endpoints.filter(({ scheme }) => scheme === 'serial'))
   checkHttp(config, isCode)
   checkLocks(config, endpoints)
+  if (!isCode) checkLocksAreUsed(config)
   if (config.splitter === 'raw') checkRaw(config, endpoints)
 
   for (const endpoint of endpoints) {
@@ -124,6 +125,15 @@ function checkLocks (config, endpoints) {
     `${datagrams && nameOf(datagrams)} would bypass --pub-token-file, since a datagram carries no token; guard it with an ?allow of its own`)
   refuse(config.authorize && datagrams,
     `${datagrams && nameOf(datagrams)} would bypass authorize, since a datagram is no connection; guard it with an ?allow of its own`)
+}
+
+/** Only a listener checks who comes. @param {Config} config */
+function checkLocksAreUsed (config) {
+  for (const side of /** @type {const} */ (['pub', 'sub'])) {
+    const listeners = config.endpoints.filter(({ flag, scheme, publishes }) => scheme !== 'stdio' && (flag === side || (flag === 'http' && (side === 'sub' || publishes))))
+    refuse(config[`${side}TokenFile`] && listeners.length === 0, `--${side}-token-file guards nothing, since there is no --${side} to connect to; leave it out`)
+    refuse(config[`${side}Allow`].length > 0 && listeners.every(({ path }) => path), `--${side}-allow guards nothing, since no --${side} is on a port; leave it out`)
+  }
 }
 
 /** @param {Config} config @param {Endpoint[]} endpoints */

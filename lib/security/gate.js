@@ -157,7 +157,7 @@ export class Gate {
 
   /** @param {Client} client @param {(client: Client) => void} serve */
   async #handshake (client, serve) {
-    const { role, proxy, isSecure, readsToken, delimiter } = client.endpoint
+    const { role, proxy, isSecure, readsToken, delimiter, sourceDelimiter } = client.endpoint
     const { handshakeTimeout } = this.#config
     /** @type {typeof STEPS[keyof STEPS]} */
     let step = STEPS.proxy
@@ -177,7 +177,7 @@ export class Gate {
         step = STEPS.token
         if (mayBeHealthCheck) await peekByte(client.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
         if (mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
-        if (readsToken || this.locks.tokensFor(client.endpoint, role)) token = await readTokenLine(client.socket, delimiter)
+        if (readsToken || this.locks.tokensFor(client.endpoint, role)) token = await readTokenLine(client.socket, delimiter, sourceDelimiter)
         if (this.locks.checkToken(client.endpoint, role, token) === undefined) throw new Error('its first line is not a known token')
 
         step = STEPS.hook

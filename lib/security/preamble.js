@@ -2,6 +2,8 @@
 import { Deadline } from '../core/deadline.js'
 import { ClientDisconnected } from '../errors.js'
 
+const [LF, CR] = [0x0a, 0x0d]
+
 export const LONGEST_TOKEN = 1024
 // Room for a BOM, spaces and CRLF around it.
 const LONGEST_LINE = LONGEST_TOKEN + 16
@@ -73,12 +75,16 @@ export function peekByte (socket, timeout) {
   return readPreamble(socket, (bytes) => ({ length: 0, value: bytes.at(0) }), timeout)
 }
 
-/** @param {Socket} socket @param {number} delimiter ends the line, as LF and the end of the stream do */
-export function readTokenLine (socket, delimiter) {
+/**
+ * @param {Socket} socket @param {number} delimiter ends the line, as LF and the end of the stream do
+ * @param {number} [sourceDelimiter] ends it too. If that is CR, a CRLF is one line end.
+ */
+export function readTokenLine (socket, delimiter, sourceDelimiter) {
   return readPreamble(socket, (bytes, isFinal) => {
     const head = bytes.subarray(0, LONGEST_LINE + 1)
-    const end = head.findIndex((byte) => byte === 0x0a || byte === delimiter)
-    if (end !== -1) return { length: end + 1, value: head.toString('utf8', 0, end).trim() }
+    const end = head.findIndex((byte) => byte === LF || byte === delimiter || byte === sourceDelimiter)
+    const isCrlf = sourceDelimiter === CR && bytes[end] === CR && bytes[end + 1] === LF
+    if (end !== -1) return { length: end + (isCrlf ? 2 : 1), value: head.toString('utf8', 0, end).trim() }
     if (head.length > LONGEST_LINE) throw new Error(`its first line is too long for a token, over ${LONGEST_TOKEN} bytes`)
     return isFinal ? { length: head.length, value: head.toString().trim() } : undefined
   })
