@@ -21,27 +21,23 @@ const V8_FLAGS = '--heap-growing-percent=500'
  */
 export async function main (args, env, releaseHangUps) {
   // If the event loop should ever run dry before the work is done, that must not look like success.
-  process.exitCode = 1
+  const onRunDry = () => { process.exitCode = 1 }
+  process.on('beforeExit', onRunDry)
   try {
     const { flags, configFile = env.PUBSUB_CONFIG, isCheck, output } = await parseArguments(args)
-    if (output) return print(output)
+    if (output) return console.log(output)
     const readConfig = () => resolveConfig([flags, readEnvironment(env), ...(configFile ? [readConfigFile(configFile)] : [])])
     const config = readConfig()
-    if (isCheck) return print(await (await import('./check.js')).check(config))
+    if (isCheck) return console.log(await (await import('./check.js')).check(config))
     await run(new Runtime(config, await createLogger(config.logLevel)), configFile ? unlessPipe(configFile, readConfig) : undefined, releaseHangUps)
-    process.exitCode = 0
   } catch (error) {
     if (!(error instanceof PubsubError)) throw error
     console.error(`pubsub: ${causeOf(error)}`)
     process.exitCode = error.code === 'ERR_PUBSUB_USAGE' ? 2 : 1
+  } finally {
+    process.off('beforeExit', onRunDry)
   }
   exitSoon()
-}
-
-/** @param {string} text all that was asked for */
-function print (text) {
-  console.log(text)
-  process.exitCode = 0
 }
 
 /**

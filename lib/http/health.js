@@ -30,7 +30,7 @@ export function serveHealth ({ report, labels }) {
 function whySilent ({ publishers, pausedPublishers, unfinishedBytes, links }) {
   const down = links.find(({ role, connected }) => role !== 'to' && !connected)
   if (pausedPublishers > 0) return 'publishers are paused, waiting for subscribers'
-  if (down) return `${down.role === 'from' ? 'the source' : 'the cluster'} ${down.name ?? down.address} is not connected`
+  if (down) return `${down.role === 'cluster' ? 'the cluster' : 'the source'} ${down.name ?? down.address} is not connected`
   if (unfinishedBytes > 0) return 'bytes have come with no line end'
   return publishers > 0 ? 'publishers are connected, but no line of theirs has entered the feed' : 'no publisher is connected'
 }

@@ -58,7 +58,7 @@ export function logStop (logger, { bytesIn, bytesOut, drops, closes }) {
   logger.info({
     bytesIn,
     bytesOut,
-    drops: Object.fromEntries(Object.entries(drops).filter(([, { bytes }]) => bytes > 0)),
+    drops: Object.fromEntries(Object.entries(drops).filter(([, { count }]) => count > 0)),
     closes: Object.fromEntries(Object.entries(closes).filter(([, count]) => count > 0))
   }, 'stopped')
 }

@@ -89,7 +89,9 @@ export class ResendWindow {
       const cause = 'the lines of its ?resend no longer fitted in --max-lag; raise that'
       this.#subscriber.drop('undelivered', 0, cause)
       const incident = { role: /** @type {const} */ ('subscriber'), peer, endpoint: view.name, bytes: 0, cause }
-      this.#log.warn(`resending to ${peer}`, { reason: 'undelivered', incident, describe: () => `sink ${peer} may have lost lines: ${cause}` })
+      const describe = () => `sink ${peer} may have lost lines: ${cause}`
+      // This may be the middle of a flush, and a program's logger may publish.
+      process.nextTick(() => this.#log.warn(`resending to ${peer}`, { reason: 'undelivered', incident, describe }))
     }
     this.#hasBroken = false
     this.#passedOn = Math.max(this.#passedOn, position)
