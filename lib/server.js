@@ -10,7 +10,7 @@ import { PubsubError, usageError } from './errors.js'
 import { readObject } from './library/arguments.js'
 import { relayEvents } from './library/events.js'
 import { preloadFilter } from './library/filter.js'
-import { Loops } from './library/loops.js'
+import { Loops } from './library/subscription-loops.js'
 import { Mounting } from './library/mounting.js'
 import { Publishing } from './library/publish.js'
 import { Subscriptions } from './library/subscribe.js'
@@ -103,7 +103,12 @@ export class Server extends EventEmitter {
   reload (options) {
     if (options === undefined) return this.#reloader.reloadFiles()
     const { logger, signal, ...values } = readObject(options, (kind) => `reload takes the whole new set of options, or nothing, and got ${kind}`)
-    return this.#reloader.reload(() => preloadFilter(resolveOptions(values)))
+    return this.#reloader.reload(() => preloadFilter(resolveOptions(values))).then((addresses) => {
+      // Without a level the program's logger decides, so giving the default level is a change too.
+      const { log, config } = this.#runtime
+      if (log.logger && values.logLevel) log.logger.level = config.logLevel
+      return addresses
+    })
   }
 
   close () {

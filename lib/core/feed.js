@@ -37,7 +37,7 @@ export class Feed {
   isFlushDue = false
   #isFlushing = false
   #retainers = 0
-  /** @type {unknown} whose read was the last, and how many in a row were */
+  /** @type {unknown} the publisher that made the last read, and how many consecutive reads it has made */
   #lastSource
   #streak = 0
 
@@ -57,11 +57,6 @@ export class Feed {
   /** Where the lines begin that are kept for readers who may ask for them. */
   get keptFrom () {
     return Math.min(this.#keptInMemory(), this.archive?.start ?? Infinity)
-  }
-
-  /** A reader with more lag than this is behind. */
-  get behindAt () {
-    return Math.max(this.limits.behindAt, this.archive?.reach ?? 0)
   }
 
   /** The position after the last line that was pushed, flushed or not. */
@@ -139,6 +134,16 @@ export class Feed {
     return () => { this.#watchers.delete(watcher) }
   }
 
+  /** @param {number} position of a reader @returns {number} where the lines that it needs, and that only memory holds, begin; Infinity if the store has them all */
+  firstUnstored (position) {
+    return this.archive ? this.archive.firstMissing(Math.max(position, this.backlog.start)) : position
+  }
+
+  /** A store lets a reader lag further, as long as it has the reader's lines. @param {number} position of the reader @param {number} lag */
+  isBehind (position, lag) {
+    return lag > this.limits.behindAt && (lag > (this.archive?.reach ?? 0) || this.firstUnstored(position) !== Infinity)
+  }
+
   /** @param {number} maxAge milliseconds @returns {number} where the lines that are no older begin */
   freshFrom (maxAge) {
     return Math.min(this.timeline.firstSince(performance.now() - maxAge), this.backlog.end)
@@ -155,7 +160,7 @@ export class Feed {
     return position < backlog.start ? position : Math.max(backlog.start, backlog.startOfLine(position, this.limits.delimiter))
   }
 
-  /** Keeps half of `maxLag` for readers who come back, which leaves them the other half. @returns {() => void} stops that */
+  /** Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its lag limit. @returns {() => void} stops that */
   retain () {
     this.#retainers++
     return () => { this.#retainers-- }
@@ -178,7 +183,7 @@ export class Feed {
     return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
   }
 
-  /** @param {number} end @returns {Feed} has the same lines before that position, in its replay too */
+  /** @param {number} end @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that */
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)

@@ -29,11 +29,10 @@ export class View {
   /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
   lastData = clock.read()
-  /** @type {ReturnType<typeof sharedSelect> | undefined} A branch cannot reach back into an archive, so with one this is used instead, unless the filter needs a replay of its own. */
+  /** @type {ReturnType<typeof sharedSelect> | undefined} The filter, when it runs as each subscriber reads. Used with a store, since a `Branch` holds only what is in memory. */
   select
 
   #source
-  #filtersInline
   /** @type {Branch | undefined} */
   #branch
   #parts
@@ -47,7 +46,7 @@ export class View {
   #scans = new Set()
   /** @type {Screen | undefined} keeps newcomers from lines in the replay that an edited filter rejects */
   #screen
-  /** The position in the source where it ends, once it is finishing. */
+  /** Set by `finish`: the position in the source after the last line that this view delivers. */
   #limit = Infinity
   /** @type {Promise<void> | undefined} */
   #finished
@@ -69,8 +68,8 @@ export class View {
     this.#parts = parts
     this.#audience = parts.audience
     this.#onGone = onGone
-    this.#filtersInline = source.archive !== undefined && !(hasOwnReplay && source.replay)
-    if (select && this.#filtersInline) this.select = sharedSelect(select)
+    // Only a branch can replay the last lines that a filter kept. It cannot reach back into the store.
+    if (select && source.archive && !(hasOwnReplay && source.replay)) this.select = sharedSelect(select)
     else if (select) this.#branchOff(start, select)
     this.#keepPast()
     this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
@@ -86,7 +85,7 @@ export class View {
     return this.#limit !== Infinity && this.unfiltered === 0
   }
 
-  /** Whether lines can pass without moving its positions, as they do when its filter has nobody to work for. */
+  /** True if the filter is skipped while nobody is connected. Matching lines can then be missing between two consecutive positions. */
   get canMissLines () {
     return this.#branch !== undefined && this.feed.replay === null && !this.policy.keepsPast
   }
@@ -161,7 +160,8 @@ export class View {
    *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
    */
   changeFilter (select, from) {
-    if (this.#filtersInline) {
+    // Its subscribers may be reading from the store, where a new branch could not follow them.
+    if (this.#source.archive && !this.#branch) {
       this.select = select && sharedSelect(select)
       return
     }

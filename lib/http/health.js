@@ -2,9 +2,9 @@
  * @import { Dependencies } from '../transports/transport.js'
  * @import { Handler } from './route.js'
  */
-import { causeOf } from '../errors.js'
 import { formatDuration } from '../options/units.js'
 import { positiveDuration } from '../options/values.js'
+import { readParameter } from './parameters.js'
 import { Refusal } from './refusal.js'
 
 /**
@@ -14,7 +14,7 @@ import { Refusal } from './refusal.js'
  */
 export function serveHealth ({ report, labels }) {
   return (_request, response, { url, isOperator }) => {
-    const limit = readLimit(url.searchParams.get('max-silence'))
+    const limit = readParameter(url, 'max-silence', positiveDuration) ?? Infinity
     const failure = report.storeFailure()
     if (failure) throw new Refusal(503, `the store cannot be written${isOperator ? `: ${failure}` : ''}`)
     const silence = report.silence()
@@ -26,20 +26,11 @@ export function serveHealth ({ report, labels }) {
   }
 }
 
-/** @param {string | null} text */
-function readLimit (text) {
-  try {
-    return text === null ? Infinity : positiveDuration(text, {})
-  } catch (error) {
-    throw new Refusal(400, `?max-silence: ${causeOf(error)}`)
-  }
-}
-
 /** @param {import('../public.js').Stats} stats */
 function whySilent ({ publishers, pausedPublishers, unfinishedBytes, links }) {
   const down = links.find(({ role, connected }) => role !== 'to' && !connected)
   if (pausedPublishers > 0) return 'publishers are paused, waiting for subscribers'
-  if (down) return `${down.role === 'from' ? 'the source' : 'the cluster'} ${down.name ?? down.address} is not connected`
+  if (down) return `${down.role === 'cluster' ? 'the cluster' : 'the source'} ${down.name ?? down.address} is not connected`
   if (unfinishedBytes > 0) return 'bytes have come with no line end'
   return publishers > 0 ? 'publishers are connected, but no line of theirs has entered the feed' : 'no publisher is connected'
 }

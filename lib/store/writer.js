@@ -5,7 +5,7 @@
  * @import { Log } from '../log/log.js'
  * @import { Segments } from './segments.js'
  */
-import { portionOf } from '../core/lines.js'
+import { messagesOf } from '../core/lines.js'
 import { systemCauseOf } from '../files.js'
 import { sinkPolicy } from '../options/policies.js'
 
@@ -70,9 +70,9 @@ export class Writer {
     for (const { end } = this.#feed.backlog; this.position < end;) await (this.#working ??= this.#work())
   }
 
-  /** Deletes what is too old, though no lines come. */
-  expire () {
-    if (this.#bounds.age) this.#working ??= this.#work()
+  /** Deletes what is too old, and tries a failed disk again, though no lines come. */
+  maintain () {
+    if (this.#bounds.age || this.failure) this.#working ??= this.#work()
   }
 
   async close () {
@@ -114,8 +114,8 @@ export class Writer {
     const buffers = this.#unwritten(this.segmentSize - Number(segments.current?.size))
     const length = buffers.reduce((sum, buffer) => sum + buffer.length, 0)
     await segments.prune(({ lastWrite }) => segments.bytes + length > size || Date.now() - lastWrite > age)
-    if (length === 0) return
-    await segments.append(buffers, length)
+    if (length > 0) await segments.append(buffers, length)
+    else if (this.failure) await segments.probe()
     this.position += length
     if (this.failure) this.#services.log.logger?.info('--store is being written again')
     this.failure = undefined
@@ -132,7 +132,7 @@ export class Writer {
     const { backlog, limits } = this.#feed
     const buffers = []
     for (let at = this.position; at < Math.min(backlog.end, this.position + room) && buffers.length < MOST_BUFFERS;) {
-      const lines = portionOf(backlog.read(at), this.position + room - at, limits.delimiter)
+      const lines = messagesOf(backlog.read(at), this.position + room - at, limits)
       buffers.push(lines)
       at += lines.length
     }

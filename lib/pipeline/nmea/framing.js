@@ -1,13 +1,10 @@
-/**
- * @import { Counters } from '../../core/counters.js'
- * @import { Framing, FramingOutput } from './framing.js'
- */
-import { TAG_BLOCKS } from '../nmea-messages.js'
-import { Carry } from './carry.js'
-import { Holder } from './holder.js'
-import { Patience } from './patience.js'
+/** @import { Framing, FramingOutput } from '../framing.js' */
+import { TAG_BLOCKS } from './messages.js'
+import { Carry } from '../carry.js'
+import { Holder } from './reassembler.js'
+import { Patience } from '../silence-timer.js'
 import { endsInChecksum, lengthWithFields, REACH, sentenceBefore } from './sentences.js'
-import { BOM, bytesOf } from './text.js'
+import { BOM, bytesOf } from '../latin1.js'
 
 const SENTENCE = new RegExp(`^(?:${BOM})?${TAG_BLOCKS}[$!]`)
 // Nearly every line is like this, and has no place at which it could be cut.
@@ -25,11 +22,10 @@ const PATIENCE = 500
  * NMEA 0183. Each sentence goes out with CRLF, and so does whatever lies between two. The sentences of one message go
  * out in one emit.
  * @param {FramingOutput} output
- * @param {{ maxLine: number, name?: string }} endpoint
- * @param {Counters} counters
+ * @param {{ maxLine: number }} limits
  * @returns {Framing}
  */
-export function createFraming (output, { maxLine, name }, counters) {
+export function createFraming (output, { maxLine }) {
   const holder = new Holder((lines) => { ready += lines }, emit, output.isPaused)
   const patience = new Patience(PATIENCE, output.isPaused, () => {
     endLine()
@@ -39,7 +35,7 @@ export function createFraming (output, { maxLine, name }, counters) {
   const older = new Carry()
   let olderHasSentence = false
   let recent = ''
-  /** If the line begins with a confirmed sentence, and it is still open what goes with that: where its checksum ends. */
+  /** If the line starts with a sentence whose checksum is right, and extra fields may still follow: the offset after that checksum. Otherwise 0. */
   let confirmed = 0
   let ready = ''
   /** Whether a datagram has ended, or padding has come, since the last byte of the line. */
@@ -63,7 +59,7 @@ export function createFraming (output, { maxLine, name }, counters) {
 
   /** @param {string} text what follows `older` @returns {boolean} whether the line, with the CR that it will get, is within the limit */
   function fits (text) {
-    if (isSkipping) counters.add('line-too-long', 0, text.length, name)
+    if (isSkipping) output.dropMore('line-too-long', text.length)
     else if (older.length + text.length < maxLine) return true
     else output.drop('line-too-long', older.take().length + text.length)
     isSkipping = true

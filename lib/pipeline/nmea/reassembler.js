@@ -1,13 +1,13 @@
-/** @import { Part } from '../nmea-messages.js' */
+/** @import { Part } from './messages.js' */
 import { Deadline } from '../../core/deadline.js'
-import { MOST_BYTES, MOST_LINES, partsOf } from '../nmea-messages.js'
+import { MOST_BYTES, MOST_LINES, partsOf } from './messages.js'
 
 const PATIENCE = 1000
 
 /**
  * @typedef {object} Held
  * @property {string} line
- * @property {boolean} isTied a message has parts both up to here and after here
+ * @property {boolean} isTied a multi-part message spans this line and the next, so the two must be emitted together
  * @property {Message[]} begins
  */
 

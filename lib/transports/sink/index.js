@@ -1,16 +1,16 @@
 /**
- * @import { DropReason } from '../public.js'
- * @import { Endpoint } from '../options/endpoint.js'
- * @import { Connection, Dependencies, Dialler, Handle } from './transport.js'
+ * @import { DropReason } from '../../public.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { Connection, Dependencies, Dialler, Handle } from '../transport.js'
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { randomId } from '../core/lineage.js'
-import { causeOf, PubsubError } from '../errors.js'
-import { formatAddress } from '../options/address.js'
-import { formatDuration, formatSize } from '../options/units.js'
-import { Reconnector, Refusal } from './reconnect.js'
-import { ResendWindow } from './resend.js'
-import { SinkConnection } from './sink-connection.js'
+import { randomId } from '../../core/lineage.js'
+import { causeOf, PubsubError } from '../../errors.js'
+import { formatAddress } from '../../options/address.js'
+import { formatDuration, formatSize } from '../../options/units.js'
+import { Reconnector, Refusal } from '../reconnect.js'
+import { ResendWindow } from './resend-window.js'
+import { SinkConnection } from './connection.js'
 
 /** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts */
 
@@ -39,9 +39,9 @@ export class Sink {
   #key
   /** @type {Promise<unknown> | undefined} the one connection of standard output */
   #piping
-  /** @type {number | undefined} where its last connection left it, if it was closed during that */
+  /** @type {number | undefined} the position to save, if the sink was closed while connected */
   #lastPlace
-  /** @type {NodeJS.Timeout | undefined} set once it is only to finish its connection, since the store keeps the rest */
+  /** @type {NodeJS.Timeout | undefined} set at a shutdown with a store: the sink ends its present connection, and leaves its backlog on disk for the next run */
   #stopping
 
   /** @param {Dialler} dialler @param {Parts} parts */
@@ -87,11 +87,10 @@ export class Sink {
     this.#connection?.outlet?.reopen?.()
   }
 
-  /** Without a store it dials on, since a sink that is down may still come back in time for its backlog. */
+  /** Unless the store has its backlog it dials on, since a sink that is down may still come back in time. */
   stop (isShutdown = false) {
     if (!isShutdown) return this.#unfollow()
-    if (!this.#parts.ledger.isStored) return
-    this.#subscriber.noteSaved()
+    if (!this.#subscriber.leaveBacklogInStore(this.#place)) return
     // In time to end between two lines, rather than be cut off in the middle of one.
     this.#stopping = setTimeout(() => this.#connection?.leave(), this.#parts.current().shutdownTimeout / 2)
     if (!this.#connection) this.#subscriber.close('shutdown')
@@ -107,6 +106,10 @@ export class Sink {
 
   loss () {
     if (this.#ended) return this.#ended.failure?.message
+    const { archive, backlog } = this.#subscriber.cursor.feed
+    // The store's last writes come after the sink has stopped.
+    const missing = this.#stopping ? backlog.end - Number(archive?.firstMissing(this.#place)) : 0
+    if (missing > 0) this.#lost ??= { bytes: missing, why: 'the end of its backlog could not be written to the store' }
     if (!this.#lost && (!this.#window.isInDoubt || this.#stopping)) return undefined
     const { bytes, why } = this.#lost ?? { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
     return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`

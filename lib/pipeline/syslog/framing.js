@@ -1,12 +1,11 @@
 /**
- * @import { Counters } from '../../core/counters.js'
- * @import { Framing, FramingOutput } from './framing.js'
- * @import { Trailer } from './syslog-ends.js'
+ * @import { Framing, FramingOutput } from '../framing.js'
+ * @import { Trailer } from './message-ends.js'
  */
-import { Carry } from './carry.js'
-import { Patience } from './patience.js'
-import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './syslog-ends.js'
-import { BOM, bytesOf, escaped } from './text.js'
+import { Carry } from '../carry.js'
+import { Patience } from '../silence-timer.js'
+import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './message-ends.js'
+import { BOM, bytesOf, escaped } from '../latin1.js'
 
 // What may lie between messages, and then what may be an octet count, and a priority.
 const HEAD = new RegExp(String.raw`(?:[\0\r\n]|${BOM})*(?=([1-9]\d{0,8} )?(<\d{1,3}>)?)`, 'y')
@@ -21,13 +20,12 @@ const PATIENCE = 250
 
 /**
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
- * Each message becomes one line. A sender's habit is trusted, and a departure from it must be borne out by what follows.
+ * Each message becomes one line. The first message shows whether the sender uses octet counts. A later message in the other form is accepted only if the bytes after it confirm that.
  * @param {FramingOutput} output
- * @param {{ delimiter: number, maxLine: number, name?: string }} endpoint
- * @param {Counters} counters
+ * @param {{ delimiter: number, maxLine: number }} limits
  * @returns {Framing}
  */
-export function createFraming (output, { delimiter, maxLine, name }, counters) {
+export function createFraming (output, { delimiter, maxLine }) {
   const ending = String.fromCharCode(delimiter)
   const longest = maxLine + TRAILER
   const carry = new Carry()
@@ -82,7 +80,7 @@ export function createFraming (output, { delimiter, maxLine, name }, counters) {
   function skip (text, rest) {
     const end = typeof rest === 'number' ? rest : text.search(rest) + 1 || Infinity
     const bytes = Math.min(end, text.length)
-    if (skipping) counters.add('line-too-long', 0, bytes, name)
+    if (skipping) output.dropMore('line-too-long', bytes)
     else output.drop('line-too-long', bytes)
     skipping = typeof rest === 'number' ? rest - bytes : end > bytes ? rest : 0
     return bytes

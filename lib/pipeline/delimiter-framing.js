@@ -1,5 +1,5 @@
 /** @import { Framing, FramingOutput } from './framing.js' */
-import { bytesOf, escaped } from './text.js'
+import { bytesOf, escaped } from './latin1.js'
 
 /**
  * Gives a source's lines the server's line end in place of their own. Inside a line the server's would cut it in two,
@@ -27,7 +27,7 @@ export function createFraming (output, { delimiter, sourceDelimiter }) {
       if (endsMessage && !text.endsWith(theirs)) text += theirs
 
       undecided = text.endsWith(ours) ? ours : ''
-      // So is ours followed by theirs.
+      // The server's delimiter followed by the source's also counts as one line end.
       text = text.slice(0, text.length - undecided.length).replaceAll(ours + theirs, theirs)
       output.emit(bytesOf(escaped(text, ours).replaceAll(theirs, ours)))
     },

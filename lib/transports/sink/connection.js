@@ -1,14 +1,14 @@
 /**
- * @import { Counters } from '../core/counters.js'
- * @import { Subscriber } from '../core/subscriber.js'
- * @import { Endpoint } from '../options/endpoint.js'
- * @import { ResendWindow } from './resend.js'
- * @import { Connection, Ending, SinkOutlet, SinkProgress } from './transport.js'
+ * @import { Counters } from '../../core/counters.js'
+ * @import { Subscriber } from '../../core/subscriber.js'
+ * @import { Endpoint } from '../../options/endpoint.js'
+ * @import { ResendWindow } from './resend-window.js'
+ * @import { Connection, Ending, SinkOutlet, SinkProgress } from '../transport.js'
  */
-import { Deadline } from '../core/deadline.js'
-import { messagesOf } from '../core/lines.js'
-import { formatSize } from '../options/units.js'
-import { Throttle } from './rate.js'
+import { Deadline } from '../../core/deadline.js'
+import { messagesOf } from '../../core/lines.js'
+import { formatSize } from '../../options/units.js'
+import { Throttle } from './throttle.js'
 import { offsetAfter, SentLines } from './sent-lines.js'
 
 // With a store, a write that a shutdown cuts short is repeated whole by the next run.
@@ -26,7 +26,7 @@ export class SinkConnection {
   /** @type {Throttle | undefined} */
   #throttle
   #sent
-  /** Bytes of the write in flight, which the subscriber forgets when it closes, and those before it that were not read. */
+  /** `#inFlight` copies `subscriber.inFlight`, which `close` resets. `#unread` is the bytes of earlier writes that the far end did not get. */
   #inFlight = 0
   #unread = 0
   #isOver = false
@@ -135,7 +135,7 @@ export class SinkConnection {
     if (allowed === 0) return 0
     if (allowed < kept.length) [lines, kept] = [lines.subarray(0, offsetAfter(lines, kept, allowed, this.#endpoint.delimiter)), kept.subarray(0, allowed)]
 
-    this.#counters.countResent(Math.min(kept.length, this.#window.noteWrite(position, lines.length)))
+    this.#counters.bytesResent += Math.min(kept.length, this.#window.noteWrite(position, lines.length))
     this.#keepRecalled(position)
     this.#sent.add(position, lines, kept)
     this.#subscriber.send(kept, position, this.#progress)
