@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import semver from 'semver'
-import t from 'tap'
 import { ROOT } from './helpers/command.js'
+import t from './helpers/tap.js'
 
 const read = (name) => JSON.parse(readFileSync(join(ROOT, name), 'utf8'))
 const { engines, overrides = {} } = read('package.json')

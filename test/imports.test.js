@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import t from 'tap'
 import { SCHEMES } from '../lib/options/schemes.js'
 import { ROOT } from './helpers/command.js'
+import t from './helpers/tap.js'
 
 const LIB = join(ROOT, 'lib')
 

@@ -1,5 +1,5 @@
-import t from 'tap'
 import { broadcastOf, bytesOfIp, ipOfBytes, isLoopback, isMulticast } from '../lib/network.js'
+import t from './helpers/tap.js'
 
 t.test('an address is classed the same however it is spelled, and a name is no address', async (t) => {
   const loopback = ['127.0.0.1', '127.255.0.9', '::1', '0:0:0:0:0:0:0:1', '::ffff:127.0.0.1', '::FFFF:7f00:1']

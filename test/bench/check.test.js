@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
-import t from 'tap'
 import { deliversWholeLines, findBreach, ignoresCuts, keepsBytes, keepsNoBlock, keepsPublishersApart } from '../../bench/splitters/contract.js'
 import { findLengthPrefix, piecesPerLine, whyUncountable } from '../../bench/splitters/fit.js'
 import { findHeldLine, findLateDelivery, findSilence, makeSamples } from '../../bench/splitters/losses.js'
@@ -9,6 +8,7 @@ import * as builtIn from '../../lib/splitters/all.js'
 import traces from '../fixtures/traces.js'
 import { bench } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 const search = (rule, create) => findBreach(rule, create, { seed: 1, runs: 100 })
 

@@ -1,10 +1,10 @@
-import t from 'tap'
 import { renderText } from '../../bench/report/index.js'
 import { sharesOf } from '../../bench/splitters/shares.js'
 import { estimate } from '../../bench/report/contrast.js'
 import { ratiosToPeers } from '../../bench/report/ratios.js'
 import { WORKLOADS } from '../../bench/harness/workloads.js'
 import { savedResult } from './helpers.js'
+import t from '../helpers/tap.js'
 
 /** Fifteen rounds that cost about so many microseconds a line. */
 const about = (cost, figures) => Array.from({ length: 15 }, (_, round) => ({ cpuPerLine: cost * (1 + (round * cost) % 7 / 200), ...figures }))

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { ROOT, runCommand } from '../helpers/command.js'
+import t from '../helpers/tap.js'
 
 t.test('the help leads with the experiment, and loads no development package', async t => {
   const packages = Object.keys(JSON.parse(readFileSync(join(ROOT, 'package.json'))).devDependencies)

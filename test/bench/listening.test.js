@@ -1,5 +1,5 @@
-import t from 'tap'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('the listening line names the modes that the experiment compares, without a query', async t => {
   const modesOf = async options => (await startServer(t, options)).logs.find(({ msg }) => msg === 'listening')

@@ -1,5 +1,5 @@
-import t from 'tap'
 import { audit, lineOf } from '../../bench/soak/relay-audit.js'
+import t from '../helpers/tap.js'
 
 const ALL = [0, 1, 2, 3]
 const SPLICED = lineOf(1).slice(0, 64) + lineOf(2).slice(64)

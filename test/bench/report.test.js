@@ -1,7 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseHTML } from 'linkedom'
-import t from 'tap'
 import { renderHtml } from '../../bench/report/html.js'
 import { renderText, saveGraphs } from '../../bench/report/index.js'
 import { readResult } from '../../bench/report/result.js'
@@ -9,6 +8,7 @@ import { updatePage } from '../../bench/report/page.js'
 import { ratiosToPeers } from '../../bench/report/ratios.js'
 import { bench, savedResult } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 function save (t, content) {
   const path = join(makeFolder(t), 'result.json')

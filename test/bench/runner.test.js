@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { figuresOf } from '../../bench/harness/figures.js'
 import { Meter } from '../../bench/harness/meter.js'
 import { runRounds } from '../../bench/harness/rounds.js'
@@ -11,6 +10,7 @@ import { remote } from '../../bench/servers/remote.js'
 import { yardstick } from '../../bench/servers/yardstick.js'
 import { BRIEFLY, faultyServer, NEEDS_C, SMALL } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 3
 

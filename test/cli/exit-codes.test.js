@@ -1,12 +1,12 @@
 // A run exits 0 only if its sinks got what they were owed. `transports/sinks.test.js` has what holds for every sink.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines, Reader } from '../helpers/clients.js'
 import { spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { openUdp, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const command = WITHOUT_COVERAGE
 const complaintOf = ({ stderr }) => splitLines(stderr.text).filter((line) => !line.startsWith('{')).join('')

@@ -1,9 +1,9 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { parseArguments } from '../../lib/cli/arguments.js'
 import { readConfigFile, readEnvironment } from '../../lib/cli/sources.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { flagOf, OPTIONS } from '../../lib/options/table.js'
+import t from '../helpers/tap.js'
 
 async function configure (line, env = {}) {
   const { flags, configFile } = await parseArguments(line.match(/\S+/g) ?? [])

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { BIN, ROOT, runCommand, spawnCommand, startCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 import { NEEDS_PROC, suspend, WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
+import t from '../helpers/tap.js'
 import { needs, NEEDS_SCRIPT } from '../helpers/tools.js'
 
 const FREE_PORTS = ['--pub', '0', '--sub', '0']

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { Reader } from '../helpers/clients.js'
 import { BIN, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 3
 

@@ -1,5 +1,5 @@
-import t from 'tap'
 import { BIN, runCommand } from '../helpers/command.js'
+import t from '../helpers/tap.js'
 
 // These versions print an ExperimentalWarning, which is no JSON, when an ES module is required.
 const AS_22_12 = `

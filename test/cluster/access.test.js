@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { nkeys } from '@nats-io/transport-node'
-import t from 'tap'
 import { natsServers } from '../../lib/options/nats-url.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { until } from '../helpers/clients.js'
@@ -9,6 +8,7 @@ import { startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 async function assertShares (t, cluster, options) {
   const [here, there] = [await startMember(t, cluster, options), await startMember(t, cluster, options)]

@@ -1,8 +1,8 @@
-import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { droppedBytes, sealedLine, splitLines } from '../helpers/far-ends.js'
 import { keepPublishing } from '../helpers/load.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
+import t from '../helpers/tap.js'
 
 const hasLogged = (pattern) => ({ logs }) => logs.some(({ msg }) => pattern.test(msg))
 

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { connectBystander, NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
+import t from '../helpers/tap.js'
 
 for (const [config, query] of [['', ''], ['max_payload: 4096', '?max-payload=4KiB']]) {
   t.test(`a leaf node that takes less than our node gets every line, with "${config}"`, NEEDS_NATS, async (t) => {

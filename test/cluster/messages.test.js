@@ -1,11 +1,11 @@
 import fc from 'fast-check'
-import t from 'tap'
 import { encodeMessage, LONGEST_HEADER, piecesOf } from '../../lib/cluster/message.js'
 import { Receiver } from '../../lib/cluster/receiver.js'
 import { until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { createHub, policyOf } from '../helpers/hub.js'
 import { connectBystander, NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
+import t from '../helpers/tap.js'
 
 function startReceiver () {
   const hub = createHub({ flush: 'each', maxLine: 1000, maxLag: 1e6 })

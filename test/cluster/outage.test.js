@@ -1,8 +1,8 @@
-import t from 'tap'
 import { closed, numberedLines, until } from '../helpers/clients.js'
 import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const FLOOD = numberedLines(100_000)
 

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, faultsIn, sealedLine, splitLines } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats, startNatsCluster } from '../helpers/nats.js'
+import t from '../helpers/tap.js'
 
 t.test('on three NATS nodes, with publishers on three servers, every subscriber gets every line once', NEEDS_NATS, async (t) => {
   const nodes = await startNatsCluster(t)

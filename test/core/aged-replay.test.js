@@ -1,8 +1,8 @@
-import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { HOUR, skipTime } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { eventsOf, startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 const AGING = '0?max-age=1h'
 

@@ -1,8 +1,8 @@
-import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const LIMITS = { maxLine: 100_000, maxLag: 400_000 }
 const FRAMINGS = ['', 'framing=syslog', 'framing=nmea', 'delimiter=cr']

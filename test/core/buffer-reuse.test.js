@@ -1,11 +1,11 @@
 // The feed writes over a large batch's buffer once all have had it. Nobody who still holds one may notice.
 import { PassThrough } from 'node:stream'
-import t from 'tap'
 import { StreamOutlet } from '../../lib/transports/stream-outlet.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
 import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 const BATCH = 20_000
 const LINES = numberedLines(8000, 1000)

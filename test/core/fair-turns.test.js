@@ -1,12 +1,12 @@
 // The clock stands still, and each test says which steps take time. So nothing depends on the speed of the machine.
 import { once } from 'node:events'
-import t from 'tap'
 import { TURN, Turns } from '../../lib/core/turns.js'
 import { Pipeline } from '../../lib/pipeline/pipeline.js'
 import { connect, numberedLines, until } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 const SECOND = 1000
 const FILTER = '?match=needle'

@@ -1,5 +1,5 @@
-import t from 'tap'
 import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
+import t from '../helpers/tap.js'
 
 const fail = () => { throw new Error('broken') }
 

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { cutEvery } from '../helpers/blocks.js'
 import { closed, connect, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const latin1 = (text) => Buffer.from(text, 'latin1')
 

@@ -1,10 +1,10 @@
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { NEEDS_NATS, startMember, startNats } from '../helpers/nats.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 // Several times what the kernel buffers between two sockets.
 const FILE = numberedLines(16_000, 1000)

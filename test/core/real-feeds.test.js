@@ -1,8 +1,8 @@
-import t from 'tap'
 import { cutAt } from '../helpers/blocks.js'
 import { closed, connect, write } from '../helpers/clients.js'
 import { FEEDS, recordedFeeds, seeded } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)))
 const linesOf = (bytes) => bytes.toString('latin1').match(/[^\n]*\n/g)

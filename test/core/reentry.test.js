@@ -1,8 +1,8 @@
 // A logger is the user's code, and may call the server back at the moment of any drop or cut.
 import { pino } from 'pino'
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 /** A server whose logger calls back once, at the first entry with this reason. */
 async function startCallingBack (t, reason, callBack, options) {

@@ -1,10 +1,10 @@
 import fc from 'fast-check'
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { HOUR, skipTime, stopClock } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('a newcomer gets the last lines, then the live feed', async (t) => {
   const server = await startServer(t, { replay: 3 })

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { TURN } from '../../lib/core/turns.js'
 import { numberedLines, until } from '../helpers/clients.js'
 import { createHub, policyOf } from '../helpers/hub.js'
+import t from '../helpers/tap.js'
 
 const MAX_LAG = 64 * 1024
 const BATCH = numberedLines(40, 100)

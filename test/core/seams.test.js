@@ -1,5 +1,5 @@
-import t from 'tap'
 import { addPublisher, addReader, createHub } from '../helpers/hub.js'
+import t from '../helpers/tap.js'
 
 /** Records that end in `;`. */
 function createFraming ({ emit, hold, drop }) {

@@ -1,8 +1,8 @@
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 t.test('what paused publishers had sent is delivered, even past a frozen wait subscriber', async (t) => {
   const settings = { slowSubscriber: 'wait', maxLine: 100, maxLag: '64KiB', shutdownTimeout: 1000 }

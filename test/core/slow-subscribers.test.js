@@ -1,8 +1,8 @@
-import t from 'tap'
 import { cutEvery } from '../helpers/blocks.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 // Several times what the kernel buffers between two sockets.
 const FILE = numberedLines(16_000, 1000)

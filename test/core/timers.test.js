@@ -4,7 +4,6 @@ import { writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import t from 'tap'
 import { WebSocket } from 'ws'
 import { connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
@@ -12,6 +11,7 @@ import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { NEEDS_PROC, suspend, WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
 import { clientsOf } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 3
 

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { sinkPolicy } from '../../lib/options/policies.js'
 import { numberedLines, until } from '../helpers/clients.js'
 import { addPublisher, addReader, createHub, policyOf } from '../helpers/hub.js'
+import t from '../helpers/tap.js'
 
 t.test('a frozen sink whose write in flight is over the limit skips, flush after flush', async (t) => {
   const hub = createHub({ maxLag: 1600, maxLine: 100 })

@@ -1,10 +1,10 @@
-import t from 'tap'
 import { createClientFilter, createFilter } from '../../lib/filter/index.js'
 import { Dfa } from '../../lib/filter/dfa.js'
 import { numberedLines, until } from '../helpers/clients.js'
 import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('which lines are kept', async (t) => {
   for (const [settings, input, kept, delimiter = 0x0a] of [

@@ -1,9 +1,9 @@
 import { RE2JS } from 're2js'
-import t from 'tap'
 import { linesOf, textOf } from '../../lib/core/lines.js'
 import { createClientFilter, createFilter } from '../../lib/filter/index.js'
 import { runeAt, widthAt } from '../../lib/filter/utf8.js'
 import { seeded } from '../helpers/feeds.js'
+import t from '../helpers/tap.js'
 
 const RUNS = Number(process.env.PUBSUB_TEST_RUNS ?? 1000)
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
-import t from 'tap'
 import { formatAddress, parseAddress, parseQuery } from '../../lib/options/address.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { attempt, holds, SECRET, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const resolve = (values) => resolveConfig([{ values, label: String }])
 const flags = fc.constantFrom('pub', 'sub', 'from', 'to', 'http')

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import fc from 'fast-check'
-import t from 'tap'
 import { readConfigFile, readEnvironment } from '../../lib/cli/sources.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { flagOf, OPTIONS } from '../../lib/options/table.js'
 import { makeFile } from '../security/helpers.js'
 import { attempt, holds, SECRET, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const path = makeFile(t, '')
 const SAMPLE = { pub: [7000, 7002], 'max-lag': '32MiB', from: `host:7000?greeting=${SECRET} {"pub": 1}`, 'sub-allow': '10.0.0.0/8' }

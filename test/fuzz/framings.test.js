@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
-import t from 'tap'
 import { counted, openSources } from '../pipeline/framings/helpers.js'
 import { cutEvery } from '../helpers/blocks.js'
 import { positionOf, voyageOf } from '../helpers/feeds.js'
 import { blocksOf, cuts, holds, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const soups = (...pieces) => fc.array(soup(...pieces), { maxLength: 3 }).map((parts) => Buffer.from(parts.join('')))
 const delimiters = fc.constantFrom('lf', 'cr', 'nul')

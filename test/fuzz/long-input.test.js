@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs'
 import { runInNewContext } from 'node:vm'
-import t from 'tap'
 import { readConfigFile } from '../../lib/cli/sources.js'
 import { decodeMessage } from '../../lib/cluster/message.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { Tokens } from '../../lib/security/tokens.js'
 import { HTTP, RESUME, watchFirstLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
+import t from '../helpers/tap.js'
 
 // At this length linear work takes milliseconds and quadratic work minutes, so the limit judges no machine's speed.
 const LENGTH = 400_000

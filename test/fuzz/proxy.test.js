@@ -3,11 +3,11 @@ import { BlockList, isIP } from 'node:net'
 import { PassThrough } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
-import t from 'tap'
 import { readPreamble } from '../../lib/security/preamble.js'
 import { parseProxyHeader } from '../../lib/security/proxy-header.js'
 import { binaryHeader, LOCAL_HEADER, textHeader } from '../security/proxy-headers.js'
 import { blocksOf, cuts, holds, SECRET, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const anyBytes = fc.uint8Array().map((bytes) => Buffer.from(bytes))
 const ips = fc.constantFrom(4, 16).chain((size) => fc.array(fc.oneof(fc.constant(0), fc.nat(255)), { minLength: size, maxLength: size }))

@@ -1,7 +1,6 @@
 import { createHash, generateKeyPairSync } from 'node:crypto'
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { flagOf } from '../../lib/options/table.js'
 import { parseArguments } from '../../lib/cli/arguments.js'
 import { check } from '../../lib/cli/check.js'
@@ -9,6 +8,7 @@ import { readConfigFile, readEnvironment } from '../../lib/cli/sources.js'
 import { resolveConfig, resolveOptions } from '../../lib/options/resolve.js'
 import { makeFolder } from '../helpers/folder.js'
 import { SECRET } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const random = (seed, encoding) => createHash('sha256').update(String(seed)).digest(encoding)
 const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' })

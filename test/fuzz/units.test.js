@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
-import t from 'tap'
 import { formatDuration, formatSize, parseDuration, parseSize } from '../../lib/options/units.js'
 import { attempt, holds, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const SIZES = { '': 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 }
 const DURATIONS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000 }

@@ -2,13 +2,13 @@ import assert from 'node:assert/strict'
 import { PassThrough } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
-import t from 'tap'
 import { decodeMessage, encodeMessage } from '../../lib/cluster/message.js'
 import { readTokenLine } from '../../lib/security/preamble.js'
 import { Tokens } from '../../lib/security/tokens.js'
 import { HTTP, RESUME, watchFirstLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
 import { blocksOf, cuts, holds, SECRET, soup } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const tokens = new Tokens(makeFile(t, `${SECRET}\nother\n`), '--pub-token-file')
 const anyBytes = fc.uint8Array().map((bytes) => Buffer.from(bytes))

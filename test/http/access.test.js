@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
 import { stopClock } from '../helpers/clock.js'
+import t from '../helpers/tap.js'
 
 t.test('a 401 says what to do, and a browser\'s first request is no incident', async (t) => {
   const subTokenFile = join(t.testdir(), 'tokens')

@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { CLOSE_REASONS, DROP_REASONS } from '../../lib/core/counters.js'
 import { METRICS } from '../../lib/http/metrics.js'
 import { ROOT } from '../helpers/command.js'
 import { makeFolder } from '../helpers/folder.js'
 import { readPage } from '../helpers/manual.js'
+import t from '../helpers/tap.js'
 import { needs } from '../helpers/tools.js'
 
 const RULES = readPage('docs/alerts.yml')

@@ -1,6 +1,6 @@
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { eventsOf, startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const KIB = 1024
 

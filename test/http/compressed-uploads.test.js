@@ -1,7 +1,7 @@
 import { deflateSync, gzipSync } from 'node:zlib'
-import t from 'tap'
 import { connect, numberedLines, until, write } from '../helpers/clients.js'
 import { head, startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const LINES = numberedLines(5000)
 const post = (server, coding, body) => fetch(`${server.http}/pub`, { method: 'POST', headers: { 'content-encoding': coding }, body })

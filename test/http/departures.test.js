@@ -1,10 +1,10 @@
 // A client that has left must leave nothing behind, or else still count as a connection.
 import { once } from 'node:events'
 import { get } from 'node:http'
-import t from 'tap'
 import { View } from '../../lib/core/view.js'
 import { connect, until } from '../helpers/clients.js'
 import { frame, head, startHttp, WEBSOCKET_HEADERS } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const CLOSE_FRAME = frame('', { opcode: 8 })
 

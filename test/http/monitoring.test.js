@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { METRICS } from '../../lib/http/metrics.js'
 import { connect, numberedLines, until } from '../helpers/clients.js'
 import { ROOT } from '../helpers/command.js'
+import t from '../helpers/tap.js'
 import { needs } from '../helpers/tools.js'
 import { startHttp } from './helpers.js'
 

@@ -1,10 +1,10 @@
 // What only an operator may see, and the figures that explain trouble.
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startInProcess } from '../helpers/reloadable.js'
+import t from '../helpers/tap.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 import { makeFile } from '../security/helpers.js'
 import { clientsOf } from './helpers.js'

@@ -1,5 +1,5 @@
-import t from 'tap'
 import { startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const FRIEND = 'https://dash.example'
 const PATHS = ['/', '/healthz', '/metrics', '/stats', '/sub', '/events', '/tail', '/pub']

@@ -1,8 +1,8 @@
 import { once } from 'node:events'
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { frame, head, startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const POST = { method: 'POST' }
 

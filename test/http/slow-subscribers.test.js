@@ -1,6 +1,6 @@
-import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 // More than the kernel's buffers and the limit together.
 const LINES = numberedLines(16_000, 1000)

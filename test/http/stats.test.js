@@ -1,9 +1,9 @@
-import t from 'tap'
 import { Counters } from '../../lib/core/counters.js'
 import { CLOSE_WARNINGS, DROP_WARNINGS } from '../../lib/log/messages.js'
 import { recordDrops } from '../../lib/http/recent-drops.js'
 import { connect, numberedLines, until } from '../helpers/clients.js'
 import { startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 function startRecording () {
   const counters = new Counters()

@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import fc from 'fast-check'
-import t from 'tap'
 import { shared } from '../../lib/http/encodings.js'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { eventsOf, frame, head, startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const AWKWARD = Buffer.concat([Buffer.from('\ufeffbom\r\n\nnul\0\n'), Buffer.of(0xff, 0xc3, 0x0a), Buffer.from('end\n')])
 

@@ -1,6 +1,6 @@
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { startHttp } from './helpers.js'
+import t from '../helpers/tap.js'
 
 async function openTail (server, query = '') {
   const reader = await server.read(`/tail${query}`)

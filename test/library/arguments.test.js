@@ -1,6 +1,6 @@
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { readOptions } from '../../lib/library/arguments.js'
+import t from '../helpers/tap.js'
 
 const NOT_OPTIONS = [
   [7000, 'a number'], [0, 'a number'], ['7000', 'a string'], [true, 'a boolean'], [null, 'null'], [() => {}, 'a function'],

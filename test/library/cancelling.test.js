@@ -1,7 +1,6 @@
 import { getEventListeners } from 'node:events'
 import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
-import t from 'tap'
 import { Counters } from '../../lib/core/counters.js'
 import { Hub } from '../../lib/core/hub.js'
 import { createServer } from '../../lib/index.js'
@@ -11,6 +10,7 @@ import { resolveOptions } from '../../lib/options/resolve.js'
 import { connect } from '../helpers/clients.js'
 import { runCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const collect = (lines) => Readable.from(lines).map(String).toArray()
 

@@ -2,10 +2,10 @@ import { once } from 'node:events'
 import { text } from 'node:stream/consumers'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { pino } from 'pino'
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('events have the fields of the log', async (t) => {
   const { server, publish, logs } = await startServer(t, { maxLine: 10 })

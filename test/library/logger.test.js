@@ -1,5 +1,5 @@
-import t from 'tap'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const METHODS = ['debug', 'info', 'warn', 'error']
 const loggerOf = (method) => Object.fromEntries(METHODS.map((name) => [name, method]))

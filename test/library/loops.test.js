@@ -1,10 +1,10 @@
 // A loop over a subscription that awaits `publish` for each line, while publishers wait for that loop.
 import { finished } from 'node:stream/promises'
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { cutEvery } from '../helpers/blocks.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const LINE = 4000
 const ANSWER = `answer ${'.'.repeat(LINE - 8)}\n`

@@ -1,9 +1,9 @@
 import { once } from 'node:events'
 import { createServer as createHost } from 'node:http'
-import t from 'tap'
 import { WebSocket } from 'ws'
 import { createServer } from '../../lib/index.js'
 import { connect, until } from '../helpers/clients.js'
+import t from '../helpers/tap.js'
 
 const base = '/feed'
 const HANDSHAKE = 'connection: upgrade\r\nupgrade: websocket\r\nsec-websocket-version: 13\r\nsec-websocket-key: dGhlIHNhbXBsZSBub25jZQ==\r\n'

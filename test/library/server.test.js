@@ -1,10 +1,10 @@
 import { pino } from 'pino'
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { connect, numberedLines, Reader } from '../helpers/clients.js'
 import { runCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 async function collect (lines) {
   const all = []

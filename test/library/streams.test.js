@@ -3,13 +3,13 @@ import { PassThrough, Readable, Writable } from 'node:stream'
 import { buffer, text } from 'node:stream/consumers'
 import { finished, pipeline } from 'node:stream/promises'
 import fc from 'fast-check'
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { cutAt } from '../helpers/blocks.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
+import t from '../helpers/tap.js'
 
 const SMALL = { maxLine: 1000, maxLag: 100_000 }
 

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { newStore } from '../store/helpers.js'
+import t from '../helpers/tap.js'
 
 t.test('a closed server leaves no repeating timer, which would keep its feed in memory', async (t) => {
   const sink = await startFarEnd(t)

@@ -1,9 +1,9 @@
-import t from 'tap'
 import { CLOSE_REASONS, Counters, DROP_REASONS } from '../../lib/core/counters.js'
 import { Log } from '../../lib/log/log.js'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 function createLog () {
   const counters = new Counters()

@@ -77,6 +77,20 @@ t.test("a table that is too small never drops a source's own repeat, nor a line 
   }))
 })
 
+/** The same on a smaller table, which is full much sooner. */
+function openTable (limit) {
+  const warnings = []
+  const recent = new RecentLines(limit)
+  function join () {
+    const source = recent.addSource()
+    return (text) => {
+      for (const line of Buffer.from(text).toString('latin1').split('\n').slice(0, -1)) recent.admit(source, line, Infinity)
+      if (recent.trim()) warnings.push('dedupe-full')
+    }
+  }
+  return { join, warnings }
+}
+
 const numbered = (round, count, length) => Array.from({ length: count }, (_, index) => `${round} ${index}`.padEnd(length, '.') + '\n').join('')
 
 for (const [name, createWriter] of Object.entries({
@@ -86,7 +100,8 @@ for (const [name, createWriter] of Object.entries({
   'one line from ever new sources': (join) => () => Array.from({ length: 1000 }, () => join()('the same\n'))
 })) {
   t.test(`a full table keeps to its limit on memory with ${name}`, async (t) => {
-    const { join, warnings } = openDedupe()
+    const [limit, open] = name === 'long lines' ? [72, openDedupe] : [18, openTable]
+    const { join, warnings } = open(limit * MIB)
     const write = createWriter(join)
     const before = await liveMemory()
     let rounds = 0
@@ -94,7 +109,7 @@ for (const [name, createWriter] of Object.entries({
     for (let round = rounds; round < 2 * rounds; round++) write(round)
     const used = (await liveMemory() - before) / MIB
     // The rest of the heap varies a little too.
-    t.ok(used > 36 && used < 72 + 2, `${used.toFixed(1)} MiB`)
+    t.ok(used > limit / 2 && used < limit + 2, `${used.toFixed(1)} MiB`)
     // Keeps the table alive until it has been measured.
     write(0)
   })

@@ -1,6 +1,6 @@
-import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 for (const query of ['', '?framing=nmea', '?framing=syslog', '?delimiter=nul', '?template=<{line}>']) {
   t.test(`all of a line that is too long counts for its address, however many chunks it has: ${query || 'plain'}`, async (t) => {

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream'
-import t from 'tap'
 import { endOfMessage } from '../../lib/pipeline/nmea/messages.js'
 import { Reader } from '../helpers/clients.js'
 import { positionOf, sentence, voyageOf } from '../helpers/feeds.js'
 import { startServer } from '../helpers/server.js'
 import { openSources, pass } from './framings/helpers.js'
+import t from '../helpers/tap.js'
 
 const NMEA = 'framing=nmea'
 const END = sentence('GPEND,1')

@@ -1,6 +1,6 @@
-import t from 'tap'
 import { pass } from './framings/helpers.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('a filter sees framed lines before their template, and counts what it rejects', async (t) => {
   const { text, drops } = await pass('delimiter=nul&match=^a&match=^b&exclude=x$&template=> {line}', ['a1\0c\0b2\0ax\0', 'd\0', 'a3\0'])

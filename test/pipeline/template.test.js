@@ -1,10 +1,10 @@
 import { join as joinPath } from 'node:path'
-import t from 'tap'
 import { openSources, pass } from './framings/helpers.js'
 import { until } from '../helpers/clients.js'
 import { openUdp, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test("other text is literal, the line's bytes are kept, and its ending stays last", async (t) => {
   const { text } = await pass('template={"é":"{peer}{x}$1","event":{line}}', ['\xef\xbb\xbf{peer}\xff$&\r\n\n', '\r\n2'])

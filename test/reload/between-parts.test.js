@@ -1,9 +1,9 @@
 // What a reload does to state that other parts keep: positions, replays and unfinished records.
-import t from 'tap'
 import { connect, numberedLines, until } from '../helpers/clients.js'
 import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { clientsOf, eventsOf } from '../http/helpers.js'
 import { start } from './helpers.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 4
 

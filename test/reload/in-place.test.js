@@ -1,11 +1,11 @@
 // A reload that edits an address at which subscribers connect.
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, splitLines } from '../helpers/far-ends.js'
 import { keepPublishing } from '../helpers/load.js'
 import { withSettings } from '../helpers/reloadable.js'
 import { clientsOf, eventsOf } from '../http/helpers.js'
 import { start } from './helpers.js'
+import t from '../helpers/tap.js'
 
 /** `open` gives a function that returns the lines which the client has had. */
 const CLIENTS = {

@@ -1,9 +1,9 @@
 import { createSocket } from 'node:dgram'
-import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { connect, until } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startInProcess } from '../helpers/reloadable.js'
+import t from '../helpers/tap.js'
 
 const KNOCKS = {
   tcp: (t, url) => connect(t, url).then((socket) => socket.end('intruder\n'), () => {}),

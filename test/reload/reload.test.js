@@ -2,12 +2,12 @@ import { once } from 'node:events'
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { runCommand, startCommand } from '../helpers/command.js'
 import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { freePlace, start } from './helpers.js'
+import t from '../helpers/tap.js'
 
 t.test('a sink is added, and the clients of other addresses notice nothing', async (t) => {
   const [{ pub, sub, subscribe, reload, logs, stats }, sink] = [await start(t), await startFarEnd(t)]

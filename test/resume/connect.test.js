@@ -1,10 +1,10 @@
 import { once } from 'node:events'
-import t from 'tap'
 import { connect } from '../../lib/index.js'
 import { startCable } from '../helpers/cable.js'
 import { numberedLines, until } from '../helpers/clients.js'
 import { splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 4
 

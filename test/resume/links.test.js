@@ -1,6 +1,5 @@
 // Two servers with ?resume between them.
 import { join } from 'node:path'
-import t from 'tap'
 import { startCable } from '../helpers/cable.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { numberedLines, until } from '../helpers/clients.js'
@@ -9,6 +8,7 @@ import { seeded } from '../helpers/feeds.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
 import { ask, linked, RELAYS } from './helpers.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 6
 

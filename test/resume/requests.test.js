@@ -1,7 +1,6 @@
 // Clients that say where they want to start: nc, HTTP and the library.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { HOUR, skipTime } from '../helpers/clock.js'
 import { droppedBytes } from '../helpers/far-ends.js'
@@ -9,6 +8,7 @@ import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
 import { eventsOf, startHttp } from '../http/helpers.js'
 import { ask } from './helpers.js'
+import t from '../helpers/tap.js'
 
 for (const [request, past] of [['now\n', ''], ['oldest\n', 'a\nb\n'], ['10m\n', 'a\nb\n'], ['\ufeff Oldest \r\n', 'a\nb\n'], ['10M\r\n', 'a\nb\n']]) {
   t.test(`${JSON.stringify(request)} gives ${JSON.stringify(past)}, and then follows`, async (t) => {

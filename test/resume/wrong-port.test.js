@@ -1,6 +1,6 @@
-import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const QUERIES = ['', '?resume']
 

@@ -1,9 +1,9 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { closed, connect, Reader, until } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeTokenFiles, messagesOf, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import t from '../helpers/tap.js'
 
 /** A server whose hook lets subscribers in, and asks `judge` about publishers. */
 async function startJudged (t, judge, options) {

@@ -1,8 +1,8 @@
-import t from 'tap'
 import { connect, Reader, until, write } from '../helpers/clients.js'
 import { BIN, startCommand } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { makeTokenFiles, PUB_TOKEN } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const ON_LINUX = { skip: process.platform !== 'linux' && 'only Linux tells the limit' }
 

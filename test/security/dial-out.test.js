@@ -1,8 +1,8 @@
-import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { makeTokenFiles, messagesOf, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const { caFile, client, server } = certificates

@@ -1,11 +1,11 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { connect, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 import { WAYS_IN } from './ways-in.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 
 t.jobs = 3

@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process'
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, Reader, until } from '../helpers/clients.js'
@@ -9,6 +8,7 @@ import { BIN, ROOT, spawnCommand, startCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
 import { connectTls, makeFile, makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const { ca, caFile, client, server } = certificates

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import tls from 'node:tls'
-import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeTokenFiles, messagesOf, PUB_TOKEN } from './helpers.js'
 import { binaryHeader, framedHeader, LOCAL_HEADER, textHeader } from './proxy-headers.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const PROXIED = '0?proxy=127.0.0.1'

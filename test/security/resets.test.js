@@ -1,11 +1,11 @@
 import { connect } from 'node:net'
 import tls from 'node:tls'
-import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { Reader, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeTokenFiles } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const { pubTokenFile } = makeTokenFiles(t)

@@ -1,12 +1,12 @@
 // An address's own locks, and what a reload does to the clients that are already in.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, Reader, until } from '../helpers/clients.js'
 import { openUdp } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startInProcess } from '../helpers/reloadable.js'
+import t from '../helpers/tap.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 import { clientsOf } from '../http/helpers.js'
 import { closesOf, makeFile, messagesOf } from './helpers.js'

@@ -1,11 +1,11 @@
 // Who gives way when there is no room for another connection.
 import fc from 'fast-check'
-import t from 'tap'
 import { networkOf } from '../../lib/network.js'
 import { Crowd } from '../../lib/security/crowd.js'
 import { closed, connect, Reader, until, write } from '../helpers/clients.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
 import { clientsOf, startHttp } from '../http/helpers.js'
 import { closesOf, makeFile, SUB_TOKEN } from './helpers.js'

@@ -1,10 +1,10 @@
 import { createPrivateKey } from 'node:crypto'
 import { join } from 'node:path'
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { startServer } from '../helpers/server.js'
 import { makeFile, makeTokenFiles, messagesOf } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const { options: identity, server, client, caFile, folder } = makeCertificates(t)
 const tokens = makeTokenFiles(t)

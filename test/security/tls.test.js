@@ -1,13 +1,13 @@
 import { once } from 'node:events'
 import { copyFileSync, existsSync, readdirSync } from 'node:fs'
 import { createServer } from 'node:net'
-import t from 'tap'
 import { Certificates } from '../../lib/security/certificates.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { closed, connect, numberedLines, Reader, trickle, until } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, connectTls, joinTls, makeFile, makeTokenFiles, messagesOf, subscribeTls } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const { ca, caFile, client } = certificates

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
-import t from 'tap'
 import { Tokens } from '../../lib/security/tokens.js'
 import { closed, connect, numberedLines, Reader, trickle, until, write } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startServer } from '../helpers/server.js'
 import { closesOf, makeFile, makeTokenFiles, messagesOf, PUB_TOKEN, SUB_TOKEN } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const { pubTokenFile, subTokenFile } = makeTokenFiles(t)
 

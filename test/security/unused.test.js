@@ -1,7 +1,7 @@
-import t from 'tap'
 import { resolveConfig } from '../../lib/options/resolve.js'
 import { startInProcess } from '../helpers/reloadable.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const resolving = (values) => () => resolveConfig([{ values, label: String }])
 

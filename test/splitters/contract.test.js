@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { join } from 'node:path'
-import t from 'tap'
 import { loadSplitter, SPLITTERS } from '../../lib/splitters/index.js'
 import { cutAt } from '../helpers/blocks.js'
+import t from '../helpers/tap.js'
 
 const LF = 0x0a
 const CORRECT = SPLITTERS.filter((name) => name !== 'raw')

@@ -1,11 +1,11 @@
 import { join } from 'node:path'
 import { finished } from 'node:stream/promises'
-import t from 'tap'
 import * as exported from 'line-pubsub/splitters'
 import { createServer } from '../../lib/index.js'
 import { loadSplitter, SPLITTERS } from '../../lib/splitters/index.js'
 import { runCommand, spawnCommand } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const TRACES = join(import.meta.dirname, '../fixtures/traces.js')
 const SHOUT = join(import.meta.dirname, '../fixtures/shout.js')

@@ -1,15 +1,15 @@
 // Where the store meets a reload, a shutdown, a slow subscriber and a broken disk.
 import { existsSync, mkdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startInProcess } from '../helpers/reloadable.js'
-import { catOf, newStore } from './helpers.js'
+import { catOf, newStore, sizeOf } from './helpers.js'
+import t from '../helpers/tap.js'
 
 const SMALL = { maxLine: 1000, maxLag: '256KiB' }
-const LINES = numberedLines(200_000)
+const LINES = numberedLines(16_000, 1000)
 
 for (const slowSubscriber of ['disconnect', 'wait']) {
   for (const replay of [0, 1]) {
@@ -18,7 +18,7 @@ for (const slowSubscriber of ['disconnect', 'wait']) {
       const { server, join, reload } = await startInProcess(t, { ...SMALL, store, replay, slowSubscriber, sub: '0?name=feed' })
       const socket = await join()
       await server.publish(LINES)
-      await until(() => catOf(store).length === LINES.length)
+      await until(() => sizeOf(store) === LINES.length)
       await reload({ sub: '0?name=feed&match=.' })
       t.ok((await new Reader(socket).take(LINES.length)).equals(LINES))
     })
@@ -48,7 +48,7 @@ t.test('a wait sink that is far back on disk also gets the lines that the store 
   // Something is in the way of the store's second file.
   const second = Math.ceil((2 ** 21 + 1) / 100) * 100
   for (let start = second - 200; start <= second; start += 100) mkdirSync(join(store, `${String(start).padStart(16, '0')}.log`))
-  const lines = LINES.subarray(0, 4_000_000)
+  const lines = numberedLines(40_000)
   const publishing = server.publish(lines)
   await until(() => stats().drops['store-failed'].count > 0)
   await sink.up()

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { connect, Reader, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import { catOf, newStore } from './helpers.js'
+import t from '../helpers/tap.js'
 
 // Most lines are a later part, so a cut at any line would nearly always divide a message.
 const message = (mark, index) => [1, 2, 3, 4, 5].map((part) => `!AIVDM,5,${part},${index % 10},A,${part === 1 ? mark : 'rest'}${index},0*00\r\n`).join('')

@@ -1,6 +1,5 @@
 // What outlasts a restart, on real processes.
 import { once } from 'node:events'
-import t from 'tap'
 import { startCable } from '../helpers/cable.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
@@ -8,6 +7,7 @@ import { splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { ask, RELAYS } from '../resume/helpers.js'
 import { catOf, newStore, savedEnd, sizeOf } from './helpers.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 3
 

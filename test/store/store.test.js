@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs'
-import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { startHttp } from '../http/helpers.js'
 import { ask } from '../resume/helpers.js'
 import { catOf, logsOf, newStore, savedEnd } from './helpers.js'
+import t from '../helpers/tap.js'
 
 t.jobs = 4
 

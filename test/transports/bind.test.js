@@ -1,9 +1,9 @@
 import dns from 'node:dns/promises'
 import { syncBuiltinESMExports } from 'node:module'
-import t from 'tap'
 import { connect } from '../helpers/clients.js'
 import { privateHost, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 /** Gives every name these addresses. What /etc/hosts has for localhost differs between machines. */
 function resolveTo (t, ...addresses) {

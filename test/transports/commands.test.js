@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process'
 import { appendFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { until } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
 import { openUdp, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 async function assertStopsCleanly (t, server) {
   server.child.kill()

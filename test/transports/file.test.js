@@ -1,10 +1,10 @@
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import t from 'tap'
 import { keepWholeLines } from '../../lib/transports/file/append.js'
 import { until } from '../helpers/clients.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const textOf = (path) => existsSync(path) ? readFileSync(path, 'utf8') : undefined
 const ending = (path, end) => until(() => textOf(path)?.endsWith(end) && textOf(path), `${path} to end in ${end}`)

@@ -1,7 +1,7 @@
-import t from 'tap'
 import { connect, until } from '../helpers/clients.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const STARTS = [
   ['PROXY TCP4 192.0.2.1 192.0.2.2 5000 7000\r\n', 'proxy-header', /add \?proxy=CIDR/],

@@ -1,6 +1,5 @@
 import { once } from 'node:events'
 import { join } from 'node:path'
-import t from 'tap'
 import { WebSocket } from 'ws'
 import { createServer } from '../../lib/index.js'
 import { makeCertificates } from '../helpers/certificates.js'
@@ -10,6 +9,7 @@ import { startServer } from '../helpers/server.js'
 import { makeTokenFiles, PUB_TOKEN, SUB_TOKEN } from '../security/helpers.js'
 import { WAYS_IN } from '../security/ways-in.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const FEED_WAYS = WAYS_IN.filter(({ scheme, role, shows, name }) => role && !shows && scheme !== 'http' && !/tail|events/.test(name))

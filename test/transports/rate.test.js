@@ -1,15 +1,15 @@
 import fc from 'fast-check'
-import t from 'tap'
 import { Throttle } from '../../lib/transports/sink/throttle.js'
 import { numberedLines } from '../helpers/clients.js'
 import { openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 /** When each line goes, on a clock of its own whose timers are late by the given amounts in turn. */
 function sendTimes (rate, count, lateness) {
   let now = 0
   let timer = null
-  const real = { setTimeout }
+  const real = { setTimeout, now: performance.now }
   performance.now = () => now
   globalThis.setTimeout = (callback, delay) => (timer = { callback, delay })
   const throttle = new Throttle(rate, 0x0a, () => subscriber.catchUp())
@@ -27,8 +27,8 @@ function sendTimes (rate, count, lateness) {
     now += Math.max(1, timer.delay) + lateness[turn % lateness.length]
     timer.callback()
   }
-  Object.assign(globalThis, real)
-  delete performance.now
+  globalThis.setTimeout = real.setTimeout
+  performance.now = real.now
   return times
 }
 

@@ -1,7 +1,7 @@
 import { syncBuiltinESMExports } from 'node:module'
 import timers from 'node:timers/promises'
-import t from 'tap'
 import { Reconnector, Rejection } from '../../lib/transports/reconnect.js'
+import t from '../helpers/tap.js'
 
 /** Runs a reconnector on a clock that does not wait, and returns the waits that it asked for and its warnings. */
 async function redial (attempts, attempt) {

@@ -1,6 +1,5 @@
 import dns from 'node:dns/promises'
 import { syncBuiltinESMExports } from 'node:module'
-import t from 'tap'
 import { resolveEndpoint } from '../../lib/options/endpoint.js'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { refuseLoops } from '../../lib/transports/loops.js'
@@ -8,6 +7,7 @@ import { until } from '../helpers/clients.js'
 import { runCommand } from '../helpers/command.js'
 import { openUdp, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('an address that cannot work is refused at start, with the cause', async (t) => {
   for (const [options, message] of [

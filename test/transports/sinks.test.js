@@ -3,7 +3,6 @@ import { execFileSync } from 'node:child_process'
 import { constants, existsSync, openSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../helpers/certificates.js'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
@@ -11,6 +10,7 @@ import { openUdp, privateHost, splitLines, startFarEnd } from '../helpers/far-en
 import { makeFolder } from '../helpers/folder.js'
 import { plugIn } from '../helpers/pty.js'
 import { startAsCommand, startInProcess, withSettings } from '../helpers/reloadable.js'
+import t from '../helpers/tap.js'
 import { needs } from '../helpers/tools.js'
 
 const certificates = makeCertificates(t)

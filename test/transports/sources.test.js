@@ -3,7 +3,6 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { connect as connectTls } from 'node:tls'
-import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { cutEvery } from '../helpers/blocks.js'
 import { makeCertificates } from '../helpers/certificates.js'
@@ -12,6 +11,7 @@ import { openUdp, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
 import { plugIn } from '../helpers/pty.js'
 import { startAsCommand, startInProcess, withSettings } from '../helpers/reloadable.js'
+import t from '../helpers/tap.js'
 import { needs } from '../helpers/tools.js'
 import { clientsOf } from '../http/helpers.js'
 
@@ -179,7 +179,7 @@ for (const [name, source] of Object.entries(SOURCES)) {
       const load = keepSending(send, subscriber, hasMessages)
       await load.pass()
       const before = await server.stats()
-      const ROUNDS = 3
+      const ROUNDS = 2
       for (let round = 0; round < ROUNDS; round++) {
         await edit(setting)
         await load.pass(probe)

@@ -1,10 +1,10 @@
 import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines, until } from '../helpers/clients.js'
 import { BIN, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 import { needs } from '../helpers/tools.js'
 
 const FLOOD = numberedLines(50_000)

@@ -1,13 +1,13 @@
 import dns from 'node:dns/promises'
 import { syncBuiltinESMExports } from 'node:module'
 import { isIP } from 'node:net'
-import t from 'tap'
 import { createServer } from '../../lib/index.js'
 import { parseAddress } from '../../lib/options/address.js'
 import { LOOKUP_INTERVAL } from '../../lib/transports/udp/send.js'
 import { until } from '../helpers/clients.js'
 import { droppedBytes, openUdp, privateHost } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 const LINUX_ONLY = { skip: process.platform !== 'linux' && 'needs Linux' }
 

@@ -1,10 +1,10 @@
-import t from 'tap'
 import { checkCombination } from '../../lib/options/checks.js'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { createDialler } from '../../lib/transports/udp/send.js'
 import { LoopGuard } from '../../lib/transports/loops.js'
 import { openUdp } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 t.test('?pack fills each datagram with whole lines, and a longer line goes alone', async (t) => {
   const receiver = await openUdp(t)

@@ -1,13 +1,13 @@
 import { Socket } from 'node:dgram'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { parseAddress } from '../../lib/options/address.js'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { startCommand } from '../helpers/command.js'
 import { droppedBytes, openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { makeFolder } from '../helpers/folder.js'
+import t from '../helpers/tap.js'
 
 const LINUX_ONLY = { skip: process.platform !== 'linux' && 'needs Linux' }
 const SMALL = { maxLag: '1MiB', maxLine: '64KiB' }

@@ -1,11 +1,11 @@
 // What is on its way in at SIGTERM.
-import t from 'tap'
 import { connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startCommand } from '../helpers/command.js'
 import { openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
+import t from '../helpers/tap.js'
 
 const start = (t, ...args) => startCommand(t, ['--sub', '0', '--shutdown-timeout', '20s', ...args], { command: WITH_STOPPED_CLOCK })
 const sorted = (bytes) => splitLines(bytes).sort().join('')

@@ -1,6 +1,6 @@
-import t from 'tap'
 import { cutEvery } from '../../helpers/blocks.js'
 import { openSources, pass } from './helpers.js'
+import t from '../../helpers/tap.js'
 
 const CASES = [
   ['cr', 'lf', 'a\r\rb\rc', 'a\n\nb\nc\n'],

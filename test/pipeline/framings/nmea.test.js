@@ -1,4 +1,3 @@
-import t from 'tap'
 import { cutEvery } from '../../helpers/blocks.js'
 import { until } from '../../helpers/clients.js'
 import { stopClock } from '../../helpers/clock.js'
@@ -6,6 +5,7 @@ import { openUdp } from '../../helpers/far-ends.js'
 import { AIS_FEED, FEEDS, positionOf, recordedFeeds, sentence, voyageOf } from '../../helpers/feeds.js'
 import { startServer } from '../../helpers/server.js'
 import { openSources, pass } from './helpers.js'
+import t from '../../helpers/tap.js'
 
 const NMEA = 'framing=nmea'
 const [A, B, C] = ['GPAAA,1', 'GPBBB,2', 'GPCCC,3'].map((body) => sentence(body))

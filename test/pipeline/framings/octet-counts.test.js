@@ -1,9 +1,9 @@
-import t from 'tap'
 import { createServer } from '../../../lib/index.js'
 import { OctetCounter } from '../../../lib/transports/socket/octet-counts.js'
 import { numberedLines } from '../../helpers/clients.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 
 t.test('a sink counts bytes, without line ends or empty lines', async (t) => {
   const farEnd = await startFarEnd(t)

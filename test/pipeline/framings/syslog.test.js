@@ -1,9 +1,9 @@
-import t from 'tap'
 import { cutEvery } from '../../helpers/blocks.js'
 import { until } from '../../helpers/clients.js'
 import { openUdp } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { counted, openSources, pass } from './helpers.js'
+import t from '../../helpers/tap.js'
 
 const SYSLOG = 'framing=syslog'
 const LONG = `<13>${'x'.repeat(40)}`

@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
 import { closeSync, constants, existsSync, openSync, readSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines, until } from '../../helpers/clients.js'
 import { spawnCommand, WITHOUT_COVERAGE } from '../../helpers/command.js'
 import { droppedBytes } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 import { needs } from '../../helpers/tools.js'
 
 const test = (name, body) => t.test(name, needs('mkfifo'), body)

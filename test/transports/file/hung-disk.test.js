@@ -1,9 +1,9 @@
 import { closeSync, openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { numberedLines } from '../../helpers/clients.js'
 import { BIN, startCommand, WITHOUT_COVERAGE } from '../../helpers/command.js'
 import { makeFolder } from '../../helpers/folder.js'
+import t from '../../helpers/tap.js'
 
 const command = [...WITHOUT_COVERAGE.slice(0, -1), '--import', new URL('../../fixtures/hung-disk.js', import.meta.url).href, BIN]
 

@@ -2,12 +2,12 @@ import { spawn } from 'node:child_process'
 import diagnostics from 'node:diagnostics_channel'
 import { once } from 'node:events'
 import { request } from 'node:http'
-import t from 'tap'
 import { parseAddress } from '../../../lib/options/address.js'
 import { cutEvery } from '../../helpers/blocks.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../../helpers/clients.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 import { needs } from '../../helpers/tools.js'
 
 t.test('a subscriber that closes its sending side keeps receiving', async (t) => {

@@ -1,5 +1,4 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, connect, until } from '../../helpers/clients.js'
 import { stopClock } from '../../helpers/clock.js'
@@ -7,6 +6,7 @@ import { droppedBytes } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
 import { connectTls } from '../../security/helpers.js'
+import t from '../../helpers/tap.js'
 
 // The silence is the input here. It begins once the server has read the bytes.
 const SILENCE = 1300

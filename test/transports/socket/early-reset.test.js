@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import tls from 'node:tls'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { connect, until } from '../../helpers/clients.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 
 const { caFile, server: { cert, key } } = makeCertificates(t)
 

@@ -2,13 +2,13 @@ import fs from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
 import { Socket } from 'node:net'
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, connect, numberedLines, Reader, until } from '../../helpers/clients.js'
 import { BIN, startCommand } from '../../helpers/command.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 
 const HAS_FAST_PATH = { skip: process.platform === 'win32' && 'Windows has only streams' }
 

@@ -1,12 +1,12 @@
 import dns from 'node:dns'
 import { once } from 'node:events'
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, connect, numberedLines, Reader, until, write } from '../../helpers/clients.js'
 import { droppedBytes, privateHost, startFarEnd } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
+import t from '../../helpers/tap.js'
 
 // Most of the time goes in waiting for redials.
 t.jobs = 8

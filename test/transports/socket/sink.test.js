@@ -1,11 +1,11 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { connect, numberedLines, Reader, until } from '../../helpers/clients.js'
 import { HOUR, stopClock } from '../../helpers/clock.js'
 import { droppedBytes, splitLines, startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { makeFolder } from '../../helpers/folder.js'
+import t from '../../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const SMALL = { maxLag: '1MiB', maxLine: '1KiB' }

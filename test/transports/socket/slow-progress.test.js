@@ -10,7 +10,7 @@ t.test('a reader makes progress, for --stall-timeout, long before the kernel tak
   const { pub, join, stats } = await startServer(t)
   const reader = await join()
   const publisher = await connect(t, pub[0])
-  publisher.write(numberedLines(400_000))
+  publisher.write(numberedLines(40_000, 1000))
   await until(() => stats().pausedPublishers > 0 && stats().backlogBytes > 2 ** 21)
   const progress = t.capture(Subscriber.prototype, 'progressed', Subscriber.prototype.progressed)
   const hasProgressed = () => sweep().then(() => progress().some(({ args }) => args.length === 0))

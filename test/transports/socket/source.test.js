@@ -1,5 +1,4 @@
 import { join } from 'node:path'
-import t from 'tap'
 import { makeCertificates } from '../../helpers/certificates.js'
 import { closed, connect, Reader, until } from '../../helpers/clients.js'
 import { HOUR, stopClock } from '../../helpers/clock.js'
@@ -7,6 +6,7 @@ import { droppedBytes, startFarEnd } from '../../helpers/far-ends.js'
 import { FEEDS } from '../../helpers/feeds.js'
 import { startServer } from '../../helpers/server.js'
 import { makeFolder } from '../../helpers/folder.js'
+import t from '../../helpers/tap.js'
 
 const certificates = makeCertificates(t)
 const statesOf = ({ logs }) => logs.filter(({ role }) => role === 'from').map(({ msg }) => /connected|lost|cannot connect/.exec(msg)[0])

@@ -1,10 +1,10 @@
 import { existsSync, linkSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import t from 'tap'
 import { connect, numberedLines, Reader, until } from '../../helpers/clients.js'
 import { startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
 import { makeFolder } from '../../helpers/folder.js'
+import t from '../../helpers/tap.js'
 
 t.test('Unix sockets carry lines, and their files go at shutdown', async (t) => {
   const [pub, sub] = ['pub', 'sub'].map((name) => join(makeFolder(t), name))
