@@ -1,9 +1,12 @@
+// The commands. Most are a plan of cases for defineMeasurement, which runs the rounds and reports them.
+// They live in splitters/, peers/, resources/ and soak/, and share servers/ (one file for each server under test),
+// drivers/ (the clients), harness/ (options, workloads, rounds and processes) and report/.
 import yargs from 'yargs'
 import check from './splitters/check.js'
 import cluster from './peers/cluster.js'
 import compare from './report/compare.js'
 import echo from './peers/echo.js'
-import experiment from './splitters/experiment.js'
+import experiment, { EXPERIMENT_OPTIONS } from './splitters/experiment.js'
 import fanout from './peers/fanout.js'
 import filters from './resources/filters.js'
 import footprint from './resources/footprint.js'
@@ -39,7 +42,7 @@ export const COMMANDS = Object.values(GROUPS).flat()
 export async function run (args) {
   const wantsOverview = ['help', '--help', '-h'].includes(args[0]) || (args[0]?.startsWith('-') && args.includes('--help'))
   if (!wantsOverview) return createParser().parseAsync(args)
-  const options = await yargs().options(/** @type {any} */ (experiment.builder)).usage('').version(false).help(false).wrap(WIDTH).getHelp()
+  const options = await yargs().options(EXPERIMENT_OPTIONS).usage('').version(false).help(false).wrap(WIDTH).getHelp()
   console.log(`${renderOverview(GROUPS)}\n${options.replace(/^\s*Options:\n/, '')}`)
 }
 

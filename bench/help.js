@@ -16,5 +16,5 @@ export function renderOverview (groups) {
   const lists = Object.entries(groups).map(([title, commands]) => {
     return [`${title}:`, ...commands.map(({ command, describe }) => `  ${String([command].flat()[0]).padEnd(22)}${describe}`)].join('\n')
   })
-  return [EXAMPLES, ...lists, 'node bench COMMAND --help lists its options, with their defaults. Those of the experiment:'].join('\n\n')
+  return [EXAMPLES, ...lists, 'node bench COMMAND --help gives its options and its method. The options of the experiment:'].join('\n\n')
 }

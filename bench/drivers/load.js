@@ -21,6 +21,22 @@ import { describeWorkload, WORKLOADS } from '../harness/workloads.js'
 export default defineCommand({
   usage: 'load',
   describe: 'load one server; flags after -- go to pubsub',
+  method: `
+    The C driver is compiled on first use, with $CC or cc, on Linux only. It alone speaks WebSocket. The Node driver is
+    used for --rate, --file, --verify, --threads, TLS and running servers. A filter under test must pass every line
+    (they start with "yo"), because a dropped line looks like a stall.
+
+    --file sends the bytes as they are, CR and BOM included, and ends the last line if the file does not.
+
+    --rate replaces the window. Each line ends in a 15-byte stamp of when it was due, so a stall counts against every
+    line that it held up. The percentiles come from an HDR histogram of all deliveries.
+
+    --verify numbers every line and ends every write inside a line. Summed over the subscribers, it counts lines that
+    are lost (still missing after 1.5 s of silence), duplicated, reordered within one publisher, or torn (nobody
+    published them). It also counts subscribers whose stream disagrees with the first one's. Any of these makes the exit
+    code 1.
+
+    With --pub and --sub, nobody else may be publishing to that server.`,
   takesServerFlags: true,
   options: {
     workload: workloadOption('classic'),

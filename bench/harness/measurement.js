@@ -2,6 +2,7 @@ import { defineCommand, OUTPUT_OPTIONS, roundsOption } from './options.js'
 import { report } from '../report/index.js'
 import { runRounds } from './rounds.js'
 
+/** @import { CommandTexts, Values } from './options.js' */
 /** @import { Section, Target } from '../report/result.js' */
 
 /**
@@ -14,12 +15,11 @@ import { runRounds } from './rounds.js'
 /**
  * A command that lists its cases, measures them in interleaved rounds, and reports them.
  * @template {Record<string, import('yargs').Options>} O
- * @param {Record<'usage' | 'describe' | 'title' | 'rounds', string> & { options: O, plan: (options: import('./options.js').Values<O> & { rounds: number }) => Plan | Promise<Plan> }} command
+ * @param {CommandTexts & { rounds: string, options: O, plan: (options: Values<O> & { rounds: number }) => Plan | Promise<Plan> }} command
  */
-export function defineMeasurement ({ usage, describe, title, rounds, options, plan }) {
+export function defineMeasurement ({ title, rounds, options, plan, ...texts }) {
   return defineCommand({
-    usage,
-    describe,
+    ...texts,
     options: { ...options, rounds: roundsOption(rounds), ...OUTPUT_OPTIONS },
 
     async run (/** @type {any} */ values) {

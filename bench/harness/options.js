@@ -81,7 +81,7 @@ export const timingOptions = ({ rounds, duration, warmup }) => ({ rounds: rounds
 export const workloadOption = fallback => option('workload', oneOf(Object.keys(WORKLOADS)), `one of ${Object.keys(WORKLOADS).join(', ')}`, fallback)
 
 export const variantOption = /** @type {const} */ ({
-  type: 'string', array: true, requiresArg: true, describe: 'one more pubsub, as "NAME=[path/to/bin/pubsub] [flags]"; repeatable'
+  type: 'string', array: true, requiresArg: true, describe: 'one more pubsub, as "NAME=[path/to/bin/pubsub] [flags]", split at spaces; repeatable'
 })
 
 /** @param {import('../servers/server.js').Transport[]} choices */
@@ -112,16 +112,17 @@ export function serverFlags (options) {
  * @param {object} command
  * @param {string | string[]} command.usage
  * @param {string} command.describe
+ * @param {string} command.method paragraphs for the end of its --help: what it does, and the limits of that
  * @param {O} command.options
  * @param {boolean} [command.takesServerFlags]
  * @param {(options: Values<O>) => Promise<void>} command.run
  * @returns {import('yargs').CommandModule<{}, any>}
  */
-export function defineCommand ({ usage, describe, options, takesServerFlags, run }) {
+export function defineCommand ({ usage, describe, method, options, takesServerFlags, run }) {
   return {
     command: usage,
     describe,
-    builder: options,
+    builder: parser => parser.options(options).epilogue(unwrap(method)),
     async handler (/** @type {any} */ values) {
       if (!takesServerFlags && serverFlags(values).length > 0) {
         const remedy = options.variant === variantOption ? 'use --variant "NAME=FLAGS"' : 'leave them out'
@@ -133,6 +134,16 @@ export function defineCommand ({ usage, describe, options, takesServerFlags, run
     }
   }
 }
+
+/** Puts each paragraph on one line, which yargs wraps to the terminal's width. @param {string} text */
+function unwrap (text) {
+  return text.split('\n\n').map(paragraph => paragraph.trim().replace(/\s+/g, ' ')).join('\n\n')
+}
+
+/**
+ * The texts of a command that measures. `title` heads its report.
+ * @typedef {Record<'usage' | 'describe' | 'method' | 'title', string>} CommandTexts
+ */
 
 /**
  * @template {Record<string, import('yargs').Options>} O

@@ -6,11 +6,13 @@ import { loadCase } from '../harness/rounds.js'
 import { describeWorkload, WORKLOADS } from '../harness/workloads.js'
 
 /** @import { Row, Section } from '../report/result.js' */
-/** @import { Values } from '../harness/options.js' */
+/** @import { CommandTexts, Values } from '../harness/options.js' */
 /** @import { RunSettings } from '../harness/runner.js' */
 /** @import { Server } from '../servers/server.js' */
 
 export const BROKER_NOTE = 'The brokers also route by subject and frame every message, and NATS can use more cores than one.'
+
+export const PUBLISHED_NOTE = 'The figures that its authors publish come from other hardware and protocols, and cannot be compared with these.'
 
 /**
  * Every server takes every load.
@@ -26,7 +28,7 @@ export const BROKER_NOTE = 'The brokers also route by subject and frame every me
 /**
  * A command that compares `--servers` and each `--variant`.
  * @template {Record<string, import('yargs').Options>} O
- * @param {Record<'usage' | 'describe' | 'title' | 'rounds', string> & { servers?: string, options: O }} command
+ * @param {CommandTexts & { rounds: string, servers?: string, options: O }} command
  * @param {(options: Values<O> & Values<ReturnType<typeof serverOptions>>) => Comparison} comparisonOf
  */
 export function defineComparison ({ servers, ...command }, comparisonOf) {
@@ -48,7 +50,7 @@ function planComparison ({ servers, loads, section, metric, settings, moreSectio
 
 /**
  * A command that sets the second of two servers against the first, on one workload.
- * @param {Record<'usage' | 'describe' | 'title' | 'note' | 'workload', string> & { servers: () => Server[] }} pair
+ * @param {CommandTexts & { note: string, workload: string, servers: () => Server[] }} pair
  */
 export function definePair ({ note, workload: fallback, servers, ...command }) {
   return defineMeasurement({

@@ -1,4 +1,4 @@
-// After the method of CockroachDB's rpc-bench.
+import { PUBLISHED_NOTE } from './comparison.js'
 import { count, DRIVER_OPTIONS, durationOptions, listOf, option, size, transportOption } from '../harness/options.js'
 import { defineMeasurement } from '../harness/measurement.js'
 import { runLoad } from '../harness/runner.js'
@@ -8,6 +8,11 @@ import { checkWorkload, WORKLOADS } from '../harness/workloads.js'
 export default defineMeasurement({
   usage: 'echo',
   describe: 'parallel round trips over TLS, each reply compared',
+  method: `
+    This follows the method of CockroachDB's rpc-bench. ${PUBLISHED_NOTE}
+
+    ns/op is wall time over round trips, and MB/s counts the payload twice. B/op is what the server allocates on its
+    heap and in buffers, counted in a second run.`,
   title: 'Echo',
   rounds: '5',
   options: {

@@ -1,5 +1,4 @@
-// After the method of Centrifuge's throughput benchmark.
-import { BROKER_NOTE, defineComparison } from './comparison.js'
+import { BROKER_NOTE, defineComparison, PUBLISHED_NOTE } from './comparison.js'
 import { atLeast, count, listOf, option, transportOption } from '../harness/options.js'
 import { chooseServers } from '../servers/index.js'
 import { WORKLOADS } from '../harness/workloads.js'
@@ -17,6 +16,12 @@ const DEFAULTS = {
 export default defineComparison({
   usage: 'fanout',
   describe: 'a fixed number of 128-byte lines from 4 publishers to many subscribers, and from 32 to none',
+  method: `
+    This follows the method of Centrifuge's throughput benchmark. ${PUBLISHED_NOTE}
+
+    The rate of the publishers, or of the subscribers, is their count of lines over the time from the first write until
+    the last of them is done. A publisher is done when the server has answered its close. The headline adds publishes to
+    deliveries. A window bounds the brokers' memory. It needs the C driver.`,
   title: 'Fan-out',
   rounds: '3',
   options: {

@@ -7,6 +7,10 @@ import { WORKLOADS } from '../harness/workloads.js'
 export default defineComparison({
   usage: 'latency',
   describe: 'latency percentiles at fixed rates into the classic workload',
+  method: `
+    Lines are published at each of --rates. A line's latency runs from when it was due until a subscriber read it, so a
+    stall counts against every line that it held up. A row is driver-bound if the driver's own p99 delay in sending was
+    over half the p99 latency.`,
   title: 'Latency at fixed rates',
   rounds: '5',
   servers: 'pubsub,c,nats,valkey',

@@ -1,5 +1,4 @@
-// After the method of IXWebSocket's push server.
-import { BROKER_NOTE, defineComparison } from './comparison.js'
+import { BROKER_NOTE, defineComparison, PUBLISHED_NOTE } from './comparison.js'
 import { driverOption, durationOptions } from '../harness/options.js'
 import { formatNumber } from '../report/metrics.js'
 import { showProgress } from '../report/progress.js'
@@ -11,6 +10,8 @@ import { WORKLOADS } from '../harness/workloads.js'
 export default defineComparison({
   usage: 'push',
   describe: 'the message "yo", as fast as possible, to one client whose count is printed each second',
+  method: `
+    This follows the method of IXWebSocket's push server. ${PUBLISHED_NOTE}`,
   title: 'Push',
   rounds: '1',
   servers: 'pubsub,c,nats,valkey',

@@ -1,4 +1,3 @@
-// After the method of websocket-shootout.
 import { chooseDriver } from '../drivers/index.js'
 import { connectionLimit } from '../harness/machine.js'
 import { atLeast, count, DRIVER_OPTIONS, option, positiveDuration, serverOptions } from '../harness/options.js'
@@ -6,7 +5,7 @@ import { defineMeasurement } from '../harness/measurement.js'
 import { summarize } from '../report/result.js'
 import { loadCase, runRounds } from '../harness/rounds.js'
 import { chooseServers } from '../servers/index.js'
-import { BROKER_NOTE } from './comparison.js'
+import { BROKER_NOTE, PUBLISHED_NOTE } from './comparison.js'
 
 /** @import { Row } from '../report/result.js' */
 
@@ -16,6 +15,12 @@ const PADDING = 200
 export default defineMeasurement({
   usage: 'shootout',
   describe: 'how many WebSocket clients each server holds before a broadcast takes too long',
+  method: `
+    This follows the method of websocket-shootout. ${PUBLISHED_NOTE}
+
+    Each step starts a fresh server with --step more clients, and times broadcasts of ${PADDING} bytes, ${IN_FLIGHT} in
+    flight. A broadcast ends when the last subscriber has it, not when the sender is told. The report says what ended
+    each server's run, which may be the machine's descriptors or ports.`,
   title: 'WebSocket shootout',
   rounds: '1',
   options: {

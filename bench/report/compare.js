@@ -15,6 +15,10 @@ const MIN_NOISE = 0.03
 export default defineCommand({
   usage: 'compare <old> <new>',
   describe: 'say what changed between two saved results by more than the noise',
+  method: `
+    It lists the figures whose median moved by more than the noise, which is the wider of the two ranges and at least
+    ${100 * MIN_NOISE}%. It needs ${MIN_ROUNDS} rounds on each side to tell, and says so when the machines or the
+    workloads differ.`,
   options: {
     all: { type: 'boolean', describe: 'list the figures that did not change too' }
   },

@@ -6,6 +6,9 @@ import { readResult } from './result.js'
 export default defineCommand({
   usage: 'report <result>',
   describe: 'print and draw a saved result again',
+  method: `
+    It measures nothing: the tables, findings and graphs are worked out again from the rounds in the JSON file. --page
+    takes a result of the splitter experiment and a page such as docs/splitters.md.`,
   options: {
     out: option('out', String, 'where to write the HTML [default: beside the result]'),
     svg: option('svg', String, 'write each graph into this folder as an SVG file, in place of the HTML'),

@@ -30,6 +30,10 @@ const PATTERNS = [
 export default defineMeasurement({
   usage: 'filters',
   describe: 'how fast one filter reads a feed, beside grep',
+  method: `
+    It runs five patterns over generated ADS-B, syslog and AIS feeds, with no sockets. The filter gets 16 KiB at a time,
+    as in the server, and what it keeps is copied. If grep -E or a --variant keeps other lines than pubsub does, it gets
+    no figure and the run fails.`,
   title: 'Filters',
   rounds: '7',
   options: {

@@ -19,6 +19,9 @@ const BASELINE = {
 export default defineResourceMeasurement({
   usage: 'footprint',
   describe: 'idle memory, memory per idle subscriber, and start-up time',
+  method: `
+    It reads the server's resident memory with no client, and again with --subscribers idle ones. Start-up is timed
+    until the "listening" line, beside a script that only imports yargs and pino. It needs Linux.`,
   title: 'Footprint',
   options: {
     subscribers: option('subscribers', count, 'how many idle ones to add', '10000'),

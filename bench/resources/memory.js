@@ -16,6 +16,9 @@ const LINES = Buffer.alloc(BLOCK, `${'y'.repeat(127)}\n`)
 export default defineResourceMeasurement({
   usage: 'memory',
   describe: 'peak memory with an endless line, with frozen subscribers, and with tiny lines',
+  method: `
+    Each case gets a fresh server, and its figure is the kernel's record of the peak resident memory. A frozen
+    subscriber is one that never reads. It needs Linux.`,
   title: 'Peak memory',
   options: {
     unfinished: option('unfinished', size, 'bytes sent with no delimiter; over --max-line', '200MB'),

@@ -7,6 +7,10 @@ import { WORKLOADS } from '../harness/workloads.js'
 export default defineResourceMeasurement({
   usage: 'scale',
   describe: 'CPU per delivery and memory as clients are added, and the cost of joining and leaving',
+  method: `
+    It runs the crowd workload with each count of --subscribers, and the stream workload with each count of
+    --publishers. It also measures the server's CPU time for one subscriber to join and to leave while others stay
+    connected. It needs Linux.`,
   title: 'Scale',
   options: {
     subscribers: option('subscribers', listOf(count), 'counts to try in the crowd workload', '1,10,100,1000,10000'),

@@ -8,6 +8,10 @@ const NAMES = Object.keys(CASES)
 export default defineMeasurement({
   usage: 'stages',
   describe: 'lines a second on one core through each framing and stage',
+  method: `
+    Each case is timed from a publisher's write to the feed, with no sockets, on lines that all differ. The case none is
+    the same path with nothing set. In the twins cases two sources send the same lines, and in dedupe-full the table of
+    --dedupe is at its limit.`,
   title: 'Framings and stages',
   rounds: '3',
   options: {

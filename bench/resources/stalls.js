@@ -9,6 +9,18 @@ const INPUTS = ['events', 'events-8', 'long-lines', 'empty-lines', 'empty-lines-
 export default defineMeasurement({
   usage: 'stalls',
   describe: 'the worst delay that others see while one client or filter costs seconds of work',
+  method: `
+    Each input gives a fresh server a lot of work at once. Meanwhile one probe publishes a line and waits for it at a
+    plain TCP subscriber, and another asks for /healthz on an open connection. Each repeats 2 ms after its answer, until
+    every client has the input's last line. The figures are each probe's longest wait, and the time until all were
+    served. A probe's line queues behind the input, so its delay includes the input's transfer.
+
+    In events and events-8, one or eight clients read a full replay of 32-byte lines from /events. In empty-lines, empty
+    lines are published into that replay, and empty-lines-filtered adds a subscriber with a costly filter.
+
+    In long-lines, four long lines go through that filter. The match of one line cannot be interrupted, so the longest
+    match is also timed alone. How many of the lines one turn of the event loop reads varies, so judge this input by
+    several rounds.`,
   title: 'Stalls',
   rounds: '3',
   options: {

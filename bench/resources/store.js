@@ -26,6 +26,11 @@ const LINKED = "A store's files are hard links to one file, and are read from th
 export default defineMeasurement({
   usage: 'store',
   describe: 'what --store costs a stream, how fast a reader catches up from it, and how long it takes to open',
+  method: `
+    It runs the stream workload with the store off and on. It times one reader that asks for "oldest", beside cat of the
+    same files into a socket. Then it starts a server on a store of each of --sizes. ${LINKED}
+
+    With the defaults it needs 1.4 GB in TMPDIR, which should be on the disk that you want to measure.`,
   title: 'The store',
   rounds: '5',
   options: {

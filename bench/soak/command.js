@@ -12,6 +12,24 @@ const PERIODS = 10
 export default defineCommand({
   usage: 'soak',
   describe: 'a seeded storm of bad clients, failing sinks and relays, while healthy ones account for every line; flags after -- go to pubsub',
+  method: `
+    A server with tokens takes faults over TCP, TLS and WebSocket: resets, frozen and trickling readers, endless lines,
+    connection floods, silent and garbled handshakes, broken frames and wrong tokens. The seed decides each fault, but
+    not how they interleave. If the machine cannot keep up with --fault-rate, the storm lasts longer. It needs Linux.
+
+    Healthy subscribers account for every line, as in load --verify. During a flood, a new publisher and /healthz must
+    get in. No descriptor may be left over, and the heap after a forced collection, alone or with its buffers, may grow
+    by at most ${MOST_GROWTH_PERCENT}% after --warmup.
+
+    Two relays between servers with stores, one by --from and one by --to, go through link cuts, SIGTERM and kill -9. No
+    line may be torn or missing, except those of its last second that a killed sender had not written. Lines may repeat
+    only where the receiver was killed. At the default rate the stores take 1 MB a second in TMPDIR.
+
+    Two --to sinks account for every line too. One is restarted and frozen, and may neither miss nor repeat a line. The
+    other has ?resend, is also killed and cut off, and may miss none. Their outages must fit in the server's --max-lag
+    of 4 MiB, which limits --rate.
+
+    For over 250,000 faults, use --duration 8m --fault-rate 530 --flood 5 --rate 100 --stall-timeout 60s.`,
   takesServerFlags: true,
   options: {
     duration: option('duration', positiveDuration, 'how long the storm lasts', '10m'),

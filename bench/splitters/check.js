@@ -24,6 +24,13 @@ const LONGEST_LINE = 320
 export default defineCommand({
   usage: 'check <splitter>',
   describe: 'test a splitter against the contract, and show the smallest input that breaks it',
+  method: `
+    It takes a splitter's name or path, feeds it generated blocks with each delimiter, and shrinks the first input that
+    breaks a rule. It prints each rule as it goes. Besides the contract in docs/splitters.md, a splitter must keep
+    publishers apart, deliver the same wherever the blocks are cut, and deliver something.
+
+    It does not check how much memory a splitter keeps. It recognizes a held record by a word of it that comes out
+    later, so it cannot follow a record that is encoded.`,
   options: {
     exact: { type: 'boolean', describe: 'also fail if it drops or rewrites lines' },
     varies: { type: 'boolean', describe: 'its output depends on time, chance or other publishers: do not compare two runs' },

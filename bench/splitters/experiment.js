@@ -33,26 +33,45 @@ const FLUSH_NOTES = {
   turn: 'The default: all that arrives in one turn of the event loop is written together, which hides most of what the splitters do.'
 }
 
+export const EXPERIMENT_OPTIONS = {
+  quick: /** @type {const} */ ({ type: 'boolean', describe: 'fewer sizes and rounds: about a minute' }),
+  splitters: { ...option('splitters', listOf(splitterName), 'names or paths', SPLITTERS.join()), alias: 'splitter' },
+  variant: variantOption,
+  workload: workloadOption('classic'),
+  sizes: option('sizes', listOf(size), `of lines ${defaults('sizes').replace(']', '; with another --workload than classic, its own]')}`),
+  flush: option('flush', listOf(oneOf(['each', 'turn'])), "the server's modes", 'each,turn'),
+  blocks: option('blocks', listOf(size), `block sizes for the splitters alone ${defaults('blocks')}`),
+  rounds: option('rounds', count, `how many batches to measure in each case ${defaults('rounds')}`),
+  lines: option('lines', count, 'lines in a batch [default: as many as took --duration in the warm-up]'),
+  duration: option('duration', positiveDuration, `the server's CPU time for a batch ${defaults('duration', 'ms')}`),
+  warmup: option('warmup', duration, `its CPU time before the first ${defaults('warmup', 'ms')}`),
+  'alone-duration': option('alone-duration', positiveDuration, `CPU time for a splitter alone, in each round ${defaults('aloneDuration', 'ms')}`),
+  driver: driverOption,
+  ...DRIVER_OPTIONS,
+  ...OUTPUT_OPTIONS
+}
+
 export default defineCommand({
   usage: ['experiment', '$0'],
   describe: 'compare the splitters across line sizes, in the server and alone',
-  options: {
-    quick: { type: 'boolean', describe: 'fewer sizes and rounds: about a minute' },
-    splitters: { ...option('splitters', listOf(splitterName), 'names or paths', SPLITTERS.join()), alias: 'splitter' },
-    variant: variantOption,
-    workload: workloadOption('classic'),
-    sizes: option('sizes', listOf(size), `of lines ${defaults('sizes').replace(']', '; with another --workload than classic, its own]')}`),
-    flush: option('flush', listOf(oneOf(['each', 'turn'])), "the server's modes", 'each,turn'),
-    blocks: option('blocks', listOf(size), `block sizes for the splitters alone ${defaults('blocks')}`),
-    rounds: option('rounds', count, `how many batches to measure in each case ${defaults('rounds')}`),
-    lines: option('lines', count, 'lines in a batch [default: as many as took --duration in the warm-up]'),
-    duration: option('duration', positiveDuration, `the server's CPU time for a batch ${defaults('duration', 'ms')}`),
-    warmup: option('warmup', duration, `its CPU time before the first ${defaults('warmup', 'ms')}`),
-    'alone-duration': option('alone-duration', positiveDuration, `CPU time for a splitter alone, in each round ${defaults('aloneDuration', 'ms')}`),
-    driver: driverOption,
-    ...DRIVER_OPTIONS,
-    ...OUTPUT_OPTIONS
-  },
+  method: `
+    Rates on a clock cannot separate the splitters on a shared machine, so this counts the server's work for each line:
+    its CPU time and system calls, from Linux's /proc, and the bytes that V8 allocates. Without /proc it falls back on
+    the clock, and says so. It has been run only on Linux.
+
+    For each --flush mode it starts a server for each splitter, and the C server if there is a compiler. It checks each
+    one as load --verify does. At each line size the servers are warmed up, and then take turns at the same batch of
+    lines, --rounds times. Last, the splitters are timed alone, with no sockets. A splitter that holds, drops or
+    rewrites lines is timed only alone, because the drivers count bytes.
+
+    A ratio in the findings is the median of the rounds' own ratios of CPU time, with a 98% confidence interval from the
+    sign test. With fewer than seven rounds, the interval is their whole range, widened. The answer is "yes" or "no"
+    when the whole interval is 10% or more to one side. That margin is not needed if the dearer case also makes over 1.5
+    times the writes. "Within N%" is a tie, and "unsettled" means that the interval is too wide to tell; more --rounds
+    narrow it.
+
+    A run is "disturbed" if the server or the driver waited for a core more than 15% of the time.`,
+  options: EXPERIMENT_OPTIONS,
 
   async run (given) {
     const shape = WORKLOADS[given.workload]

@@ -26,6 +26,12 @@ const NO_INLINING = ['--no-turbo-inlining', '--no-maglev-inlining']
 export default defineCommand({
   usage: 'profile',
   describe: 'flame graphs, and the time and calls for a line; flags after -- go to pubsub',
+  method: `
+    It starts the server under clinic, once for each splitter, and loads it. It prints the CPU time and system calls for
+    a line, how that time divides among the splitter, writes and reads, the hottest frames, and the paths of clinic's
+    reports. In the default workload a block holds many lines, which is where a splitter's own cost shows.
+
+    It refuses a splitter that holds, drops or rewrites lines, because the drivers count bytes.`,
   takesServerFlags: true,
   options: {
     splitter: { ...option('splitter', listOf(splitterName), 'names or paths, each profiled in turn', 'naive,optimized'), alias: 'splitters' },
