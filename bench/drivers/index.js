@@ -44,6 +44,8 @@ import { FILLER } from '../harness/workloads.js'
  * @property {Record<'publishers' | 'subscribers', { lines: number, seconds: number }[]>} [clients] for a fixed number of lines
  */
 
+export const DRIVER_NAMES = { c: 'C', node: 'Node' }
+
 /**
  * @param {string} wanted `auto`, `c` or `node`
  * @param {import('../harness/workloads.js').Workload} workload

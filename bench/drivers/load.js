@@ -1,5 +1,5 @@
 import { readLines } from './node/file.js'
-import { chooseDriver } from './index.js'
+import { chooseDriver, DRIVER_NAMES } from './index.js'
 import { UsageError } from '../harness/errors.js'
 import { CORRECT, verdictOf } from '../harness/figures.js'
 import {
@@ -87,7 +87,7 @@ export default defineCommand({
     const section = {
       id: 'load',
       title: describeWorkload(workload),
-      note: `Driven by the ${driver === 'c' ? 'C' : 'Node'} driver, over ${options.transport}.`,
+      note: `Driven by the ${DRIVER_NAMES[driver]} driver, over ${options.transport}.`,
       xLabel: 'based on',
       columns: rate ? [...LATENCY, 'deliveriesPerSecond', 'megabytesPerSecond', 'driverCpu'] : THROUGHPUT,
       graphs: [],

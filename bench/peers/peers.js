@@ -1,5 +1,5 @@
 import { BROKER_NOTE, defineComparison } from './comparison.js'
-import { chooseDriver } from '../drivers/index.js'
+import { chooseDriver, DRIVER_NAMES } from '../drivers/index.js'
 import { driverOption, durationOptions, listOf, oneOf, option, transportOption } from '../harness/options.js'
 import { chooseServers } from '../servers/index.js'
 import { WORKLOADS } from '../harness/workloads.js'
@@ -42,7 +42,7 @@ export default defineComparison({
     section: {
       id: 'peers',
       title: 'The same load for every server',
-      note: `Driven by the ${driver === 'c' ? 'C' : 'Node'} driver, over ${transport}. ${BROKER_NOTE}${transport === 'tcp' ? ' ncat does not keep lines whole.' : ''}`,
+      note: `Driven by the ${DRIVER_NAMES[driver]} driver, over ${transport}. ${BROKER_NOTE}${transport === 'tcp' ? ' ncat does not keep lines whole.' : ''}`,
       graphs: [{ metric: 'deliveriesPerSecond' }, { metric: 'deliveriesPerCpuSecond' }]
     }
   }

@@ -25,12 +25,15 @@ const ABOUT = {
   [REFERENCE]: 'is no splitter, and cannot be chosen. It is a separate server in C with the same design and no limits or counters, drawn as a reference for what Node itself costs.'
 }
 
+/** @param {Pick<Section, 'id'>} section */
+export const comparesSplitters = ({ id }) => /^(flush|alone)-/.test(id)
+
 /**
  * A series as tables and graphs name it.
  * @param {string} series @param {Pick<Section, 'id'>} section
  */
-export function labelOf (series, { id }) {
-  if (!/^(flush|alone)-/.test(id)) return series
+export function labelOf (series, section) {
+  if (!comparesSplitters(section)) return series
   return series === 'raw' ? 'raw (incorrect)' : series === REFERENCE ? 'C (reference)' : series
 }
 

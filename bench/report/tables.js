@@ -1,5 +1,5 @@
 // A result as tables of text, for the terminal and the HTML report alike.
-import { labelOf } from './findings.js'
+import { comparesSplitters, labelOf } from './findings.js'
 import { formatNumber, metric } from './metrics.js'
 import { isDriverBound, summarize } from './result.js'
 
@@ -33,10 +33,10 @@ export function describeRun ({ command, date, machine, versions }) {
 
 /** @param {Section} section @returns {Table} */
 export function sectionTable (section) {
-  const { id, rows, columns, xLabel } = section
+  const { rows, columns, xLabel } = section
   const shown = columns.filter(key => rows.some(row => summarize(row, key)))
   return withoutEmptyColumns({
-    head: [xLabel, /^(flush|alone)-/.test(id) ? 'splitter' : 'name', ...shown.map(key => metric(key).label), 'remarks'],
+    head: [xLabel, comparesSplitters(section) ? 'splitter' : 'name', ...shown.map(key => metric(key).label), 'remarks'],
     body: rows.map(row => [row.x.toLocaleString('en-US'), labelOf(row.series, section), ...shown.map(key => cell(row, key, key === shown[0])), remarks(row)]),
     numeric: [false, false, ...shown.map(() => true), false]
   })

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 
-export const LINE_SIZE = 128
+const LINE_SIZE = 128
 const DIGITS = 15
 
 /** The number fills the line, so that parts of two lines do not make a third. @param {number} number */

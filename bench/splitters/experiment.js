@@ -1,6 +1,6 @@
 import { SPLITTERS } from '../../lib/splitters/index.js'
 import { withoutQuery } from '../../lib/secrets.js'
-import { chooseDriver } from '../drivers/index.js'
+import { chooseDriver, DRIVER_NAMES } from '../drivers/index.js'
 import {
   count, defineCommand, DRIVER_OPTIONS, driverOption, duration, listOf, oneOf, option, OUTPUT_OPTIONS, positiveDuration, size, variantOption, workloadOption
 } from '../harness/options.js'
@@ -103,7 +103,7 @@ export default defineCommand({
   }
 })
 
-/** @param {string} flush @param {Row[]} rows @param {Workload[]} workloads @param {string} driver @returns {Section} */
+/** @param {string} flush @param {Row[]} rows @param {Workload[]} workloads @param {'c' | 'node'} driver @returns {Section} */
 function serverSection (flush, rows, workloads, driver) {
   const [{ publishers, subscribers, linesPerWrite }] = workloads
   const sizes = workloads.map(({ size }) => size)
@@ -113,7 +113,7 @@ function serverSection (flush, rows, workloads, driver) {
   return {
     id: `flush-${flush}`,
     title: `--flush ${flush}: ${publishers} publishers, ${subscribers} subscribers`,
-    note: `${FLUSH_NOTES[flush]} Publishers write ${linesPerWrite === 1 ? 'one line' : `${linesPerWrite} lines`} at a time. The driver, a ${driver === 'c' ? 'C' : 'Node'} program, plays all the clients. "correct" or "FAILS" comes from a separate run that cuts lines across writes and checks every one.`,
+    note: `${FLUSH_NOTES[flush]} Publishers write ${linesPerWrite === 1 ? 'one line' : `${linesPerWrite} lines`} at a time. The driver, a ${DRIVER_NAMES[driver]} program, plays all the clients. "correct" or "FAILS" comes from a separate run that cuts lines across writes and checks every one.`,
     xLabel: 'line size (bytes)',
     columns: ['cpuPerLine', 'writesPerLine', 'readsPerLine', 'allocatedPerLine', 'linesPerSecond', 'megabytesPerSecond', 'lines'],
     graphs: [
