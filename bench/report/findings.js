@@ -60,7 +60,7 @@ export function findingsOf ({ sections }) {
     { title: 'Findings', sentences: [cheapest(correct, sections), ...remarks, ...caveats(modes)] },
     {
       title: 'The questions',
-      sentences: ['These repeat a published experiment, which ran on an early Node and a 1 Gbit/s link, with a write for each piece as under --flush each. A figure is a median, with its confidence interval in brackets.'],
+      sentences: ['These questions repeat a published experiment, which used an early Node, a 1 Gbit/s link and the design of --flush each. Figures are medians, with confidence intervals in brackets.'],
       table: answerQuestions({ each, turn, alone: sections.findLast(section => section.id.startsWith('alone-')) })
     },
     ...againstBaseline(names, correct.includes('naive') ? 'naive' : correct[0] ?? names[0], sections),

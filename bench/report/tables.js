@@ -68,13 +68,13 @@ function withoutEmptyColumns ({ head, body, numeric }) {
  * Markdown, so that it reads well on a terminal and can be pasted into a page.
  * @param {Table} table
  */
-export function toMarkdown ({ head, body: cells, numeric }) {
+export function toMarkdown ({ head, body: cells, numeric }, { isPadded = true } = {}) {
   const body = cells.map(row => row.map(text => String(text).replaceAll('|', '\\|')))
-  const widths = head.map((title, column) => Math.max(3, title.length, ...body.map(row => String(row[column]).length)))
+  const widths = head.map((title, column) => isPadded ? Math.max(3, title.length, ...body.map(row => String(row[column]).length)) : 3)
   const rule = widths.map((width, column) => numeric[column] ? '-'.repeat(width - 1) + ':' : '-'.repeat(width))
   const pad = (/** @type {string} */ text, /** @type {number} */ column) =>
     numeric[column] ? text.padStart(widths[column]) : text.padEnd(widths[column])
-  return [head, rule, ...body].map(row => `| ${row.map(String).map(pad).join(' | ')} |`).join('\n')
+  return [head, rule, ...body].map(row => `| ${(isPadded ? row.map(String).map(pad) : row).join(' | ')} |`).join('\n')
 }
 
 /** @param {Row} row @param {string} key @param {boolean} isMain */
