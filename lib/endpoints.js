@@ -14,7 +14,7 @@ import { hasNmeaSource } from './options/endpoint.js'
 import { SCHEMES } from './options/schemes.js'
 import { Pipeline } from './pipeline/pipeline.js'
 import { createStepLoader } from './pipeline/steps.js'
-import { LoopGuard } from './transports/loops.js'
+import { LoopGuard } from './transports/loop-guard.js'
 
 /**
  * What the addresses need of the server that they belong to.

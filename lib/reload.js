@@ -7,11 +7,11 @@
  */
 import { isDeepStrictEqual } from 'node:util'
 import { causeOf, PubsubError, usageError } from './errors.js'
-import { warnIfUnlocked } from './log/start-up.js'
+import { warnIfUnlocked } from './log/lifecycle.js'
 import { differsOnlyInLimits, findChanges, needsSamePlace } from './options/changes.js'
 import { internalEndpoint, nameOf } from './options/endpoint.js'
 import { flagOf, OPTIONS } from './options/table.js'
-import { refuseLoops } from './transports/loops.js'
+import { refuseLoops } from './transports/loop-guard.js'
 
 // Options that a reload can change: those that show as changes to addresses, and the rest.
 const OF_ADDRESSES = ['pub', 'sub', 'from', 'to', 'http', 'host', 'httpSub', 'httpPub', 'httpOrigin']

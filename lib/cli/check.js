@@ -2,7 +2,7 @@
 import { nameOf } from '../options/endpoint.js'
 import { Runtime } from '../runtime.js'
 import { withoutQuery } from '../secrets.js'
-import { refuseLoops } from '../transports/loops.js'
+import { refuseLoops } from '../transports/loop-guard.js'
 
 /**
  * `--check`: reads all that a start would read, and binds and dials nothing. Throws what a start would.

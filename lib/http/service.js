@@ -5,7 +5,7 @@
  * @import { Handler, RequestContext, Route, Visit } from './route.js'
  */
 import { hasNmeaSource } from '../options/endpoint.js'
-import { withName } from '../security/passes.js'
+import { withName } from '../security/grants.js'
 import { checkAccess, checkHook, corsHeaders, refuseAsNoOperator, tokenOf } from './access.js'
 import { asksForFilter, readFilter } from './client-filter.js'
 import { isOperator, Labels } from './operator.js'

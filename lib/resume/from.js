@@ -1,6 +1,6 @@
 /** @import { Open } from '../transports/transport.js' */
 import { formatAddress } from '../options/address.js'
-import { dialledUpstream } from '../store/ledger.js'
+import { dialledUpstream } from '../transports/ledger.js'
 import { Reconnector } from '../transports/reconnect.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { askForFeed, Receiver, refuseOtherDelimiter } from './receiver.js'

@@ -4,7 +4,7 @@
  */
 import { setTimeout as delay } from 'node:timers/promises'
 import { causeOf } from '../errors.js'
-import { senderUpstream } from '../store/ledger.js'
+import { senderUpstream } from '../transports/ledger.js'
 import { Rejection } from '../transports/reconnect.js'
 import { accept } from '../transports/socket/accept.js'
 import { cut } from '../transports/socket/socket.js'

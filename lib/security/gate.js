@@ -12,10 +12,10 @@ import { causeOf, ClientDisconnected } from '../errors.js'
 import { callAuthorize } from './authorize.js'
 import { Client } from './client.js'
 import { Locks } from './locks.js'
-import { Passes, withName } from './passes.js'
+import { Passes, withName } from './grants.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
-import { Roster } from './roster.js'
+import { Roster } from './connection-limiter.js'
 
 /** The steps of a handshake: the close reason if one fails, and what the log says was awaited if it times out. */
 const STEPS = /** @type {const} */ ({

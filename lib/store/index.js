@@ -5,7 +5,7 @@
  * @import { Hub } from '../core/hub.js'
  * @import { Log } from '../log/log.js'
  * @import { Config } from '../options/table.js'
- * @import { Ledger } from './ledger.js'
+ * @import { Ledger } from '../transports/ledger.js'
  */
 import { access, constants, mkdir } from 'node:fs/promises'
 import { dirname } from 'node:path'

@@ -2,7 +2,7 @@
  * @import { Feed } from '../core/feed.js'
  * @import { Stamp } from '../core/timeline.js'
  * @import { Log } from '../log/log.js'
- * @import { Ledger } from './ledger.js'
+ * @import { Ledger } from '../transports/ledger.js'
  * @import { Segments } from './segments.js'
  */
 import { rm } from 'node:fs/promises'

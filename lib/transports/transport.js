@@ -12,8 +12,8 @@
  * @import { Endpoint } from '../options/endpoint.js'
  * @import { Config } from '../options/table.js'
  * @import { Gate } from '../security/gate.js'
- * @import { Ledger } from '../store/ledger.js'
- * @import { LoopGuard } from './loops.js'
+ * @import { Ledger } from './ledger.js'
+ * @import { LoopGuard } from './loop-guard.js'
  */
 
 /**

@@ -5,7 +5,7 @@ import { syncBuiltinESMExports } from 'node:module'
 import t from 'tap'
 import { sinkPolicy } from '../../lib/options/policies.js'
 import { loadSplitter } from '../../lib/splitters/index.js'
-import { Ledger } from '../../lib/store/ledger.js'
+import { Ledger } from '../../lib/transports/ledger.js'
 import { Sink } from '../../lib/transports/sink/index.js'
 import { addPublisher, createHub, policyOf } from '../helpers/hub.js'
 

@@ -2,7 +2,7 @@
 import fc from 'fast-check'
 import t from 'tap'
 import { networkOf } from '../../lib/network.js'
-import { Crowd } from '../../lib/security/crowd.js'
+import { Crowd } from '../../lib/security/clients-by-ip.js'
 import { closed, connect, Reader, until, write } from '../helpers/clients.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'

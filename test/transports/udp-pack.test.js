@@ -2,7 +2,7 @@ import t from 'tap'
 import { checkCombination } from '../../lib/options/checks.js'
 import { resolveOptions } from '../../lib/options/resolve.js'
 import { createDialler } from '../../lib/transports/udp/send.js'
-import { LoopGuard } from '../../lib/transports/loops.js'
+import { LoopGuard } from '../../lib/transports/loop-guard.js'
 import { openUdp } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 

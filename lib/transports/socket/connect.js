@@ -3,7 +3,7 @@
  * @import { Endpoint } from '../../options/endpoint.js'
  * @import { Gate } from '../../security/gate.js'
  * @import { Services } from '../transport.js'
- * @import { LoopGuard } from '../loops.js'
+ * @import { LoopGuard } from '../loop-guard.js'
  */
 import { once } from 'node:events'
 import { connect, isIP } from 'node:net'

@@ -1,7 +1,7 @@
 /**
  * @import { Socket, SocketOptions } from 'node:dgram'
  * @import { Endpoint } from '../../options/endpoint.js'
- * @import { LoopGuard } from '../loops.js'
+ * @import { LoopGuard } from '../loop-guard.js'
  */
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'

@@ -1,4 +1,4 @@
-/** @import { Positions } from './records.js' */
+/** @import { Positions } from '../store/records.js' */
 
 // Each run of a sender that has no store is a new one. Past this many, the one heard from longest ago is forgotten.
 const MOST_UPSTREAMS = 1024

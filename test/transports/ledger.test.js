@@ -1,5 +1,5 @@
 import t from 'tap'
-import { dialledUpstream, Ledger, senderUpstream } from '../../lib/store/ledger.js'
+import { dialledUpstream, Ledger, senderUpstream } from '../../lib/transports/ledger.js'
 
 const at = (address, name = address) => ({ name, address })
 const [HERE, THERE] = ['tcp://here:1', 'tcp://there:1']

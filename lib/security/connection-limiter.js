@@ -3,7 +3,7 @@
  * @import { Client } from './client.js'
  */
 import { networkOf, whenEnded } from '../network.js'
-import { Crowd } from './crowd.js'
+import { Crowd } from './clients-by-ip.js'
 import { Descriptors } from './descriptors.js'
 
 // This many more can wait beyond the limits, until it is known who they are and what they want.
