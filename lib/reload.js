@@ -68,7 +68,7 @@ export class Reloader {
     const { gate, log: { logger } } = this.#runtime
     this.#runtime.reloadFailure = failure ? { cause: failure, time: Date.now() } : undefined
     gate.locks.warnIfEmpty(logger)
-    const revoked = gate.passes.revoke()
+    const revoked = gate.grants.revoke()
     if (revoked > 0) logger?.info({ revoked }, `disconnected ${revoked} ${revoked === 1 ? 'client' : 'clients'} whose token or address is no longer allowed`)
   }
 

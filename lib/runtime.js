@@ -17,7 +17,7 @@ import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
 import { Ledger } from './transports/ledger.js'
 import { refuseLoops } from './transports/loop-guard.js'
-import { OBSTACLE } from './transports/socket/fast-socket.js'
+import { WHY_NO_FAST_PATH } from './transports/socket/fast-socket.js'
 
 /** The parts of one server, which it starts and stops in order. */
 export class Runtime {
@@ -161,7 +161,7 @@ export class Runtime {
 
     const addresses = endpoints.addresses()
     this.gate.locks.warnIfEmpty(log.logger)
-    if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, OBSTACLE)
+    if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, WHY_NO_FAST_PATH)
     for (const { handle } of opened) handle.start?.()
     return addresses
   }

@@ -1,4 +1,4 @@
-/** @import { Source } from '../options/resolve.js' */
+/** @import { OptionSource } from '../options/resolve.js' */
 import { readFileSync } from 'node:fs'
 import { Parser } from 'yargs/helpers'
 import { usageError } from '../errors.js'
@@ -10,7 +10,7 @@ const KNOWN_FLAGS = ['_', 'config', 'check', 'help', 'help-all', 'h', 'version',
 
 /**
  * @param {string[]} args
- * @returns {Promise<{ flags: Source, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the help or the version
+ * @returns {Promise<{ flags: OptionSource, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the help or the version
  */
 export async function parseArguments (args) {
   // Only yargs's parser, which loads faster than all of yargs. The table of options checks the values and gives the help.

@@ -1,6 +1,6 @@
 /**
  * @import { Node, ParseError } from 'jsonc-parser'
- * @import { Source } from '../options/resolve.js'
+ * @import { OptionSource } from '../options/resolve.js'
  */
 import { createRequire } from 'node:module'
 import { dirname } from 'node:path'
@@ -14,7 +14,7 @@ const NAMES = new Map([...OPTIONS.keys()].map((name) => [name.toLowerCase(), nam
 
 /**
  * Other software sets `PUBSUB_*` variables too, so only those that name an option are read.
- * @param {NodeJS.ProcessEnv} env @returns {Source}
+ * @param {NodeJS.ProcessEnv} env @returns {OptionSource}
  */
 export function readEnvironment (env) {
   const label = (/** @type {string} */ name) => `PUBSUB_${flagOf(name).toUpperCase().replaceAll('-', '_')}`
@@ -27,7 +27,7 @@ export function readEnvironment (env) {
   return { values, label }
 }
 
-/** @param {string} path @returns {Source} */
+/** @param {string} path @returns {OptionSource} */
 export function readConfigFile (path) {
   /** @type {Map<string, string>} each key as it was written, by its option's name */
   const keys = new Map()

@@ -4,19 +4,19 @@ import { NatsConnectionImpl, setTransportFactory } from '@nats-io/transport-node
 import { nodeResolveHost, NodeTransport } from '@nats-io/transport-node/lib/node_transport.js'
 import { connectToHost } from '../transports/socket/happy-eyeballs.js'
 
-/** @typedef {{ hostname: string, port: number }} Place */
+/** @typedef {{ hostname: string, port: number }} HostAndPort */
 
 /**
  * The client's own transport leaves the socket of a dial that timed out open, and cannot be told to give up.
  * A frozen NATS would cost a descriptor for each redial, and keep the process from ending.
  */
 class AbortableTransport extends NodeTransport {
-  /** @param {Place} place */
+  /** @param {HostAndPort} place */
   async dial (place) {
     return expectInfo(await this.#connect(place))
   }
 
-  /** @param {Place} place */
+  /** @param {HostAndPort} place */
   async tlsFirst (place) {
     this.socket = await this.#connect(place)
     return expectInfo(await super.tlsFirst(place))
@@ -33,7 +33,7 @@ class AbortableTransport extends NodeTransport {
     return /** @type {ConnectionOptions & { signal: AbortSignal, onOptionalTls?: () => void }} */ (this.options)
   }
 
-  /** @param {Place} place */
+  /** @param {HostAndPort} place */
   async #connect ({ hostname, port }) {
     const { signal } = this.#ours
     // For SNI, which the client sends only to a node that it has learned of from another.

@@ -10,11 +10,11 @@ import { causeOf } from '../errors.js'
 import { sinkPolicy } from '../options/policies.js'
 import { Reconnector } from '../transports/reconnect.js'
 import { createNatsDialler } from './nats.js'
-import { Receiver } from './receiver.js'
+import { ClusterReceiver } from './receiver.js'
 import { Session } from './session.js'
 
 // The start waits this long for NATS, so that the first lines reach the other servers too.
-const FIRST_DIAL_PATIENCE = 2000
+const FIRST_DIAL_TIMEOUT = 2000
 const MOVE_INTERVAL = 1000
 
 /**
@@ -29,7 +29,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   const address = servers.map(({ scheme, server }) => `${scheme}://${server}`).join(',')
   const origin = randomBytes(8).toString('hex')
   const dial = createNatsDialler(servers, gate)
-  const receiver = new Receiver(hub, counters, origin, config)
+  const receiver = new ClusterReceiver(hub, counters, origin, config)
   const view = hub.view({ policy: sinkPolicy('wait') }, localFeed)
   let position = 0
   let isUp = false
@@ -94,7 +94,7 @@ export async function openLink (config, { hub, localFeed, gate, log, counters })
   })
 
   reconnector.start()
-  await Promise.race([firstOutcome, delay(FIRST_DIAL_PATIENCE, undefined, { ref: false })])
+  await Promise.race([firstOutcome, delay(FIRST_DIAL_TIMEOUT, undefined, { ref: false })])
   return {
     get link () { return reconnector.link },
     stop () {

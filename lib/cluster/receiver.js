@@ -12,7 +12,7 @@ import { decodeMessage } from './message.js'
 const MOST_ORIGINS = 1024
 
 /** Turns the messages of other servers into lines of our feed, and notices what is missing. */
-export class Receiver {
+export class ClusterReceiver {
   /** @type {Map<string, { publisher: Publisher, next: number }>} */
   #origins = new Map()
   #input

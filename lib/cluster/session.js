@@ -3,7 +3,7 @@
  * @import { Outlet } from '../core/outlet.js'
  * @import { Subscriber } from '../core/subscriber.js'
  * @import { Config } from '../options/table.js'
- * @import { Receiver } from './receiver.js'
+ * @import { ClusterReceiver } from './receiver.js'
  */
 import { setTimeout as delay } from 'node:timers/promises'
 import { Channel } from './channel.js'
@@ -52,7 +52,7 @@ export class Session {
   /**
    * @param {NatsConnection} connection
    * @param {string} origin
-   * @param {Receiver} receiver
+   * @param {ClusterReceiver} receiver
    * @param {Config} config
    * @param {{ maxLag: number }} limits which a reload can change
    */

@@ -10,7 +10,7 @@ import { Deadline } from './deadline.js'
  */
 
 // A fragment is given up only after this many milliseconds of silence, and that is checked this often.
-const PATIENCE = 1000
+const LONGEST_SILENCE = 1000
 const CHECK_INTERVAL = 100
 
 // Bytes a millisecond. While others wait for room, the publisher that is using the reserve loses its fragment if it sends more slowly.
@@ -136,7 +136,7 @@ export class Budget {
 
   /** Makes room for a longest line, at the cost of the fragments that have been silent longest. */
   #shedSilent () {
-    const silent = [...this.#holders].map((holder) => ({ holder, silence: holder.silence })).filter(({ silence }) => silence >= PATIENCE)
+    const silent = [...this.#holders].map((holder) => ({ holder, silence: holder.silence })).filter(({ silence }) => silence >= LONGEST_SILENCE)
     const target = this.#shared - this.#forShort - (this.#limit - this.#shared)
     for (const { holder } of silent.sort((a, b) => b.silence - a.silence)) {
       if (this.total <= target) return
@@ -144,6 +144,6 @@ export class Budget {
     }
     if (!this.#finisher || this.total <= target) return
     const { holder, held, since } = this.#finisher
-    if (holder.activeTime - since - (holder.unfinished - held) / SLOWEST >= PATIENCE) holder.shed()
+    if (holder.activeTime - since - (holder.unfinished - held) / SLOWEST >= LONGEST_SILENCE) holder.shed()
   }
 }

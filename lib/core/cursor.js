@@ -22,7 +22,7 @@ const SCREEN_PORTION = 16 * 1024
 /** A position in a feed. It reads on in portions, as time allows, and the feed keeps what it has yet to read. */
 export class Cursor {
   /** It reads nothing past this position. */
-  limit = Infinity
+  stopAt = Infinity
   /** The feed also keeps the lines from here on, up to `maxLag` of them, so that they can be read again. */
   keptFrom = Infinity
   /** A read ends at the first line end past this many bytes. */
@@ -53,7 +53,7 @@ export class Cursor {
 
   /** The position after the last byte that it can read now. */
   get end () {
-    return Math.min(this.feed.backlog.end, this.limit)
+    return Math.min(this.feed.backlog.end, this.stopAt)
   }
 
   get unread () {
@@ -85,10 +85,10 @@ export class Cursor {
     if (archive) {
       const floor = Math.max(backlog.start, backlog.end - maxLag)
       const needed = this.position < floor ? this.feed.firstUnstored(this.position) : this.position
-      return needed < floor || needed >= this.limit ? Infinity : needed
+      return needed < floor || needed >= this.stopAt ? Infinity : needed
     }
     if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)
-    return this.position < this.limit ? Math.min(this.position, this.keptFrom) : this.keptFrom
+    return this.position < this.stopAt ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }
 
   /** Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released. @param {number} position */
@@ -128,8 +128,8 @@ export class Cursor {
 
   close () {
     if (this.feed.cursors.delete(this) && this.oldest() < this.feed.backlog.end) this.feed.flushSoon()
-    // `Turns` may still call this cursor later. The limit makes that call read nothing.
-    this.limit = this.position
+    // `Turns` may still call this cursor later. This makes that call read nothing.
+    this.stopAt = this.position
   }
 
   /** @returns {boolean} whether it got any further */
@@ -173,7 +173,7 @@ export class Cursor {
 
   /** @param {number} asked @param {number} start of the block that has come */
   #onLoaded (asked, start) {
-    if (asked === this.position && asked < this.limit) {
+    if (asked === this.position && asked < this.stopAt) {
       if (start <= asked) this.position = start
       else this.#reader.missUpTo?.(Math.min(start, this.feed.backlog.start, this.end))
     }

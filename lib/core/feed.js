@@ -113,7 +113,7 @@ export class Feed {
    * @param {unknown} source has been read for the last time in this turn
    * @returns {boolean} if true, the caller pushes the lines of that read and then calls `endTurn`
    */
-  takeTurn (source) {
+  claimFlush (source) {
     this.#streak = source === this.#lastSource ? this.#streak + 1 : 0
     this.#lastSource = source
     if (this.#streak < ALONE_AFTER || this.isFlushDue) return false

@@ -5,12 +5,12 @@
  * @import { Feed } from './feed.js'
  * @import { Pacer } from './pacer.js'
  * @import { InputPolicy } from './policy.js'
- * @import { Inlet, Membership } from './publisher.js'
+ * @import { Inlet, JoinedInput } from './publisher.js'
  */
 import { clock } from './clock.js'
 import { Publisher } from './publisher.js'
 
-/** @typedef {{ name?: string, policy: InputPolicy, createPipeline: Membership['createPipeline'] }} InputSettings */
+/** @typedef {{ name?: string, policy: InputPolicy, createPipeline: JoinedInput['createPipeline'] }} InputSettings */
 
 /** Where the publishers of one address join the feed. */
 export class Input {

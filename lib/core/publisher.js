@@ -37,7 +37,7 @@ import { withDelimiter } from './lines.js'
 
 /**
  * What a publisher needs of the input that it has joined.
- * @typedef {object} Membership
+ * @typedef {object} JoinedInput
  * @property {string | undefined} name
  * @property {InputPolicy} policy
  * @property {Feed} feed
@@ -81,7 +81,7 @@ export class Publisher {
   #counters
 
   /**
-   * @param {Membership} input
+   * @param {JoinedInput} input
    * @param {string} peer
    * @param {Inlet} inlet
    * @param {{ pacer: Pacer, budget: Budget, counters: Counters }} parts
@@ -130,7 +130,7 @@ export class Publisher {
   /** Like `write`, where no other chunk of this publisher's will follow in this turn. @param {Buffer} chunk */
   writeLast (chunk) {
     const { feed } = this.input
-    const isAlone = feed.takeTurn(this)
+    const isAlone = feed.claimFlush(this)
     this.write(chunk)
     if (isAlone) feed.endTurn()
   }

@@ -15,7 +15,7 @@ import { Cursor } from './cursor.js'
 
 /**
  * What a subscriber needs of the view that it has joined.
- * @typedef {object} Membership
+ * @typedef {object} JoinedView
  * @property {string | undefined} name
  * @property {Feed} feed
  * @property {ReaderPolicy} policy
@@ -68,7 +68,7 @@ export class Subscriber {
   #onDrop
 
   /**
-   * @param {Membership} view
+   * @param {JoinedView} view
    * @param {{ peer: string, position: number, isInPast: boolean, onDrop?: OnDrop }} joining
    * @param {{ pacer: Pacer, counters: Counters, shares: Shares }} parts
    */

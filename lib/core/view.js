@@ -47,7 +47,7 @@ export class View {
   /** @type {Screen | undefined} keeps newcomers from lines in the replay that an edited filter rejects */
   #screen
   /** Set by `finish`: the position in the source after the last line that this view delivers. */
-  #limit = Infinity
+  #stopAt = Infinity
   /** @type {Promise<void> | undefined} */
   #finished
   /** @type {Promise<void> | undefined} */
@@ -82,7 +82,7 @@ export class View {
 
   /** Whether it has its last line. */
   get isComplete () {
-    return this.#limit !== Infinity && this.unfiltered === 0
+    return this.#stopAt !== Infinity && this.unfiltered === 0
   }
 
   /** True if the filter is skipped while nobody is connected. Matching lines can then be missing between two consecutive positions. */
@@ -101,8 +101,8 @@ export class View {
     this.subscribers.add(subscriber)
     this.#audience?.join(this.policy.maxAge)
     subscriber.cursor.screenWith(this.#screen)
-    if (this.#limit === Infinity) subscriber.applyPolicy()
-    else this.#applyLimit()
+    if (this.#stopAt === Infinity) subscriber.applyPolicy()
+    else this.#applyStop()
     return subscriber
   }
 
@@ -169,7 +169,7 @@ export class View {
     this.#source.flush()
     // What a cursor has once read keeps its position, or a sink would lose track of what it has to send again.
     const furthest = this.#cursors().reduce((most, cursor) => Math.max(most, cursor.furthest), this.#source.backlog.start)
-    const branch = this.#branch ?? this.#branchOff(from === 'backlog' ? furthest : Math.min(this.#source.backlog.end, this.#limit), select)
+    const branch = this.#branch ?? this.#branchOff(from === 'backlog' ? furthest : Math.min(this.#source.backlog.end, this.#stopAt), select)
     branch.select = select
     this.#screen = { end: this.feed.backlog.end, select }
   }
@@ -210,10 +210,10 @@ export class View {
 
   async #finish () {
     this.#source.flush()
-    this.#limit = this.#source.backlog.end
+    this.#stopAt = this.#source.backlog.end
     this.#audience?.leave(this.subscribers.size)
     this.#audience = undefined
-    this.#applyLimit()
+    this.#applyStop()
     for (const subscriber of this.subscribers) subscriber.catchUp()
     if (this.subscribers.size > 0) await new Promise((resolve) => { this.#onEmpty = () => resolve(undefined) })
   }
@@ -231,10 +231,10 @@ export class View {
     this.#onGone()
   }
 
-  /** The limit is for the cursors that read the source: the filter's if there is one, and else the subscribers'. */
-  #applyLimit () {
-    if (this.#branch) this.#branch.cursor.limit = this.#limit
-    for (const { cursor } of this.subscribers) cursor.limit = this.#branch ? Infinity : this.#limit
+  /** The stop is for the cursors that read the source: the filter's if there is one, and else the subscribers'. */
+  #applyStop () {
+    if (this.#branch) this.#branch.cursor.stopAt = this.#stopAt
+    for (const { cursor } of this.subscribers) cursor.stopAt = this.#branch ? Infinity : this.#stopAt
   }
 
   /** The source keeps its past too, so that lines which are kept do not count as having had no subscriber. */
@@ -260,7 +260,7 @@ export class View {
       stop()
       this.#watchers.set(watcher, this.feed.watch(watcher))
     }
-    this.#applyLimit()
+    this.#applyStop()
     this.#keepPast()
     return branch
   }

@@ -59,9 +59,9 @@ export class Service {
     const { gate, current } = this.#dependencies
     // A reload may have changed the locks while it waited.
     checkAccess(request, role, context, current(), gate.locks)
-    const shortage = !isMonitoring && gate.seat(request.socket, role)
+    const shortage = !isMonitoring && gate.takeSlot(request.socket, role)
     if (shortage) throw new Refusal(503, 'the server is full', { ...shortage, role })
-    const end = gate.passes.grant(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
+    const end = gate.grants.add(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
     response?.on('finish', end)
   }
 

@@ -7,12 +7,12 @@ import { OPTIONS } from './table.js'
 /**
  * One place that options come from. `values` are by their names in code, and `label` spells a name as it was
  * written there.
- * @typedef {import('./values.js').Origin & { values: Record<string, unknown>, label: (name: string) => string }} Source
+ * @typedef {import('./values.js').Origin & { values: Record<string, unknown>, label: (name: string) => string }} OptionSource
  */
 
 /**
  * Checks every option, once.
- * @param {Source[]} sources the first to give an option wins
+ * @param {OptionSource[]} sources the first to give an option wins
  * @param {Config['authorize']} [authorize]
  * @returns {Config}
  */
@@ -47,7 +47,7 @@ export function resolveOptions ({ authorize, ...values }) {
   return resolveConfig([{ values, label: (name) => name, isCode: true }], authorize)
 }
 
-/** @param {Source} source */
+/** @param {OptionSource} source */
 function parseSource (source) {
   const given = Object.entries(source.values).filter(([, value]) => value !== undefined && value !== null)
   return Object.fromEntries(given.map(([name, value]) => {

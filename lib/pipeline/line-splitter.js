@@ -1,7 +1,7 @@
 /** @import { CreateSplitter, DropReason, EndingSplitter } from '../public.js' */
 
 // How long a first line may stay unfinished before the delimiter is thought to be the wrong one.
-const DELIMITER_PATIENCE = 2000
+const DELIMITER_TIMEOUT = 2000
 const LINE_ENDS = [0x0a, 0x0d, 0x00]
 
 /**
@@ -182,7 +182,7 @@ export class LineSplitter {
     this.hasEndedLine = hasCome
     if (hasCome) return clearTimeout(this.#delimiterTimer)
     this.#hasOtherEnds ||= LINE_ENDS.some((byte) => chunk.includes(byte))
-    this.#delimiterTimer ??= setTimeout(() => this.#reportNoDelimiter(), DELIMITER_PATIENCE).unref()
+    this.#delimiterTimer ??= setTimeout(() => this.#reportNoDelimiter(), DELIMITER_TIMEOUT).unref()
   }
 
   #reportNoDelimiter () {

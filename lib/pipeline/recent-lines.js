@@ -21,12 +21,12 @@ const EMPTY_MAP = 200
  * @property {Line} line
  * @property {number} copy its number
  * @property {boolean} hasEntered false for a duplicate
- * @property {Source['lastCopies'] | undefined} lastCopies of its source; none for copy 1 from the first source
+ * @property {Sender['lastCopies'] | undefined} lastCopies of its source; none for copy 1 from the first source
  * @property {number} expiry
  * @property {Receipt | undefined} next
  */
 
-/** @typedef {{ id: number, lastCopies: Map<Line, number> }} Source with the number of the last copy that it sent of each line */
+/** @typedef {{ id: number, lastCopies: Map<Line, number> }} Sender with the number of the last copy that it sent of each line */
 
 /** Remembers which lines have entered the feed lately, how often, and how many of those copies each source has sent. */
 export class RecentLines {
@@ -45,13 +45,13 @@ export class RecentLines {
     this.#maxBytes = maxBytes
   }
 
-  /** @returns {Source} */
+  /** @returns {Sender} */
   addSource () {
     return { id: ++this.#sources, lastCopies: new Map() }
   }
 
   /**
-   * @param {Source} source
+   * @param {Sender} source
    * @param {string} key must not be a slice, which would keep the whole of its parent string alive
    * @param {number} expiry when to forget this copy
    * @returns {boolean} whether it enters the feed: false for a duplicate
@@ -122,7 +122,7 @@ export class RecentLines {
 
 /**
  * An empty one costs nothing here, since no receipt keeps it alive.
- * @param {Source['lastCopies']} lastCopies
+ * @param {Sender['lastCopies']} lastCopies
  */
 function sizeOf ({ size }) {
   return size === 0 ? 0 : EMPTY_MAP + size * MAP_ENTRY

@@ -4,7 +4,7 @@ import { Deadline } from '../core/deadline.js'
 const MOST_ROUNDS = 8
 
 /** Ends a framing's wait for the bytes that would tell it where a record ends, once the source has fallen silent. */
-export class Patience {
+export class SilenceTimer {
   /** @type {Deadline | undefined} */
   #deadline
   #hasHeard = false

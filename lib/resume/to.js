@@ -8,7 +8,7 @@ import { Deadline } from '../core/deadline.js'
 import { parseMark } from '../core/lineage.js'
 import { findStart } from '../core/start.js'
 import { causeOf } from '../errors.js'
-import { Refusal, Rejection } from '../transports/reconnect.js'
+import { RefusedAfterConnect, Rejection } from '../transports/reconnect.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { explainBreak } from '../transports/socket/sink-outlet.js'
 import { Sender } from './sender.js'
@@ -39,7 +39,7 @@ export async function createDialler (endpoint, { gate, loops }) {
         return { serve: (subscriber, { shutdownTimeout }) => new LinkConnection(wire, sender, subscriber, { mark: parseMark(from), previous, timeout: shutdownTimeout }) }
       } catch (/** @type {any} */ error) {
         hangUp()
-        throw error instanceof Rejection || error.code === 'ECONNRESET' ? new Refusal(explainBreak(error, endpoint)) : error
+        throw error instanceof Rejection || error.code === 'ECONNRESET' ? new RefusedAfterConnect(explainBreak(error, endpoint)) : error
       } finally {
         signal.removeEventListener('abort', hangUp)
       }

@@ -11,9 +11,9 @@ export const PROTOCOL = `${NAME}1`
 /** A batch is about this large, and then the rest of a line. */
 export const BATCH_SIZE = 64 * 1024
 
-/** Each end speaks at least this often, and gives the link up after a silence of `PATIENCE`. */
+/** Each end speaks at least this often, and gives the link up after a silence of `LINK_TIMEOUT`. */
 export const KEEP_ALIVE = 2000
-const PATIENCE = 10_000
+const LINK_TIMEOUT = 10_000
 
 const LONGEST_LINE = 2048
 const EMPTY = Buffer.alloc(0)
@@ -95,7 +95,7 @@ export class Wire {
     return bytes
   }
 
-  async #readMore (timeout = PATIENCE, silence = () => new Error(`it was silent for ${formatDuration(timeout)}`)) {
+  async #readMore (timeout = LINK_TIMEOUT, silence = () => new Error(`it was silent for ${formatDuration(timeout)}`)) {
     const { socket } = this
     let isLate = false
     const deadline = new Deadline(timeout, () => { isLate = true; this.#wake() })

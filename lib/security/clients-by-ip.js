@@ -7,7 +7,7 @@
  * Some clients, by the address that they come from. It knows at once which address holds the most.
  * @template Client
  */
-export class Crowd {
+export class ClientsByIp {
   /** How many the largest group has. */
   most = 0
 

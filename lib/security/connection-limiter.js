@@ -3,7 +3,7 @@
  * @import { Client } from './client.js'
  */
 import { networkOf, whenEnded } from '../network.js'
-import { Crowd } from './clients-by-ip.js'
+import { ClientsByIp } from './clients-by-ip.js'
 import { Descriptors } from './descriptors.js'
 
 // This many more can wait beyond the limits, until it is known who they are and what they want.
@@ -12,11 +12,11 @@ const MOST_WAITING = 16
 /** @typedef {{ reason: CloseReason, cause: string }} Shortage */
 
 /** Publishers and readers that share a limit. Publishers can always have half of it, and give up only what they hold beyond that. */
-class Room {
-  /** @type {Crowd<Client>} */
-  publishers = new Crowd()
-  /** @type {Crowd<Client>} */
-  readers = new Crowd()
+class Pool {
+  /** @type {ClientsByIp<Client>} */
+  publishers = new ClientsByIp()
+  /** @type {ClientsByIp<Client>} */
+  readers = new ClientsByIp()
 
   get size () {
     return this.publishers.size + this.readers.size
@@ -32,8 +32,8 @@ class Room {
     const { publishers, readers } = this
     const own = this.sideOf(role)
     if (role === 'publisher' && publishers.size < readers.size) return readers.victim(-1)
-    const crowd = publishers.size > readers.size + 1 && publishers.most > readers.most ? publishers : own
-    return crowd.victim(own.heldBy(key)) ?? own.halfClosedOf(key)
+    const group = publishers.size > readers.size + 1 && publishers.most > readers.most ? publishers : own
+    return group.victim(own.heldBy(key)) ?? own.halfClosedOf(key)
   }
 }
 
@@ -42,16 +42,16 @@ class Room {
  * for `/healthz` and `/metrics` meanwhile. Room is taken from another for it once it has passed every lock, or sooner
  * if no descriptor is left for it to wait with.
  */
-export class Roster {
+export class ConnectionLimiter {
   descriptors = new Descriptors()
   limit = Infinity
 
   /** Its readers include the HTTP clients that have yet to ask for anything. */
-  #all = new Room()
-  /** @type {Crowd<Client>} */
-  #waiting = new Crowd()
-  /** @type {WeakMap<Client['current'], Room>} those that have passed the locks, for each of our addresses */
-  #seated = new WeakMap()
+  #all = new Pool()
+  /** @type {ClientsByIp<Client>} */
+  #waiting = new ClientsByIp()
+  /** @type {WeakMap<Client['current'], Pool>} those that have passed the locks, for each of our addresses */
+  #admitted = new WeakMap()
   #reserved = 0
 
   /** @param {Client} client has just connected @returns {Shortage | undefined} if it cannot even wait */
@@ -73,20 +73,20 @@ export class Roster {
   }
 
   /** @param {Client} client whose PROXY header has given its real address */
-  refile (client) {
-    const crowd = this.#crowdsFor(client).find((crowd) => crowd?.has(client))
-    crowd?.delete(client)
-    crowd?.add(client, networkOf(client.address))
+  updateAddress (client) {
+    const group = this.#groupsFor(client).find((group) => group?.has(client))
+    group?.delete(client)
+    group?.add(client, networkOf(client.address))
   }
 
   /** @param {Client} client has passed the locks @param {Role} role @returns {Shortage | undefined} if there is no room for it */
-  seat (client, role) {
-    const seated = this.#seated.get(client.current) ?? new Room()
-    this.#seated.set(client.current, seated)
-    if (seated.publishers.has(client) || seated.readers.has(client) || client.plain.destroyed) return undefined
+  takeSlot (client, role) {
+    const admitted = this.#admitted.get(client.current) ?? new Pool()
+    this.#admitted.set(client.current, admitted)
+    if (admitted.publishers.has(client) || admitted.readers.has(client) || client.plain.destroyed) return undefined
 
     const key = networkOf(client.address)
-    const need = this.#needOf(client, role, key, seated)
+    const need = this.#needOf(client, role, key, admitted)
     if (need) {
       if (!need.victim) return need
       this.#remove(need.victim)
@@ -94,10 +94,10 @@ export class Roster {
     }
 
     this.#remove(client)
-    const crowds = [seated.sideOf(role), this.#all.sideOf(role)]
-    for (const crowd of crowds) crowd.add(client, key)
+    const groups = [admitted.sideOf(role), this.#all.sideOf(role)]
+    for (const group of groups) group.add(client, key)
     // A publisher that has closed is only waiting for its last lines to find room.
-    if (role === 'subscriber') whenEnded(client.socket, () => crowds.forEach((crowd) => crowd.noteHalfClosed(client)))
+    if (role === 'subscriber') whenEnded(client.socket, () => groups.forEach((group) => group.noteHalfClosed(client)))
   }
 
   /** @returns {() => void} releases the slot, which until then counts as a connection */
@@ -110,13 +110,13 @@ export class Roster {
     return this.#all.size + this.#reserved >= this.limit
   }
 
-  /** @param {Client} client @param {Role} role @param {string} key @param {Room} seated @returns {Shortage & { victim?: Client } | undefined} */
-  #needOf (client, role, key, seated) {
+  /** @param {Client} client @param {Role} role @param {string} key @param {Pool} admitted @returns {Shortage & { victim?: Client } | undefined} */
+  #needOf (client, role, key, admitted) {
     const { maxPerIp = Infinity, ownMaxConnections = Infinity } = client.endpoint
-    const held = seated.publishers.heldBy(key) + seated.readers.heldBy(key)
-    if (held >= maxPerIp) return { reason: 'max-connections', cause: `?max-per-ip=${maxPerIp} is reached`, victim: seated.readers.halfClosedOf(key) }
-    if (seated.size >= ownMaxConnections) {
-      return { reason: 'max-connections', cause: `?max-connections=${ownMaxConnections} is reached`, victim: seated.victimFor(role, key) }
+    const held = admitted.publishers.heldBy(key) + admitted.readers.heldBy(key)
+    if (held >= maxPerIp) return { reason: 'max-connections', cause: `?max-per-ip=${maxPerIp} is reached`, victim: admitted.readers.halfClosedOf(key) }
+    if (admitted.size >= ownMaxConnections) {
+      return { reason: 'max-connections', cause: `?max-connections=${ownMaxConnections} is reached`, victim: admitted.victimFor(role, key) }
     }
     if (this.#waiting.has(client) && (this.#isFull || this.descriptors.room !== 'plenty')) return { ...this.#shortage(), victim: this.#all.victimFor(role, key) }
   }
@@ -128,12 +128,12 @@ export class Roster {
 
   /** @param {Client} client */
   #remove (client) {
-    for (const crowd of this.#crowdsFor(client)) crowd?.delete(client)
+    for (const group of this.#groupsFor(client)) group?.delete(client)
   }
 
   /** @param {Client} client */
-  #crowdsFor ({ current }) {
-    const seated = this.#seated.get(current)
-    return [this.#waiting, this.#all.publishers, this.#all.readers, seated?.publishers, seated?.readers]
+  #groupsFor ({ current }) {
+    const admitted = this.#admitted.get(current)
+    return [this.#waiting, this.#all.publishers, this.#all.readers, admitted?.publishers, admitted?.readers]
   }
 }

@@ -12,10 +12,10 @@ import { causeOf, ClientDisconnected } from '../errors.js'
 import { callAuthorize } from './authorize.js'
 import { Client } from './client.js'
 import { Locks } from './locks.js'
-import { Passes, withName } from './grants.js'
+import { Grants, withName } from './grants.js'
 import { peekByte, readPreamble, readTokenLine } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
-import { Roster } from './connection-limiter.js'
+import { ConnectionLimiter } from './connection-limiter.js'
 
 /** The steps of a handshake: the close reason if one fails, and what the log says was awaited if it times out. */
 const STEPS = /** @type {const} */ ({
@@ -32,7 +32,7 @@ const LONGEST_HEALTH_CHECK = 1000
 export class Gate {
   #config
   #counters
-  #roster = new Roster()
+  #limiter = new ConnectionLimiter()
   /** @type {WeakMap<Socket, Client>} those that have been let in */
   #clients = new WeakMap()
 
@@ -41,7 +41,7 @@ export class Gate {
     this.#config = config
     this.#counters = counters
     this.locks = new Locks(config)
-    this.passes = new Passes(this.locks, counters, (socket) => this.#clients.get(socket))
+    this.grants = new Grants(this.locks, counters, (socket) => this.#clients.get(socket))
     this.reconfigure(config)
   }
 
@@ -62,9 +62,9 @@ export class Gate {
   reconfigure (config) {
     const { endpoints, cluster, maxConnections } = this.#config = config
     this.locks.reconfigure(config)
-    this.#roster.limit = maxConnections
+    this.#limiter.limit = maxConnections
     // The link to NATS has two connections while it moves to another server.
-    this.#roster.descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
+    this.#limiter.descriptors.forLinks = endpoints.filter(({ isDialled }) => isDialled).length + (cluster.length > 0 ? 2 : 0)
   }
 
   /** @param {Socket} socket @returns {string | undefined} its client's IP address, also behind a proxy */
@@ -76,14 +76,14 @@ export class Gate {
    * Finds room for an HTTP client whose request has passed the locks. Someone else's server has its own limits.
    * @param {Socket} socket @param {Role} role
    */
-  seat (socket, role) {
+  takeSlot (socket, role) {
     const client = this.#clients.get(socket)
-    return client && this.#roster.seat(client, role)
+    return client && this.#limiter.takeSlot(client, role)
   }
 
   /** @returns {() => void} releases the slot, which until then counts towards `maxConnections` */
   reserveConnectionSlot () {
-    return this.#roster.reserveSlot()
+    return this.#limiter.reserveSlot()
   }
 
   /**
@@ -122,7 +122,7 @@ export class Gate {
       if (!client.address) return client.refuse('reset')
       return proxy ? client.refuse('bad-proxy', 'its address is not that of a proxy') : client.refuse('not-allowed')
     }
-    const shortage = this.#roster.enter(client)
+    const shortage = this.#limiter.enter(client)
     if (shortage) return client.refuse(shortage.reason, shortage.cause)
 
     if (proxy || isSecure || (role !== 'client' && (this.locks.tokensFor(endpoint, role) || this.hasHook))) this.#handshake(client, serve)
@@ -147,9 +147,9 @@ export class Gate {
       if (name === undefined) return client.refuse('bad-token', 'its token has just been withdrawn')
       if (!this.#isAllowed(client)) return client.refuse('not-allowed')
       const peer = client.peer = withName(client.peer, name)
-      const shortage = this.#roster.seat(client, role)
+      const shortage = this.#limiter.takeSlot(client, role)
       if (shortage) return client.refuse(shortage.reason, shortage.cause)
-      this.passes.grant(socket, { current, role, peer, address, token })
+      this.grants.add(socket, { current, role, peer, address, token })
     }
     this.#clients.set(socket, client)
     serve(client)
@@ -168,7 +168,7 @@ export class Gate {
     try {
       const mayBeHealthCheck = proxy && !client.useProxiedAddress(await readPreamble(client.plain, parseProxyHeader))
       if (proxy && !mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
-      if (proxy) this.#roster.refile(client)
+      if (proxy) this.#limiter.updateAddress(client)
 
       step = STEPS.tls
       if (isSecure) await client.startTls(/** @type {Certificates} */ (this.certificates))

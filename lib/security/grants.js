@@ -8,7 +8,7 @@
  */
 import { closeMember } from './members.js'
 
-/** @typedef {{ current: () => Endpoint, role: Role, peer: string, address?: string, token?: string }} Pass on what terms a client came in */
+/** @typedef {{ current: () => Endpoint, role: Role, peer: string, address?: string, token?: string }} Grant on what terms a client came in */
 
 /** @param {string} peer @param {string} name of its token, if that has one */
 export function withName (peer, name) {
@@ -16,8 +16,8 @@ export function withName (peer, name) {
 }
 
 /** The clients that are being served, so that a reload can check them against the locks again. */
-export class Passes {
-  /** @type {Map<Socket, Pass>} */
+export class Grants {
+  /** @type {Map<Socket, Grant>} */
   #all = new Map()
   #locks
   #counters
@@ -30,33 +30,33 @@ export class Passes {
     this.#clientOf = clientOf
   }
 
-  /** @param {Socket} socket @param {Pass} pass @returns {() => void} ends it before its socket has closed */
-  grant (socket, pass) {
+  /** @param {Socket} socket @param {Grant} grant @returns {() => void} ends it before its socket has closed */
+  add (socket, grant) {
     const end = () => {
-      if (this.#all.get(socket) === pass) this.#all.delete(socket)
+      if (this.#all.get(socket) === grant) this.#all.delete(socket)
       socket.off('close', end)
     }
-    if (!socket.destroyed) this.#all.set(socket.on('close', end), pass)
+    if (!socket.destroyed) this.#all.set(socket.on('close', end), grant)
     return end
   }
 
   /** Disconnects those that would no longer be let in. @returns {number} how many */
   revoke () {
     let count = 0
-    for (const [socket, pass] of this.#all) {
+    for (const [socket, grant] of this.#all) {
       const client = this.#clientOf(socket)
-      const cause = this.#faultOf(pass, client)
+      const cause = this.#faultOf(grant, client)
       if (!cause) continue
       count++
       this.#all.delete(socket)
       if (client) client.expel('revoked', cause)
-      else if (!closeMember(socket, 'revoked', cause)) this.#counters.close('revoked', { role: pass.role, peer: pass.peer, endpoint: pass.current().name, cause })
+      else if (!closeMember(socket, 'revoked', cause)) this.#counters.close('revoked', { role: grant.role, peer: grant.peer, endpoint: grant.current().name, cause })
       socket.destroy()
     }
     return count
   }
 
-  /** @param {Pass} pass @param {Client | undefined} client */
+  /** @param {Grant} grant @param {Client | undefined} client */
   #faultOf ({ current, role, address, token }, client) {
     const endpoint = current()
     if (endpoint.proxy && client && !this.#locks.isIn(endpoint.proxy, client.plain.remoteAddress)) return 'it did not come through a proxy that is now listed'

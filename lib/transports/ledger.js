@@ -15,7 +15,7 @@ export function dialledUpstream ({ name, address }) {
   return name === address ? `from ${address}` : `from ${name} at ${address}`
 }
 
-/** @typedef {Positions['sinks'][number]} Place */
+/** @typedef {Positions['sinks'][number]} SinkPlace */
 
 /** How far this server has got in the feeds of others, and its sinks in its own. A store saves it, and fills it again. */
 export class Ledger {
@@ -25,9 +25,9 @@ export class Ledger {
   #upstreams = new Map()
   /** @type {Map<string, string> | undefined} the same, as last saved */
   #saved
-  /** @type {Place[]} of the last run */
+  /** @type {SinkPlace[]} of the last run */
   #places = []
-  /** @type {Set<() => Place>} */
+  /** @type {Set<() => SinkPlace>} */
   #sinks = new Set()
 
   /** @param {Positions} positions */
@@ -78,13 +78,13 @@ export class Ledger {
     return place
   }
 
-  /** @param {() => Place} placeOfSink @returns {() => void} forgets it */
+  /** @param {() => SinkPlace} placeOfSink @returns {() => void} forgets it */
   follow (placeOfSink) {
     this.#sinks.add(placeOfSink)
     return () => { this.#sinks.delete(placeOfSink) }
   }
 
-  /** All sinks of this run have found their places. Any that a reload adds is a new one. @returns {Place[]} those that none has taken */
+  /** All sinks of this run have found their places. Any that a reload adds is a new one. @returns {SinkPlace[]} those that none has taken */
   forgetLastRun () {
     return this.#places.splice(0)
   }

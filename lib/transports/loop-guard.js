@@ -9,7 +9,7 @@ import { broadcastOf, isMulticast, isThisMachine, isWildcard, unmapped, withoutZ
 import { nameOf } from '../options/endpoint.js'
 
 // A name that does not resolve now must not stop the start. Each connection is checked again.
-const LOOKUP_PATIENCE = 1000
+const LOOKUP_TIMEOUT = 1000
 // Milliseconds for which a socket's datagrams may still be waiting to be read after it has closed.
 const LAST_ECHO = 2000
 
@@ -114,7 +114,7 @@ function isBroadcast (ip) {
 async function resolve ({ host }) {
   if (!host) return []
   const found = lookup(host, { all: true }).catch(() => [])
-  return (await Promise.race([found, delay(LOOKUP_PATIENCE, [], { ref: false })])).map(({ address }) => address)
+  return (await Promise.race([found, delay(LOOKUP_TIMEOUT, [], { ref: false })])).map(({ address }) => address)
 }
 
 /** @param {Endpoint} dialled @param {Endpoint} listener */

@@ -21,7 +21,7 @@ const FLAPPING = 10
 export class Rejection extends Error {}
 
 /** The far end took the connection, and then turned it away. */
-export class Refusal extends Rejection {}
+export class RefusedAfterConnect extends Rejection {}
 
 /**
  * One connection, from dialling to its end.

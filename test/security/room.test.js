@@ -2,7 +2,7 @@
 import fc from 'fast-check'
 import t from 'tap'
 import { networkOf } from '../../lib/network.js'
-import { Crowd } from '../../lib/security/clients-by-ip.js'
+import { ClientsByIp } from '../../lib/security/clients-by-ip.js'
 import { closed, connect, Reader, until, write } from '../helpers/clients.js'
 import { startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
 import { startServer } from '../helpers/server.js'
@@ -126,7 +126,7 @@ t.test('a /64 counts as one address, and a mapped address as its own', async (t)
 
 t.test('a crowd always knows its largest group', async (t) => {
   fc.assert(fc.property(fc.array(fc.nat(11), { maxLength: 200 }), (steps) => {
-    const [crowd, present] = [new Crowd(), new Set()]
+    const [crowd, present] = [new ClientsByIp(), new Set()]
     return steps.every((client) => {
       if (present.delete(client)) crowd.delete(client)
       else crowd.add(client, String(present.add(client) && client % 3))

@@ -16,7 +16,7 @@
  */
 
 const CONNECTIONS_PER_ROLE = 50
-const PATIENCE = 3000
+const ANSWER_TIMEOUT = 3000
 
 /**
  * Keeps a proxy's path prefix, and leaves out a login in the page's address, which `fetch` would refuse.
@@ -35,9 +35,9 @@ export function urlOf (route) {
 export async function fetchReport (onHeld) {
   const request = new AbortController()
   const probing = setInterval(() => {
-    fetch(urlOf('healthz'), { method: 'HEAD', credentials: 'omit', signal: AbortSignal.timeout(PATIENCE) })
+    fetch(urlOf('healthz'), { method: 'HEAD', credentials: 'omit', signal: AbortSignal.timeout(ANSWER_TIMEOUT) })
       .then(() => request.signal.aborted || onHeld(), () => request.abort())
-  }, PATIENCE)
+  }, ANSWER_TIMEOUT)
   try {
     const response = await get(`stats?limit=${CONNECTIONS_PER_ROLE}`, request.signal)
     return await response.json()

@@ -4,7 +4,7 @@ import { formatAge, formatCount, formatList, formatSize, nameClient } from './fo
 /** Milliseconds with no data, after which a source is called silent. */
 export const SILENT = 10_000
 // A filter that has kept lines before may only be selective, and a publisher that has left may call again.
-const PATIENCE = 60_000
+const GRACE_PERIOD = 60_000
 // A line that has just begun is no sign of a wrong delimiter.
 const FIRST_LINE = 2000
 
@@ -26,7 +26,7 @@ export function describeSources (report) {
 /** @param {Report} report @returns {boolean} whether the server dials sources, all are down, and nothing else feeds it */
 export function areAllSourcesDown ({ links, endpoints, publishers, time }) {
   const dialled = links.filter(({ role }) => role !== 'to')
-  const hasCallers = endpoints.some(({ flag, bytesIn, lastData }) => flag !== 'from' && bytesIn > 0 && time - lastData < PATIENCE)
+  const hasCallers = endpoints.some(({ flag, bytesIn, lastData }) => flag !== 'from' && bytesIn > 0 && time - lastData < GRACE_PERIOD)
   return dialled.length > 0 && dialled.every(({ connected }) => !connected) && publishers === 0 && !hasCallers
 }
 
@@ -57,7 +57,7 @@ function hasNoLineEnd ({ hasEndedLine, unfinished = 0, ageMs }) {
 function describeFilter (address) {
   if (!address.rejecting) return ''
   const { lines, forMs, hasKept } = address.rejecting
-  if (hasKept && forMs < PATIENCE) return ''
+  if (hasKept && forMs < GRACE_PERIOD) return ''
   return `The filter of ${labelOf(address)} has rejected every line ${hasKept ? `for ${formatAge(forMs)}` : 'so far'} (${formatCount(lines, 'line')}); check its ?match and ?exclude.`
 }
 

@@ -1,8 +1,8 @@
 /** @import { Framing, FramingOutput } from '../framing.js' */
 import { TAG_BLOCKS } from './messages.js'
 import { Carry } from '../carry.js'
-import { Holder } from './reassembler.js'
-import { Patience } from '../silence-timer.js'
+import { Reassembler } from './reassembler.js'
+import { SilenceTimer } from '../silence-timer.js'
 import { endsInChecksum, lengthWithFields, REACH, sentenceBefore } from './sentences.js'
 import { BOM, bytesOf } from '../latin1.js'
 
@@ -16,7 +16,7 @@ const STAR = 0x2a
 // Begins each datagram of IEC 61162-450, with a NUL after it.
 const DATAGRAM_HEADER = 'UdPbC'
 // How long a sentence with no line end waits for any fields after its checksum.
-const PATIENCE = 500
+const FIELDS_TIMEOUT = 500
 
 /**
  * NMEA 0183. Each sentence goes out with CRLF, and so does whatever lies between two. The sentences of one message go
@@ -26,8 +26,8 @@ const PATIENCE = 500
  * @returns {Framing}
  */
 export function createFraming (output, { maxLine }) {
-  const holder = new Holder((lines) => { ready += lines }, emit, output.isPaused)
-  const patience = new Patience(PATIENCE, output.isPaused, () => {
+  const reassembler = new Reassembler((lines) => { ready += lines }, emit, output.isPaused)
+  const silence = new SilenceTimer(FIELDS_TIMEOUT, output.isPaused, () => {
     endLine()
     emit()
   })
@@ -43,11 +43,11 @@ export function createFraming (output, { maxLine }) {
   let isSkipping = false
 
   function emit () {
-    holder.watch()
+    reassembler.watch()
     const lines = bytesOf(ready)
     ready = ''
     output.emit(lines)
-    output.hold(older.length + recent.length + holder.bytes)
+    output.hold(older.length + recent.length + reassembler.bytes)
   }
 
   /** @param {number} length */
@@ -72,7 +72,7 @@ export function createFraming (output, { maxLine }) {
     isSkipping = false
     confirmed = 0
     if (line.startsWith(BOM)) line = line.slice(BOM.length)
-    if (line) holder.add(`${line}\r\n`)
+    if (line) reassembler.add(`${line}\r\n`)
   }
 
   /**
@@ -176,17 +176,17 @@ export function createFraming (output, { maxLine }) {
       if (chunk.includes(0)) readPadded(chunk)
       else read(chunk.toString('latin1'))
       if (endsMessage) readGap()
-      patience.stop()
-      if (isWhole()) patience.wait()
+      silence.stop()
+      if (isWhole()) silence.wait()
       emit()
     },
 
     end (keepsFragment) {
-      patience.stop()
+      silence.stop()
       if (keepsFragment || isWhole()) endLine()
       else if (isSkipping) fits(takeRecent(recent.length))
       else if (recent) output.drop('unfinished-line', older.take().length + takeRecent(recent.length).length)
-      holder.end()
+      reassembler.end()
       emit()
     }
   }

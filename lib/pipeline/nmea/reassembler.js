@@ -2,7 +2,7 @@
 import { Deadline } from '../../core/deadline.js'
 import { MOST_BYTES, MOST_LINES, partsOf } from './messages.js'
 
-const PATIENCE = 1000
+const PART_TIMEOUT = 1000
 
 /**
  * @typedef {object} Held
@@ -14,7 +14,7 @@ const PATIENCE = 1000
 /** @typedef {{ id: string, next: number, first: Held, since: number }} Message */
 
 /** Holds a source's lines back, in their order, while a message among them lacks a part. */
-export class Holder {
+export class Reassembler {
   bytes = 0
 
   /** @type {Held[]} */
@@ -55,11 +55,11 @@ export class Holder {
   watch () {
     const [oldest] = this.#incomplete.values()
     if (!oldest) return
-    this.#deadline ??= new Deadline(Math.max(1, Math.ceil(oldest.since + PATIENCE - performance.now())), () => {
+    this.#deadline ??= new Deadline(Math.max(1, Math.ceil(oldest.since + PART_TIMEOUT - performance.now())), () => {
       this.#deadline = undefined
       for (const message of this.#incomplete.values()) {
         if (this.#isPaused()) message.since = performance.now()
-        else if (performance.now() - message.since >= PATIENCE) this.#giveUpOldest()
+        else if (performance.now() - message.since >= PART_TIMEOUT) this.#giveUpOldest()
       }
       this.#onLate()
     })

@@ -3,7 +3,7 @@
  * @import { Trailer } from './message-ends.js'
  */
 import { Carry } from '../carry.js'
-import { Patience } from '../silence-timer.js'
+import { SilenceTimer } from '../silence-timer.js'
 import { HAS_PRIORITY, isCounted, isCountedWithoutPriority, LINE_END, LINE_END_OR_COUNT, LONGEST_START, SURE_END, trailerOf } from './message-ends.js'
 import { BOM, bytesOf, escaped } from '../latin1.js'
 
@@ -16,7 +16,7 @@ const TRAILER = 2
 const LARGEST_DOUBTED = 64 * 1024
 // A sender's first line may be a row of numbers, so this much after a count with no priority must have no line end.
 const FIRST_LINE = 1024
-const PATIENCE = 250
+const DECISION_TIMEOUT = 250
 
 /**
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
@@ -29,7 +29,7 @@ export function createFraming (output, { delimiter, maxLine }) {
   const ending = String.fromCharCode(delimiter)
   const longest = maxLine + TRAILER
   const carry = new Carry()
-  const patience = new Patience(PATIENCE, output.isPaused, () => read('', true))
+  const silence = new SilenceTimer(DECISION_TIMEOUT, output.isPaused, () => read('', true))
   /** @type {{ length: number, sign?: RegExp, isInDoubt?: boolean }} the carry is read again at this length, or this sign */
   let awaited = { length: 0 }
   /** @type {number | RegExp} what is left of a message that is too long: so many bytes, or up to this */
@@ -164,7 +164,7 @@ export function createFraming (output, { delimiter, maxLine }) {
       if (rest.length < LONGEST_START && !isFinal && PART_OF_HEAD.test(rest)) at += keep(rest, { length: 0, isInDoubt: Boolean(count) })
       else at += count ? readCounted(rest, count, Boolean(priority), isFinal) : readUncounted(rest, isFinal)
     }
-    if (carry.length < carried) patience.stop()
+    if (carry.length < carried) silence.stop()
     emit()
   }
 
@@ -188,12 +188,12 @@ export function createFraming (output, { delimiter, maxLine }) {
       } else {
         read(text, false)
       }
-      if (carry.length > 0 && awaited.isInDoubt) patience.wait()
-      else patience.stop()
+      if (carry.length > 0 && awaited.isInDoubt) silence.wait()
+      else silence.stop()
     },
 
     end (keepsFragment) {
-      patience.stop()
+      silence.stop()
       if (carry.length > 0) read('', true)
       const text = carry.take()
       if (!text) return

@@ -8,7 +8,7 @@ const [NUL, LF, CR] = [0x00, 0x0a, 0x0d]
 const SENTENCE_STARTS = [...Buffer.from('$!')]
 
 // Milliseconds after which the line end is thought to be the wrong one.
-const PATIENCE = 2000
+const LINE_END_TIMEOUT = 2000
 const CAUSE = 'the device was talking when its port was opened'
 
 /** Drops the rest of a line whose start came before anyone was listening. It would look like a whole one. */
@@ -73,6 +73,6 @@ export class TornLine {
     const isWhole = before === 'silence' || this.#ends.some((end) => end === before)
     this.#state = isWhole ? 'over' : 'torn'
     if (isWhole) return
-    this.#timer = setTimeout(() => this.count(`${CAUSE}, and no line end has come since; check its ?baud, or add ?delimiter=cr`), PATIENCE).unref()
+    this.#timer = setTimeout(() => this.count(`${CAUSE}, and no line end has come since; check its ?baud, or add ?delimiter=cr`), LINE_END_TIMEOUT).unref()
   }
 }

@@ -8,7 +8,7 @@ import { randomId } from '../../core/lineage.js'
 import { causeOf, PubsubError } from '../../errors.js'
 import { formatAddress } from '../../options/address.js'
 import { formatDuration, formatSize } from '../../options/units.js'
-import { Reconnector, Refusal } from '../reconnect.js'
+import { Reconnector, RefusedAfterConnect } from '../reconnect.js'
 import { ResendWindow } from './resend-window.js'
 import { SinkConnection } from './connection.js'
 
@@ -164,7 +164,7 @@ export class Sink {
     const { current, log, isInputFinite } = this.#parts
     const { peer, view, holdsUpPublishers } = this.#subscriber
     const now = performance.now()
-    this.#refusedSince = error instanceof Refusal ? Math.min(this.#refusedSince, now) : Infinity
+    this.#refusedSince = error instanceof RefusedAfterConnect ? Math.min(this.#refusedSince, now) : Infinity
 
     if (now - this.#refusedSince >= current().shutdownTimeout && isInputFinite() && (view.isComplete || holdsUpPublishers)) {
       this.#end(new PubsubError('ERR_PUBSUB_CUT', `gave up on sink ${peer} before it had the whole input: ${causeOf(error)}`), causeOf(error))

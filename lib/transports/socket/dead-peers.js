@@ -3,7 +3,7 @@
 /**
  * @import { Socket } from 'node:net'
  * @import { Subscriber } from '../../core/subscriber.js'
- * @import { Place } from './tcp-table.js'
+ * @import { TableRow } from './tcp-table.js'
  */
 import { noteMember } from '../../security/members.js'
 import { placeOf, readTable, sendingIn, unansweredIn, unreadIn } from './tcp-table.js'
@@ -25,7 +25,7 @@ const UNREACHABLE = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EHOSTDOWN']
  * @property {number} [unread] bytes that the kernel held for it at the last sweep
  * @property {number} settledAt all that was written before this time has been acknowledged
  * @property {number} emptyAt start time of the last sweep, if that found this socket's send queue empty; otherwise -Infinity
- * @property {Place | null} [place]
+ * @property {TableRow | null} [place]
  */
 
 /** @type {Map<Socket, Watch>} */

@@ -4,7 +4,7 @@
  * @import { CreateDialler } from '../transport.js'
  */
 import { Deadline } from '../../core/deadline.js'
-import { Refusal } from '../reconnect.js'
+import { RefusedAfterConnect } from '../reconnect.js'
 import { createConnector } from './connect.js'
 import { explainBreak, SocketOutlet } from './sink-outlet.js'
 
@@ -24,7 +24,7 @@ export async function createDialler (endpoint, services) {
       const isFirst = attempts++ === 0
       const socket = await connect(signal).catch((error) => {
         // A refusal can come before the connection is even reported.
-        throw error.code === 'ECONNRESET' ? new Refusal(explainBreak(error, endpoint)) : error
+        throw error.code === 'ECONNRESET' ? new RefusedAfterConnect(explainBreak(error, endpoint)) : error
       })
       if (!isFirst) await probation(socket, endpoint)
       return new SocketOutlet(socket, endpoint)
@@ -43,8 +43,8 @@ function probation (socket, endpoint) {
     const hangUp = () => socket.destroy()
     function fail () {
       deadline.clear()
-      if (socket.errored) reject(new Refusal(explainBreak(socket.errored, endpoint)))
-      else reject(endpoint.greeting ? new Refusal('the far end hung up on its ?greeting') : new Error('the far end hung up at once'))
+      if (socket.errored) reject(new RefusedAfterConnect(explainBreak(socket.errored, endpoint)))
+      else reject(endpoint.greeting ? new RefusedAfterConnect('the far end hung up on its ?greeting') : new Error('the far end hung up at once'))
     }
     socket.on('end', hangUp).on('close', fail).resume()
   })

@@ -16,7 +16,7 @@ let chunk = READ_BUFFER
 const FIELDS = findOnreadFields()
 
 /** Why plain sockets must be served as streams here, if they must. */
-export const OBSTACLE = process.platform === 'win32'
+export const WHY_NO_FAST_PATH = process.platform === 'win32'
   ? 'sockets on Windows have no descriptor'
   : FIELDS ? undefined : `the internals of Node ${process.versions.node} are not as expected`
 
@@ -26,7 +26,7 @@ export const OBSTACLE = process.platform === 'win32'
  */
 export function isFastCapable (socket) {
   const handle = handleOf(socket)
-  return !OBSTACLE && typeof handle?.useUserBuffer === 'function' && handle.fd >= 0
+  return !WHY_NO_FAST_PATH && typeof handle?.useUserBuffer === 'function' && handle.fd >= 0
 }
 
 /**

@@ -2,13 +2,13 @@
 // one that is still receiving or sending could reset the connection, and cost it what it has yet to read.
 /**
  * @import { Socket } from 'node:net'
- * @import { Place } from './tcp-table.js'
+ * @import { TableRow } from './tcp-table.js'
  */
 import { placeOf, readTable, sendingIn } from './tcp-table.js'
 
 const SWEEP_INTERVAL = 250
 
-/** @type {Map<Socket, { place?: Place, bytesRead?: number }>} `bytesRead` is as at the last sweep */
+/** @type {Map<Socket, { place?: TableRow, bytesRead?: number }>} `bytesRead` is as at the last sweep */
 const lingering = new Map()
 /** @type {NodeJS.Timeout | undefined} */
 let timer

@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises'
 import { endianness } from 'node:os'
 import { bytesOfIp } from '../../network.js'
 
-/** @typedef {{ file: string, key: string }} Place where a socket is listed */
+/** @typedef {{ file: string, key: string }} TableRow where a socket is listed */
 
 // Both addresses, state, tx_queue:rx_queue, timer, retransmissions, uid, unanswered probes. Only rows with a timer
 // for retransmitting or for probing a closed window match, and few have one.
@@ -21,7 +21,7 @@ const reads = new Map()
 
 /**
  * @param {Socket} socket
- * @returns {Place | undefined} none for a Unix socket or a closed one, or on another system
+ * @returns {TableRow | undefined} none for a Unix socket or a closed one, or on another system
  */
 export function placeOf ({ localAddress, localPort, remoteAddress, remotePort }) {
   if (process.platform !== 'linux' || !localAddress || !localPort || !remoteAddress || !remotePort) return
