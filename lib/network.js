@@ -1,5 +1,6 @@
+import { once } from 'node:events'
 import { createRequire } from 'node:module'
-import { BlockList, isIP } from 'node:net'
+import { BlockList, connect, isIP } from 'node:net'
 import { networkInterfaces } from 'node:os'
 
 /** @typedef {{ address: string, prefix: number, family: 'ipv4' | 'ipv6' }} Range */
@@ -84,6 +85,12 @@ export function broadcastOf (cidr) {
 export function whenEnded (socket, listener) {
   if (socket.readableEnded) listener()
   else socket.on('end', listener)
+}
+
+/** @param {string} path of a Unix socket @returns {Promise<boolean>} true if nothing listens there, as after a kill */
+export function isStaleSocket (path) {
+  const probe = connect(path)
+  return once(probe, 'connect').then(() => false, (error) => error.code === 'ECONNREFUSED').finally(() => probe.destroy())
 }
 
 /** Node cannot turn an address into bytes or back. Few runs need that, so the package is loaded on first use. */

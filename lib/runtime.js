@@ -121,7 +121,7 @@ export class Runtime {
     return losses.length > 0 ? new PubsubError('ERR_PUBSUB_CUT', losses.join('; and ')) : undefined
   }
 
-  /** The end of the last source, or of the last outlet, is the end of the server. @param {OpenEndpoint} open @param {Error} [failure] */
+  /** The end of the last source, or of the last subscribers' address, is the end of the server. @param {OpenEndpoint} open @param {Error} [failure] */
   onEnd (open, failure) {
     const side = open.endpoint.publishes ? 'publishes' : 'subscribes'
     const close = () => this.close(() => failure ?? this.losses())

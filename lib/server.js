@@ -8,7 +8,7 @@
 import { addAbortListener, EventEmitter } from 'node:events'
 import { PubsubError, usageError } from './errors.js'
 import { readObject } from './library/arguments.js'
-import { relayEvents } from './library/events.js'
+import { emitWarning, relayEvents } from './library/events.js'
 import { preloadFilter } from './library/filter.js'
 import { Loops } from './library/subscription-loops.js'
 import { Mounting } from './library/mounting.js'
@@ -44,7 +44,7 @@ export class Server extends EventEmitter {
     this.closed = runtime.closed
 
     // For faults of the program that have no call to fail, which even a silent server must not hide.
-    const complain = (/** @type {string} */ message) => logger ? logger.error(message) : process.emitWarning(message, 'PubsubWarning')
+    const complain = logger ? (/** @type {string} */ message) => logger.error(message) : emitWarning
     this.#mounting = new Mounting(runtime, complain)
     relayEvents(runtime.counters, this, complain)
     if (signal) this.#closeOnAbort(signal)

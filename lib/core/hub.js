@@ -51,7 +51,8 @@ export class Hub {
     this.#audience = new Audience(this.#feed, this.#pacer, counters)
     this.#feed.watch((batch, position) => {
       this.#published += batch.length
-      this.#feed.timeline.note(position, this.#lastLine = clock.now)
+      this.#lastLine = clock.now
+      this.#feed.timeline.note(position, clock.now)
       this.#audience.countUnheard(this.#feed.keptFrom)
     })
   }

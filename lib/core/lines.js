@@ -25,16 +25,8 @@ export function withoutDelimiter (line, delimiter) {
  * @returns {Buffer} without its delimiter, or the CR of a CRLF
  */
 export function withoutEnding (line, delimiter) {
-  return line.subarray(0, lengthOfText(line, delimiter))
-}
-
-/**
- * A line as a person reads it, without its ending.
- * @param {Buffer} line
- * @param {number} delimiter
- */
-export function textOf (line, delimiter) {
-  return line.toString('utf8', 0, lengthOfText(line, delimiter))
+  const text = withoutDelimiter(line, delimiter)
+  return text[text.length - 1] === 0x0d ? text.subarray(0, -1) : text
 }
 
 /**
@@ -92,10 +84,4 @@ export function * placesOf (all, kept, delimiter) {
     }
     offset += line.length
   }
-}
-
-/** @param {Buffer} line @param {number} delimiter */
-function lengthOfText (line, delimiter) {
-  const end = line[line.length - 1] === delimiter ? line.length - 1 : line.length
-  return line[end - 1] === 0x0d ? end - 1 : end
 }

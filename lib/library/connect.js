@@ -6,11 +6,12 @@
 import { addAbortListener, EventEmitter } from 'node:events'
 import { parseMark } from '../core/lineage.js'
 import { linesOf } from '../core/lines.js'
-import { causeOf, usageError } from '../errors.js'
+import { usageError } from '../errors.js'
 import { resolveOptions } from '../options/resolve.js'
 import { parseSize } from '../options/units.js'
 import * as is from '../options/values.js'
 import { abortError, readOptions, readSignal, readValue } from './arguments.js'
+import { emitSafely } from './events.js'
 
 const OPTIONS = ['from', 'signal', 'maxLine', 'tlsCert', 'tlsKey']
 const SETTINGS = ['resume', 'greeting', 'ca', 'name']
@@ -59,7 +60,7 @@ class Connection extends EventEmitter {
     const listener = signal && addAbortListener(signal, () => this.#stop(abortError(signal.reason)))
     this.#following = import('../resume/follow.js').then(({ follow }) => follow(config, this.#stopper.signal, {
       from: () => this.#from,
-      onLink: (link) => this.#emit('link', link),
+      onLink: (link) => emitSafely(this, 'link', link),
       onBatch: (batch, delimiter) => new Promise((resolve) => {
         this.#next = { batch, delimiter, done: () => resolve(undefined) }
         // Nobody need be reading for the position to be known.
@@ -131,7 +132,7 @@ class Connection extends EventEmitter {
     if (this.#stopper.signal.aborted) return done()
     if (gap !== 0) this.#toSkip = 0
     this.#moveTo(mark)
-    if (gap !== 0 || tooLong > 0) this.#emit('gap', { bytes: gap === 'unknown' ? null : gap + tooLong })
+    if (gap !== 0 || tooLong > 0) emitSafely(this, 'gap', { bytes: gap === 'unknown' ? null : gap + tooLong })
     done()
   }
 
@@ -139,14 +140,5 @@ class Connection extends EventEmitter {
   #moveTo (mark) {
     this.#from = mark
     this.#yielded = this.#toSkip
-  }
-
-  /** A listener that throws must not break the link. @param {keyof ConnectionEvents} name @param {any} fields */
-  #emit (name, fields) {
-    try {
-      this.emit(name, fields)
-    } catch (error) {
-      process.emitWarning(`a listener for the ${name} event threw: ${causeOf(error)}`, 'PubsubWarning')
-    }
   }
 }

@@ -1,5 +1,6 @@
 /** @import { Logger } from '../public.js' */
 import { causeOf, usageError } from '../errors.js'
+import { emitWarning } from './events.js'
 
 const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']
 const METHODS = /** @type {const} */ (['debug', 'info', 'warn', 'error'])
@@ -24,7 +25,7 @@ export function borrowLogger (logger, level) {
     if (hasFailed) return
     hasFailed = true
     const cause = error instanceof Error ? causeOf(error) : `a value of type ${typeof error}`
-    process.emitWarning(`the logger threw, so log entries may be missing: ${cause}`, 'PubsubWarning')
+    emitWarning(`the logger threw, so log entries may be missing: ${cause}`)
   }
 
   /** @param {() => any} call into the logger, which may throw or return a promise that rejects */

@@ -79,7 +79,8 @@ class LinkConnection {
       if (gap === 'unknown') {
         // A mark from one of our earlier runs, past that run's recovered end: the far end already has all that survived, so skip it.
         const isPastOurs = cursor.feed.lineage.ancestors.some(({ id }) => id === mark.id)
-        cursor.moveTo(wanted = isPastOurs ? Math.max(position, cursor.position) : cursor.position)
+        wanted = isPastOurs ? Math.max(position, cursor.position) : cursor.position
+        cursor.moveTo(wanted)
         this.#gap = gap
       } else {
         // Its own backlog can reach further back than what the feed keeps for others.

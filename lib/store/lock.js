@@ -1,7 +1,8 @@
 import { once } from 'node:events'
 import { open, unlink } from 'node:fs/promises'
-import { connect, createServer } from 'node:net'
+import { createServer } from 'node:net'
 import { join } from 'node:path'
+import { isStaleSocket } from '../network.js'
 
 /**
  * Locks a folder by listening on a socket in it. The kernel ends that with the process, however the process ends.
@@ -18,7 +19,7 @@ export async function lock (folder) {
   try {
     await listen().catch(async (error) => {
       if (error.code !== 'EADDRINUSE') throw error
-      if (await isHeld(path)) throw new Error('another server is using it; stop that one, or choose another folder')
+      if (!await isStaleSocket(path)) throw new Error('another server is using it; stop that one, or choose another folder')
       await unlink(path)
       await listen()
     })
@@ -27,10 +28,4 @@ export async function lock (folder) {
     throw error
   }
   return () => once(server.close(), 'close').then(() => handle.close())
-}
-
-/** @param {string} path */
-function isHeld (path) {
-  const probe = connect(path)
-  return once(probe, 'connect').then(() => true, (error) => error.code === 'EAGAIN').finally(() => probe.destroy())
 }

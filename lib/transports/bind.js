@@ -6,9 +6,9 @@
 import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
 import { lstatSync, unlinkSync } from 'node:fs'
-import { connect, isIP } from 'node:net'
+import { isIP } from 'node:net'
 import { causeOf, startError } from '../errors.js'
-import { isLoopback } from '../network.js'
+import { isLoopback, isStaleSocket } from '../network.js'
 import { nameOf } from '../options/endpoint.js'
 
 // The kernel lowers this to its own limit. With Node's default of 511, a crowd that reconnects waits for seconds on
@@ -99,7 +99,7 @@ export async function listenOnPath (server, endpoint) {
   try {
     const file = lstatSync(path, { throwIfNoEntry: false })
     if (file && !file.isSocket()) throw new Error('a file that is not a socket is there; remove it, or choose another path')
-    if (file && await isStale(path)) unlinkSync(path)
+    if (file && await isStaleSocket(path)) unlinkSync(path)
   } catch (error) {
     throw bindError(endpoint, error)
   }
@@ -109,12 +109,4 @@ export async function listenOnPath (server, endpoint) {
 /** @param {Endpoint} endpoint @param {any} error */
 function bindError (endpoint, error) {
   return startError(`cannot listen on ${nameOf(endpoint)}: ${REMEDIES[error.code] ?? causeOf(error)}`, error)
-}
-
-/** @param {string} path */
-function isStale (path) {
-  const probe = connect(path)
-  return once(probe, 'connect')
-    .then(() => false, (error) => error.code === 'ECONNREFUSED')
-    .finally(() => probe.destroy())
 }

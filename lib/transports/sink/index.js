@@ -146,7 +146,8 @@ export class Sink {
   /** @param {number} place */
   #keepPlace (place) {
     const { cursor, peer } = this.#subscriber
-    const bytes = cursor.position - (this.#lastPlace = place)
+    const bytes = cursor.position - place
+    this.#lastPlace = place
     if (!this.#stopping || bytes <= 0 || this.#parts.current().resume) return
     this.#parts.log.logger?.warn({ bytes }, `sink ${peer} had not taken its last ${formatSize(bytes)} at the shutdown; the next run sends that again, so some of it may repeat`)
   }
