@@ -1,3 +1,6 @@
+// A message on NATS is a header such as `pubsub/1 9f3c01ab5d2e7c44 1024 10 start`, an LF, and then a batch of lines as they
+// were published. After the version come the fields below, in their order; the last is `start` or `continue`.
+
 /**
  * @typedef {object} Header
  * @property {string} origin names one run of one server

@@ -14,7 +14,8 @@ import { startStream } from './subscribe.js'
 
 /**
  * `GET /tail`: the newest lines, four times a second, as JSON lines. It is a sample for the live page and no
- * subscriber, so it never slows a publisher. `?after` adds positions, so that a viewer can come back where it left.
+ * subscriber, so it never slows a publisher. `?after` adds positions, so that a viewer can come back where it left:
+ * the first message is then `{ run, start, resumed }`, and `?after=RUN-END` goes on after the sample with that `end`.
  * @param {Pick<Dependencies, 'view' | 'current'>} dependencies
  * @returns {Route}
  */

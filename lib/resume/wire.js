@@ -1,4 +1,14 @@
-// The link between two servers, which `docs/resuming.md` describes: lines of words, some followed by a batch of the feed.
+// The link between two servers. Each message is a line of words that ends in LF, after any token line. A MARK is a
+// position, written ID-OFFSET, where the id names one run of one feed.
+//
+//   a --pub    pubsub-resume/1 ready        It speaks first, so that a sender never writes to a port for plain lines.
+//   a --to     pubsub-resume/1 sender KEY   The receiver keeps this sender's position under the key.
+//   receiver   pubsub-resume/1 from START   A mark, now, oldest or a duration; or unknown, to a new --to. A --from begins here.
+//   sender     pubsub-resume/1 feed BYTE    It accepts, and gives its delimiter in decimal. Otherwise it says `refused`.
+//   sender     lines MARK LENGTH            That many bytes of whole lines follow. The mark is the position after them.
+//   sender     at MARK                      Nothing before the mark is left to send.
+//   sender     gap MARK BYTES               The same, but that many bytes, or `unknown`, are missing before it.
+//   receiver   got MARK                     It has all before the mark, or says `got nothing`.
 /** @import { Socket } from 'node:net' */
 import { Deadline } from '../core/deadline.js'
 import { causeOf } from '../errors.js'

@@ -113,6 +113,7 @@ export class ConnectionLimiter {
   /** @param {Client} client @param {Role} role @param {string} key @param {Pool} admitted @returns {Shortage & { victim?: Client } | undefined} */
   #needOf (client, role, key, admitted) {
     const { maxPerIp = Infinity, ownMaxConnections = Infinity } = client.endpoint
+    // Clients that are still in their handshake count only towards the server's own limit.
     const held = admitted.publishers.heldBy(key) + admitted.readers.heldBy(key)
     if (held >= maxPerIp) return { reason: 'max-connections', cause: `?max-per-ip=${maxPerIp} is reached`, victim: admitted.readers.halfClosedOf(key) }
     if (admitted.size >= ownMaxConnections) {

@@ -1,6 +1,7 @@
 // Under TLS 1.3 a server sends session tickets after the handshake. If a client never reads, they are still unread when
 // it closes, so its kernel resets the connection and throws away what it had yet to send. Node cannot turn tickets off,
-// but it writes nothing until a `newSession` listener has called back.
+// but it writes nothing until a `newSession` listener has called back. The price is that a publisher can resume a
+// session only if it reads up to the server's close.
 /** @import { Server, TLSSocket } from 'node:tls' */
 
 /**

@@ -1,5 +1,7 @@
-// The store's small files. Each is replaced whole, and one that is missing or damaged reads as empty: the lines
-// themselves never depend on them.
+// The store's folder has the feed's bytes in files named NNNNNNNNNNNNNNNN.log, for the position of their first byte, a
+// Unix socket named `lock`, and the small JSON files below. Each of those is replaced whole. One that is missing or
+// damaged reads as empty, and the lines still open: without store.json every earlier position is a gap, and without the
+// positions every sink starts at the present.
 /**
  * @import { Mark } from '../core/lineage.js'
  * @import { Stamp } from '../core/timeline.js'

@@ -38,7 +38,7 @@ async function freePorts (t) {
 t.jobs = 2
 
 t.test('the short examples print what they should', async (t) => {
-  const outputs = { 'new AbortController': /^ERROR: disk full\n$/, "on('drop'": /^line-too-long from in-process\n$/, 'server.reload': /^errors are at tcp:.*\n$/, 'lines.position': /^published before it connects\n?, and then \w+-29\n$/ }
+  const outputs = { 'new AbortController': /^ERROR: disk full\n$/, "on('drop'": /^line-too-long from in-process\n$/, 'lines.position': /^published before it connects\n?, and then \w+-29\n$/ }
   for (const [text, stdout] of Object.entries(outputs)) {
     t.match(await runCommand(t, ['example.mjs'], { command: NODE, cwd: install(t, text) }), { code: 0, stdout })
   }

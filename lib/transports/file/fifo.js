@@ -11,7 +11,8 @@ const FOR_READING = constants.O_RDONLY | constants.O_NONBLOCK
 const LARGEST_PIPE = 1024 * 1024
 
 // Node cannot poll a plain descriptor. So a full pipe is tried again, and a quiet one is checked for its reader, after
-// a wait that doubles from the first of these to the second.
+// a wait that doubles from the first of these to the second. A reader that comes within that wait of the last one's
+// leaving looks like the same reader, and goes on from the very next byte.
 const SHORTEST_WAIT = 1
 const LONGEST_WAIT = 64
 

@@ -1,5 +1,6 @@
 // Keepalive finds a peer that has vanished only while nothing is unacknowledged. Otherwise the kernel retransmits for
 // a quarter of an hour. A slow peer differs from a dead one in that it answers, if only to say that it has no room.
+// Only Linux shows that. Elsewhere the kernel's own limit on retransmissions applies.
 /**
  * @import { Socket } from 'node:net'
  * @import { Subscriber } from '../../core/subscriber.js'

@@ -16,7 +16,8 @@ const CHECK_INTERVAL = 1000
 /** @typedef {{ sockets: Socket[], port: number, close: () => void }} Listening */
 
 /**
- * Keeps a `--pub` in its multicast group. It is a link, which is down while the group's network is not there.
+ * Keeps a `--pub` in its multicast group. It is a link, which is down while the group's network is not there. Linux also
+ * gives it the group's datagrams from any other network on which this machine has joined. Windows cannot bind to a group.
  * @param {Endpoint} endpoint
  * @param {string} group
  * @param {Pick<Dependencies, 'current' | 'log' | 'counters'> & { groups: Groups, listen: (hosts: string[]) => Promise<Listening> }} parts
