@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js'
 import t from 'tap'
-import { linesOf, textOf } from '../../lib/core/lines.js'
+import { linesOf, withoutEnding } from '../../lib/core/lines.js'
 import { createClientFilter, createFilter } from '../../lib/filter/index.js'
 import { runeAt, widthAt } from '../../lib/filter/utf8.js'
 import { seeded } from '../helpers/feeds.js'
@@ -37,7 +37,7 @@ function expression (depth = 3) {
 function plainFilter ({ match = [], exclude = [] }, delimiter) {
   const [wanted, unwanted] = [match, exclude].map((sources) => sources.map((source) => RE2JS.compile(source)))
   return (batch) => Buffer.concat([...linesOf(batch, delimiter)].filter((line) => {
-    const text = textOf(line, delimiter).replace(/^\uFEFF/, '')
+    const text = withoutEnding(line, delimiter).toString().replace(/^\uFEFF/, '')
     return (wanted.length === 0 || wanted.some((one) => one.test(text))) && !unwanted.some((one) => one.test(text))
   }))
 }
