@@ -10,14 +10,14 @@ import { Hub } from './core/hub.js'
 import { Endpoints } from './endpoints.js'
 import { PubsubError } from './errors.js'
 import { Log } from './log/log.js'
-import { logStartUp, logStop } from './log/start-up.js'
+import { logStartUp, logStop } from './log/lifecycle.js'
 import { hasNmeaSource, internalEndpoint, nameOf } from './options/endpoint.js'
 import { endOfMessage } from './pipeline/nmea/messages.js'
 import { Gate } from './security/gate.js'
 import { loadSplitter } from './splitters/index.js'
-import { Ledger } from './store/ledger.js'
-import { refuseLoops } from './transports/loops.js'
-import { OBSTACLE } from './transports/socket/fast-socket.js'
+import { Ledger } from './transports/ledger.js'
+import { refuseLoops } from './transports/loop-guard.js'
+import { WHY_NO_FAST_PATH } from './transports/socket/fast-socket.js'
 
 /** The parts of one server, which it starts and stops in order. */
 export class Runtime {
@@ -121,7 +121,7 @@ export class Runtime {
     return losses.length > 0 ? new PubsubError('ERR_PUBSUB_CUT', losses.join('; and ')) : undefined
   }
 
-  /** The end of the last source, or of the last outlet, is the end of the server. @param {OpenEndpoint} open @param {Error} [failure] */
+  /** The end of the last source, or of the last subscribers' address, is the end of the server. @param {OpenEndpoint} open @param {Error} [failure] */
   onEnd (open, failure) {
     const side = open.endpoint.publishes ? 'publishes' : 'subscribes'
     const close = () => this.close(() => failure ?? this.losses())
@@ -161,7 +161,7 @@ export class Runtime {
 
     const addresses = endpoints.addresses()
     this.gate.locks.warnIfEmpty(log.logger)
-    if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, OBSTACLE)
+    if (log.logger) logStartUp(log.logger, config, endpoints.bound(), addresses, WHY_NO_FAST_PATH)
     for (const { handle } of opened) handle.start?.()
     return addresses
   }

@@ -25,12 +25,15 @@ const ABOUT = {
   [REFERENCE]: 'is no splitter, and cannot be chosen. It is a separate server in C with the same design and no limits or counters, drawn as a reference for what Node itself costs.'
 }
 
+/** @param {Pick<Section, 'id'>} section */
+export const comparesSplitters = ({ id }) => /^(flush|alone)-/.test(id)
+
 /**
  * A series as tables and graphs name it.
  * @param {string} series @param {Pick<Section, 'id'>} section
  */
-export function labelOf (series, { id }) {
-  if (!/^(flush|alone)-/.test(id)) return series
+export function labelOf (series, section) {
+  if (!comparesSplitters(section)) return series
   return series === 'raw' ? 'raw (incorrect)' : series === REFERENCE ? 'C (reference)' : series
 }
 
@@ -57,7 +60,7 @@ export function findingsOf ({ sections }) {
     { title: 'Findings', sentences: [cheapest(correct, sections), ...remarks, ...caveats(modes)] },
     {
       title: 'The questions',
-      sentences: ['These repeat a published experiment, which ran on an early Node and a 1 Gbit/s link, with a write for each piece as under --flush each. A figure is a median, with its confidence interval in brackets.'],
+      sentences: ['These questions repeat a published experiment, which used an early Node, a 1 Gbit/s link and the design of --flush each. Figures are medians, with confidence intervals in brackets.'],
       table: answerQuestions({ each, turn, alone: sections.findLast(section => section.id.startsWith('alone-')) })
     },
     ...againstBaseline(names, correct.includes('naive') ? 'naive' : correct[0] ?? names[0], sections),

@@ -5,7 +5,7 @@
  * @import { Handler, RequestContext, Route, Visit } from './route.js'
  */
 import { hasNmeaSource } from '../options/endpoint.js'
-import { withName } from '../security/passes.js'
+import { withName } from '../security/grants.js'
 import { checkAccess, checkHook, corsHeaders, refuseAsNoOperator, tokenOf } from './access.js'
 import { asksForFilter, readFilter } from './client-filter.js'
 import { isOperator, Labels } from './operator.js'
@@ -59,9 +59,9 @@ export class Service {
     const { gate, current } = this.#dependencies
     // A reload may have changed the locks while it waited.
     checkAccess(request, role, context, current(), gate.locks)
-    const shortage = !isMonitoring && gate.seat(request.socket, role)
+    const shortage = !isMonitoring && gate.takeSlot(request.socket, role)
     if (shortage) throw new Refusal(503, 'the server is full', { ...shortage, role })
-    const end = gate.passes.grant(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
+    const end = gate.grants.add(request.socket, { current, role, peer: context.peer, address: context.address, token: tokenOf(request) })
     response?.on('finish', end)
   }
 

@@ -1,4 +1,14 @@
-// The link between two servers, which `docs/resuming.md` describes: lines of words, some followed by a batch of the feed.
+// The link between two servers. Each message is a line of words that ends in LF, after any token line. A MARK is a
+// position, written ID-OFFSET, where the id names one run of one feed.
+//
+//   a --pub    pubsub-resume/1 ready        It speaks first, so that a sender never writes to a port for plain lines.
+//   a --to     pubsub-resume/1 sender KEY   The receiver keeps this sender's position under the key.
+//   receiver   pubsub-resume/1 from START   A mark, now, oldest or a duration; or unknown, to a new --to. A --from begins here.
+//   sender     pubsub-resume/1 feed BYTE    It accepts, and gives its delimiter in decimal. Otherwise it says `refused`.
+//   sender     lines MARK LENGTH            That many bytes of whole lines follow. The mark is the position after them.
+//   sender     at MARK                      Nothing before the mark is left to send.
+//   sender     gap MARK BYTES               The same, but that many bytes, or `unknown`, are missing before it.
+//   receiver   got MARK                     It has all before the mark, or says `got nothing`.
 /** @import { Socket } from 'node:net' */
 import { Deadline } from '../core/deadline.js'
 import { causeOf } from '../errors.js'
@@ -11,9 +21,9 @@ export const PROTOCOL = `${NAME}1`
 /** A batch is about this large, and then the rest of a line. */
 export const BATCH_SIZE = 64 * 1024
 
-/** Each end speaks at least this often, and gives the link up after a silence of `PATIENCE`. */
+/** Each end speaks at least this often, and gives the link up after a silence of `LINK_TIMEOUT`. */
 export const KEEP_ALIVE = 2000
-const PATIENCE = 10_000
+const LINK_TIMEOUT = 10_000
 
 const LONGEST_LINE = 2048
 const EMPTY = Buffer.alloc(0)
@@ -95,7 +105,7 @@ export class Wire {
     return bytes
   }
 
-  async #readMore (timeout = PATIENCE, silence = () => new Error(`it was silent for ${formatDuration(timeout)}`)) {
+  async #readMore (timeout = LINK_TIMEOUT, silence = () => new Error(`it was silent for ${formatDuration(timeout)}`)) {
     const { socket } = this
     let isLate = false
     const deadline = new Deadline(timeout, () => { isLate = true; this.#wake() })

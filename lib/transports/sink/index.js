@@ -8,7 +8,7 @@ import { randomId } from '../../core/lineage.js'
 import { causeOf, PubsubError } from '../../errors.js'
 import { formatAddress } from '../../options/address.js'
 import { formatDuration, formatSize } from '../../options/units.js'
-import { Reconnector, Refusal } from '../reconnect.js'
+import { Reconnector, RefusedAfterConnect } from '../reconnect.js'
 import { ResendWindow } from './resend-window.js'
 import { SinkConnection } from './connection.js'
 
@@ -146,7 +146,8 @@ export class Sink {
   /** @param {number} place */
   #keepPlace (place) {
     const { cursor, peer } = this.#subscriber
-    const bytes = cursor.position - (this.#lastPlace = place)
+    const bytes = cursor.position - place
+    this.#lastPlace = place
     if (!this.#stopping || bytes <= 0 || this.#parts.current().resume) return
     this.#parts.log.logger?.warn({ bytes }, `sink ${peer} had not taken its last ${formatSize(bytes)} at the shutdown; the next run sends that again, so some of it may repeat`)
   }
@@ -164,7 +165,7 @@ export class Sink {
     const { current, log, isInputFinite } = this.#parts
     const { peer, view, holdsUpPublishers } = this.#subscriber
     const now = performance.now()
-    this.#refusedSince = error instanceof Refusal ? Math.min(this.#refusedSince, now) : Infinity
+    this.#refusedSince = error instanceof RefusedAfterConnect ? Math.min(this.#refusedSince, now) : Infinity
 
     if (now - this.#refusedSince >= current().shutdownTimeout && isInputFinite() && (view.isComplete || holdsUpPublishers)) {
       this.#end(new PubsubError('ERR_PUBSUB_CUT', `gave up on sink ${peer} before it had the whole input: ${causeOf(error)}`), causeOf(error))

@@ -1,4 +1,4 @@
-import { dialledUpstream, Ledger, senderUpstream } from '../../lib/store/ledger.js'
+import { dialledUpstream, Ledger, senderUpstream } from '../../lib/transports/ledger.js'
 import t from '../helpers/tap.js'
 
 const at = (address, name = address) => ({ name, address })
