@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { encodeMessage, LONGEST_HEADER, piecesOf } from '../../lib/cluster/message.js'
-import { Receiver } from '../../lib/cluster/receiver.js'
+import { ClusterReceiver } from '../../lib/cluster/receiver.js'
 import { until } from '../helpers/clients.js'
 import { droppedBytes } from '../helpers/far-ends.js'
 import { createHub, policyOf } from '../helpers/hub.js'
@@ -12,7 +12,7 @@ function startReceiver () {
   const inputs = t.capture(hub, 'input', hub.input)
   const received = []
   hub.view({ policy: policyOf('skip') }).join('test').attach({ write: (lines) => received.push(String(lines)) > 0 })
-  return { hub, receiver: new Receiver(hub, hub.counters, 'self', hub.settings), input: inputs()[0].returned, text: () => received.join('') }
+  return { hub, receiver: new ClusterReceiver(hub, hub.counters, 'self', hub.settings), input: inputs()[0].returned, text: () => received.join('') }
 }
 
 t.test('whichever messages are lost or repeated, just the lines that came whole are delivered, and the rest are counted', async (t) => {
