@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { numberedLines, until } from '../helpers/clients.js'
+import { stopClock } from '../helpers/clock.js'
 import { FEEDS } from '../helpers/feeds.js'
 import { frame, head, startHttp } from './helpers.js'
 import t from '../helpers/tap.js'
@@ -183,6 +184,7 @@ t.test('a shutdown delivers what paused publishers had sent, and tells them', as
 for (const minSubscribers of [1, 2]) {
   t.test(`what is on its way at a shutdown is delivered, ${minSubscribers === 1 ? 'with' : 'without'} room for it`, async (t) => {
     const server = await startHttp(t, { minSubscribers, shutdownTimeout: '20s' })
+    stopClock(t)
     const subscriber = await server.subscribe()
     const client = await server.rawWebSocket('/pub')
     const upload = server.begin('/pub', POST)

@@ -1,8 +1,8 @@
-// What is on its way in at SIGTERM.
+// What is on its way in at a shutdown.
 import { connect, numberedLines, Reader, until, write } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startCommand } from '../helpers/command.js'
-import { openUdp, splitLines } from '../helpers/far-ends.js'
+import { droppedBytes, openUdp, splitLines } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { WITH_STOPPED_CLOCK } from '../helpers/suspension.js'
 import t from '../helpers/tap.js'
@@ -59,4 +59,27 @@ t.test('publishers that are paused are read to their end, however long the reade
   await closing
   t.equal(received.length, 20 * 1500 * 1000)
   t.ok(sorted(received) === sorted(Buffer.concat(files)))
+})
+
+t.test('at shutdown a publisher is half-closed and read on, and its fragment is dropped', async (t) => {
+  const { server, pub, subscribe, feed, stats } = await startServer(t, { shutdownTimeout: '10s' })
+  stopClock(t)
+  const subscriber = await subscribe()
+  const publisher = await connect(t, pub[0], { allowHalfOpen: true })
+  await feed(publisher, 'before\n')
+  publisher.resume().on('end', () => publisher.end('on its way\nfrag'))
+  await server.close()
+  t.equal(String(await subscriber.closed), 'before\non its way\n')
+  t.strictSame(droppedBytes(stats()), { 'unfinished-line': 4 })
+})
+
+t.test('at shutdown what the kernel holds for a paused publisher is read too', async (t) => {
+  const { server, pub, stats } = await startServer(t, { minSubscribers: 1 })
+  stopClock(t)
+  const lines = numberedLines(5000)
+  const publisher = await connect(t, pub[0])
+  publisher.resume().write(lines)
+  await until(() => stats().pausedPublishers === 1)
+  await server.close()
+  t.equal(stats().bytesPublished, lines.length)
 })

@@ -21,27 +21,6 @@ const SCHEMES = {
 }
 const addressOf = ({ url }, query) => `${url}?${query}${url.startsWith('tls') ? `&ca=${certificates.caFile}` : ''}`
 
-t.test('at shutdown a publisher is half-closed and read on, and its fragment is dropped', async (t) => {
-  const { server, pub, subscribe, feed, stats } = await startServer(t, { shutdownTimeout: '10s' })
-  const subscriber = await subscribe()
-  const publisher = await connect(t, pub[0], { allowHalfOpen: true })
-  await feed(publisher, 'before\n')
-  publisher.resume().on('end', () => publisher.end('on its way\nfrag'))
-  await server.close()
-  t.equal(String(await subscriber.closed), 'before\non its way\n')
-  t.strictSame(droppedBytes(stats()), { 'unfinished-line': 4 })
-})
-
-t.test('at shutdown what the kernel holds for a paused publisher is read too', async (t) => {
-  const { server, pub, stats } = await startServer(t, { minSubscribers: 1 })
-  const lines = numberedLines(5000)
-  const publisher = await connect(t, pub[0])
-  publisher.resume().write(lines)
-  await until(() => stats().pausedPublishers === 1)
-  await server.close()
-  t.equal(stats().bytesPublished, lines.length)
-})
-
 t.test('a publisher that never stops does not hold the shutdown up', async (t) => {
   const { server, pub, feed, stats } = await startServer(t)
   const publisher = await connect(t, pub[0], { allowHalfOpen: true })
