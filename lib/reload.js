@@ -102,7 +102,7 @@ export class Reloader {
     if (log.logger && others.includes('logLevel')) log.logger.level = next.logLevel
     for (const { handle } of opened) handle.start?.()
 
-    return { added: added.map(nameOf), removed: gone.map(nameOf), changed: [...edited.map(nameOf), ...others.map((name) => `--${flagOf(name)}`)] }
+    return { removed: gone.map(nameOf), added: added.map(nameOf), changed: [...edited.map(nameOf), ...others.map((name) => `--${flagOf(name)}`)] }
   }
 
   /** @param {Record<'added' | 'removed' | 'changed', string[]>} changes */

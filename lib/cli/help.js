@@ -24,7 +24,7 @@ const EXAMPLES = `Examples:
   pubsub --splitter naive                                 try another splitter
   pubsub --host 0.0.0.0                                   open both ports to the network
   pubsub --from receiver.local:30003 --sub 7001           share a receiver's feed
-  tail -F app.log | pubsub --pub - --replay 100           a log that anyone can join
+  tail -F app.log | pubsub --pub - --replay 10            a log that anyone can join
   pubsub --sub 7001 --sub 'tcp://:7002?match=^MSG,3'      a second port with part of the feed
   pubsub --store feed --sub 'tcp://:7003?resume'          then: echo 10m | nc localhost 7003
   pubsub --http 7080 --http-sub                           metrics and a live page

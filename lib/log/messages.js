@@ -16,9 +16,13 @@ const NOT_STORED = 'the store no longer has its place'
 export const DROP_WARNINGS = {
   'line-too-long': ({ who, endpoint }, { maxLine, endpoints }) =>
     `dropped a line of ${who}: over --max-line ${formatSize(maxLine)}${endpoints.some(({ name, template }) => template && name === endpoint) ? ' with its ?template' : ''}; raise that, or check --delimiter`,
-  'unfinished-line': ({ who, size, cause }) => cause
-    ? `dropped ${size} of the first line of ${who}: ${cause}`
-    : `dropped ${size} of an unfinished last line of ${who}; only a clean close completes one: at once, as with nc -N, or at any time under --unfinished-line keep`,
+  'unfinished-line': ({ who, size, cause, endpoint }, { endpoints }) => {
+    if (cause) return `dropped ${size} of the first line of ${who}: ${cause}`
+    const isAlwaysDropped = endpoints.some(({ name, inputPolicy }) => name === endpoint && inputPolicy.unfinishedLine === 'drop')
+    return `dropped ${size} of an unfinished last line of ${who}; ${isAlwaysDropped
+      ? 'its address drops all such lines, and ?unfinished-line=keep would complete one at a clean close'
+      : 'only a clean close completes one: at once, as with nc -N, or at any time under --unfinished-line keep'}`
+  },
   'unfinished-budget': ({ who, size }, { maxLag }) =>
     `dropped an unfinished line of ${who} at ${size}: it was silent, and all unfinished lines together had reached --max-lag ${formatSize(maxLag)}; raise that`,
   overrun: ({ who, size }, { minSubscribers }) =>
@@ -60,8 +64,8 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: ${size} behind, ${store ? `and ${NOT_STORED}` : `over --max-lag ${formatSize(maxLag)}`}; --slow-subscriber wait would slow publishers instead`,
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
-  'shutdown-timeout': ({ who, size, role, bytes }, { shutdownTimeout }) =>
-    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : bytes ? `slow or down, and still ${size} behind` : 'still down, with lines to send again,'} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer`,
+  'shutdown-timeout': ({ who, size, role, bytes }, { shutdownTimeout, store }) =>
+    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : bytes ? `slow or down, and still ${size} behind` : 'still down, with lines to send again,'} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer${who.startsWith('sink') && !store ? ', or keep its backlog with --store' : ''}`,
   'idle-timeout': ({ who, cause }) =>
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>
@@ -108,7 +112,7 @@ export const NOTICES = {
   'no-delimiter': ({ who, size }) =>
     `${who} has sent ${size} and no line end, so it is all one line; if its lines end in CR or NUL, add ?delimiter=cr or nul to its address, or set --delimiter cr or nul`,
   backpressure: ({ who, size, policy }) =>
-    `publishers are being paused for ${who}, which is ${size} behind and ${policy === 'wait' ? 'is a wait subscriber' : 'no other reader keeps up'}; ?slow-subscriber=skip on its address would let them go on`
+    `publishers are being paused for ${who}, which is ${size} behind and ${policy === 'wait' ? 'is a wait subscriber' : 'no other subscriber keeps up'}; ?slow-subscriber=skip on its address would let them go on`
 }
 
 /** @param {'allow' | 'token-file'} lock @param {Incident} incident @param {Config} config */

@@ -1,8 +1,9 @@
 /** @import { Open } from '../transports/transport.js' */
 import { formatAddress } from '../options/address.js'
 import { dialledUpstream } from '../transports/ledger.js'
-import { Reconnector } from '../transports/reconnect.js'
+import { Reconnector, Rejection } from '../transports/reconnect.js'
 import { createConnector } from '../transports/socket/connect.js'
+import { explainBreak } from '../transports/socket/sink-outlet.js'
 import { askForFeed, Receiver, refuseOtherDelimiter } from './receiver.js'
 import { Wire } from './wire.js'
 
@@ -32,6 +33,8 @@ export async function open (endpoint, { input, gate, loops, log, counters, ledge
       signal.throwIfAborted()
       connected()
       return await new Receiver(wire, address, upstream, { input, counters, ledger, current }).closed
+    } catch (/** @type {any} */ error) {
+      throw error.code === 'ECONNRESET' ? new Rejection(explainBreak(error, endpoint)) : error
     } finally {
       hangUp()
     }

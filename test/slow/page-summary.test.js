@@ -103,7 +103,7 @@ test('a gap is told in the first line', async (t) => {
   const server = await startHttp(t, { replay: 1 })
   await server.open('/events', { headers: { 'last-event-id': '0123456789ab-5' } })
   const page = await visit(t, server.http)
-  await shows(page, '#summary', /Lines were missed \d+s ago: a reader or a link asked to resume/)
+  await shows(page, '#summary', /Lines were missed \d+s ago: a subscriber or a link asked to resume/)
   await shows(page, '#drops tr', 'has missed an unknown number of lines')
 })
 

@@ -12,7 +12,7 @@ const STALE = 10_000
 
 /** @type {Record<string, string>} Losses that leave no trace in the connections or the links. */
 const LOSSES = {
-  gap: 'a reader or a link asked to resume with lines that are no longer kept',
+  gap: 'a subscriber or a link asked to resume with lines that are no longer kept',
   'store-failed': 'they could not be written to the store'
 }
 
