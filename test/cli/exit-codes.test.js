@@ -40,7 +40,7 @@ for (const [setting, reason, code, complaint] of [
   t.test(`lines that a sink with ?${setting} has missed are ${code ? 'a' : 'no'} failure`, async (t) => {
     const sink = await startFarEnd(t, { isDown: true })
     const limits = reason === 'skipped' ? ['--max-lag', '64KiB', '--max-line', '1KiB'] : []
-    const server = await startCommand(t, ['--pub', '0', '--sub', '-', '--to', `${sink.url}?${setting}`, '--shutdown-timeout', '20s', ...limits], { command })
+    const server = await startCommand(t, ['--pub', '0', '--sub=-?slow-subscriber=wait', '--to', `${sink.url}?${setting}`, '--shutdown-timeout', '20s', ...limits], { command })
     await server.publish(numberedLines(5000))
     await sink.up()
     await sink.read()

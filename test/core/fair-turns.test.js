@@ -6,6 +6,7 @@ import { connect, numberedLines, until } from '../helpers/clients.js'
 import { stopClock } from '../helpers/clock.js'
 import { startFarEnd } from '../helpers/far-ends.js'
 import { startHttp } from '../http/helpers.js'
+import { openSources } from '../pipeline/framings/helpers.js'
 import t from '../helpers/tap.js'
 
 const SECOND = 1000
@@ -150,15 +151,11 @@ t.test('a line does not wait for a crowd that asked for /stats before it came', 
   t.ok(ahead <= 1, `${ahead} reports went ahead of it`)
 })
 
+// With no sockets, since the kernel decides how much of a flood one turn reads.
 t.test('a line does not wait for a flood of UTF-16 that came before it to an NMEA port', async (t) => {
-  const running = await startHttp(t, { pub: [0, '0?framing=nmea'] })
-  const subscriber = await running.subscribe()
-  const [publisher, flooder] = [await connect(t, running.pub[0]), await connect(t, running.pub[1])]
-  await until(() => running.stats().publishers === 2)
-  const flood = '$GPTXT,01,01,02,ANTSTATUS=OK*3B\r\n'.repeat(15_000)
-  // The kernel's buffers grow with use, and then hold much of the flood.
-  flooder.write(flood.repeat(4))
-  const before = (await subscriber.take(4 * flood.length)).length
+  const { join, text } = await openSources(['', 'framing=nmea'], { isPaced: true })
+  const [publisher, flooder] = [join(0), join(1)]
+  const flood = '$GPTXT,01,01,02,ANTSTATUS=OK*3B\r\n'.repeat(30_000)
 
   // Each portion that the framing works on takes a whole turn.
   const clock = stopClock(t)
@@ -167,8 +164,9 @@ t.test('a line does not wait for a flood of UTF-16 that came before it to an NME
     if (this.isCostly) clock.jump(TURN)
     return write.apply(this, args)
   })
-  flooder.write(flood, 'utf16le')
+  flooder.write(Buffer.from(flood, 'utf16le'))
   publisher.write('line\n')
-  const ahead = (await subscriber.take(before + flood.length + 'line\n'.length)).subarray(before).indexOf('line\n')
+  await until(() => text().length === flood.length + 'line\n'.length)
+  const ahead = text().indexOf('line\n')
   t.ok(ahead >= 0 && ahead < flood.length / 4, `${ahead} of ${flood.length} bytes went ahead of it`)
 })

@@ -11,13 +11,25 @@ export function logsOf (store) {
   return readdirSync(store).filter((name) => name.endsWith('.log')).sort().map((name) => join(store, name))
 }
 
+/** Passes over a file that a running server deletes before it has been read. */
+function mapLogs (store, read) {
+  return logsOf(store).flatMap((path) => {
+    try {
+      return [read(path)]
+    } catch (error) {
+      if (error.code === 'ENOENT') return []
+      throw error
+    }
+  })
+}
+
 /** What `cat DIR/*.log` gives. */
 export function catOf (store) {
-  return Buffer.concat(logsOf(store).map((path) => readFileSync(path)))
+  return Buffer.concat(mapLogs(store, readFileSync))
 }
 
 export function sizeOf (store) {
-  return logsOf(store).reduce((sum, path) => sum + statSync(path).size, 0)
+  return mapLogs(store, statSync).reduce((sum, { size }) => sum + size, 0)
 }
 
 /** The end of the stored feed, as it was last saved. */

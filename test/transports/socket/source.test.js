@@ -82,8 +82,8 @@ t.test('a source that we have paused is not idle', async (t) => {
   ;(await source.accept()).write('held\n')
   await until(() => relay.stats().pausedPublishers === 1)
   await clock.pass(HOUR)
-  t.equal(relay.stats().closes['idle-timeout'], 0)
   t.equal(await (await relay.subscribe()).upTo('\n'), 'held\n')
+  t.equal(relay.stats().closes['idle-timeout'], 0)
 })
 
 t.test('a TLS source that cannot be trusted is not read, and the log says why', async (t) => {
