@@ -129,18 +129,22 @@ t.test('a part whose next never comes goes on after a second, and does not take 
 
 t.test('the second does not run out while the source is paused', async (t) => {
   const clock = stopClock(t)
-  const { reader, join, text } = await openSources(NMEA, { maxLine: 100, maxLag: 2000, isPaced: true })
+  const { hub, reader, join, text } = await openSources(NMEA, { maxLine: 100, maxLag: 2000, isPaced: true })
   const [first, second] = voyageOf(1)
   const source = join()
+  source.write(first)
+  // Another source fills the feed, so the second part waits to be read.
   reader.isFrozen = true
-  source.write(A.repeat(100) + first)
-  await clock.pass(1100)
-  reader.thaw()
-  await until(() => !source.publisher.isPaused)
-  join().write(B)
+  join().write(A.repeat(100))
+  await until(() => reader.subscriber.holdsUpPublishers)
   source.write(second)
-  await until(() => text().includes(second))
-  t.equal(text(), A.repeat(100) + B + first + second)
+  const { bytesPublished } = hub.stats()
+  await clock.pass(1100)
+  hub.flush()
+  t.equal(hub.stats().bytesPublished, bytesPublished, 'the first part is still held')
+  reader.thaw()
+  await until(() => text().length === (A.repeat(100) + first + second).length)
+  t.equal(text().replaceAll(A, '.').replace(/^\.+|\.+$/g, ''), first + second)
 })
 
 t.test('the wait also ends at the bound, when the id is used again, and when the source is cut off', async (t) => {
