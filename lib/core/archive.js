@@ -3,8 +3,11 @@
  * @typedef {object} Archive
  * @property {number} start the position of its oldest line; Infinity if it has none
  * @property {number} reach a reader with less lag than this is in no danger of having its place deleted
- * @property {(position: number) => number} firstMissing the first position from there on that it has lost, or is failing
- *   to write; Infinity if there is none
+ * @property {boolean} isFailing its last write has failed
+ * @property {(position: number) => number} firstUnwritten the first position from there on that it has failed to write;
+ *   Infinity if there is none
+ * @property {(position: number) => { expired: number, unwritten: number }} lackingFrom bytes from there on that it has
+ *   deleted on purpose, and that it has failed to write
  * @property {(position: number) => Promise<Block>} read never rejects
  */
 

@@ -84,7 +84,7 @@ export class Cursor {
     const { archive, backlog, limits: { maxLag } } = this.feed
     if (archive) {
       const floor = Math.max(backlog.start, backlog.end - maxLag)
-      const needed = this.position < floor ? this.feed.firstUnstored(this.position) : this.position
+      const needed = this.position < floor ? this.feed.firstUnwritten(this.position) : this.position
       return needed < floor || needed >= this.stopAt ? Infinity : needed
     }
     if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)

@@ -134,14 +134,20 @@ export class Feed {
     return () => { this.#watchers.delete(watcher) }
   }
 
-  /** @param {number} position of a reader @returns {number} where the lines that it needs, and that only memory holds, begin; Infinity if the store has them all */
-  firstUnstored (position) {
-    return this.archive ? this.archive.firstMissing(Math.max(position, this.backlog.start)) : position
+  /** @param {number} position @returns {number} the first from there on that is in memory, and that the store failed to write */
+  firstUnwritten (position) {
+    return this.archive?.firstUnwritten(Math.max(position, this.backlog.start)) ?? Infinity
   }
 
-  /** A store lets a reader lag further, as long as it has the reader's lines. @param {number} position of the reader @param {number} lag */
-  isBehind (position, lag) {
-    return lag > this.limits.behindAt && (lag > (this.archive?.reach ?? 0) || this.firstUnstored(position) !== Infinity)
+  /**
+   * A store lets a reader lag further, except by lines that it has failed to write. Once the disk works again, publishers
+   * wait on account of those only for a reader that must get every line.
+   * @param {number} position of the reader @param {number} lag @param {boolean} mustGetAll
+   */
+  isBehind (position, lag, mustGetAll) {
+    const { archive, backlog, limits: { behindAt } } = this
+    if (!archive || lag <= behindAt || lag > archive.reach) return lag > behindAt
+    return (mustGetAll || archive.isFailing) && backlog.end - this.firstUnwritten(position) > behindAt
   }
 
   /** @param {number} maxAge milliseconds @returns {number} where the lines that are no older begin */

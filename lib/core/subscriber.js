@@ -212,14 +212,8 @@ export class Subscriber {
     this.peer = peer
   }
 
-  /**
-   * At a shutdown: what it has not been sent is no loss, if the store has all of that for the next run.
-   * @param {number} position where it will go on
-   * @returns {boolean} whether the store has
-   */
-  leaveBacklogInStore (position = this.cursor.position) {
-    this.#isSaved = this.cursor.feed.archive?.firstMissing(position) === Infinity
-    return this.#isSaved
+  noteSaved () {
+    this.#isSaved = true
   }
 
   noteHalfClose () {
@@ -258,7 +252,7 @@ export class Subscriber {
     const lag = this.#unsent(feed.backlog.end) + this.view.unfiltered
     const wasBehind = this.#isBehind
     this.#isInPast &&= lag > feed.limits.behindAt
-    this.#isBehind = !this.#isInPast && feed.isBehind(position, lag)
+    this.#isBehind = !this.#isInPast && feed.isBehind(position, lag, this.policy.backpressure === 'always')
     if (this.#isBehind !== wasBehind) this.#pacer.setBehind(this, this.#isBehind)
   }
 

@@ -75,7 +75,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
     async stop () {
       await listener.stop?.()
       isStopped = true
-      for (const subscriber of view.subscribers) if (links.has(subscriber)) subscriber.leaveBacklogInStore()
+      if (view.feed.archive) for (const subscriber of view.subscribers) if (links.has(subscriber)) subscriber.noteSaved()
     }
   }
 }

@@ -109,10 +109,20 @@ export class Store {
     return this.#segments.start
   }
 
+  get isFailing () {
+    return this.#writer.failure !== undefined
+  }
+
   /** @param {number} position */
-  firstMissing (position) {
-    const end = this.#segments.endOfRun(position)
-    return end < this.#writer.position || this.#writer.failure ? end : Infinity
+  firstUnwritten (position) {
+    const end = this.#segments.endOfRun(Math.max(position, this.#segments.expiredUpTo))
+    return end < this.#writer.position || this.isFailing ? end : Infinity
+  }
+
+  /** @param {number} position */
+  lackingFrom (position) {
+    const from = Math.max(position, this.#segments.expiredUpTo)
+    return { expired: from - position, unwritten: Math.max(0, this.#writer.position - from - this.#segments.bytesFrom(from)) }
   }
 
   read = sharedReads((position) => this.#segments.read(position))

@@ -28,6 +28,8 @@ export class Segments {
   /** @type {Segment[]} oldest first. There can be holes between them. */
   all = []
   bytes = 0
+  /** Lines before this position were deleted on purpose, for their age or the store's size. */
+  expiredUpTo = 0
 
   #folder
   #cuts
@@ -61,6 +63,11 @@ export class Segments {
   endOfRun (position) {
     for (const { start, size } of this.all) if (start <= position && position < start + size) position = start + size
     return position
+  }
+
+  /** @param {number} position @returns {number} how many bytes the files hold from there on */
+  bytesFrom (position) {
+    return this.all.reduce((sum, { start, size }) => sum + Math.max(0, start + size - Math.max(start, position)), 0)
   }
 
   /** Throws unless the disk takes a write. */
@@ -124,6 +131,7 @@ export class Segments {
     while (this.all.length > 1 && isUnwanted(this.all[0])) {
       const oldest = /** @type {Segment} */ (this.all.shift())
       this.bytes -= oldest.size
+      this.expiredUpTo = oldest.start + oldest.size
       await unlink(this.#pathOf(oldest)).catch((error) => { if (error.code !== 'ENOENT') throw error })
     }
   }

@@ -65,12 +65,13 @@ t.test('a store that has failed is tried again, though no line comes', async (t)
 })
 
 const MISHAPS = {
-  'was not written': [[], (store) => rmSync(store, { recursive: true })],
-  'has been deleted for its age': [['--store-age', '100ms'], () => {}]
+  'was not written': [[], (store) => rmSync(store, { recursive: true }), 1],
+  'has been deleted for its age': [['--store-age', '100ms'], () => {}, 1],
+  'has been deleted, and it is meant to skip': [['--store-age', '100ms', '--slow-subscriber', 'skip'], () => {}, 0]
 }
 
-for (const [what, [flags, cause]] of Object.entries(MISHAPS)) {
-  t.test(`the exit code is 1 if the backlog of a sink that is down ${what}`, async (t) => {
+for (const [what, [flags, cause, code]] of Object.entries(MISHAPS)) {
+  t.test(`the exit code is ${code} if the backlog of a sink that is down ${what}`, async (t) => {
     const [store, sink] = [newStore(t), await startFarEnd(t, { isDown: true })]
     const { child, exited, publish, stderr, http } = await startCommand(t, ['--pub', '0', '--http', '0', '--to', sink.url, '--store', store, '--shutdown-timeout', '100ms', ...flags])
     cause(store)
@@ -78,7 +79,28 @@ for (const [what, [flags, cause]] of Object.entries(MISHAPS)) {
     if (flags.length > 0) await until(() => existsSync(join(store, '0000000000000005.log')) && catOf(store).length === 0)
     else await until(async () => !(await fetch(`${http}/healthz`)).ok)
     child.kill()
-    t.equal(await exited, 1)
-    t.match(stderr.text, /sink \S+ lost up to 5B/)
+    t.equal(await exited, code)
+    t.equal(/sink \S+ lost up to 5B/.test(stderr.text), code === 1)
   })
 }
+
+t.test('a lone sink that is down pauses nobody for lines that have expired', async (t) => {
+  const [store, sink] = [newStore(t), await startFarEnd(t, { isDown: true })]
+  const { server, stats } = await startInProcess(t, { ...SMALL, store, storeAge: 100, to: sink.url, sub: [] })
+  await server.publish(LINES.subarray(0, 100_000))
+  await until(() => existsSync(join(store, '0000000000100000.log')) && catOf(store).length === 0)
+  await server.publish('more')
+  server.publish(LINES.subarray(0, 1_000_000))
+  await t.resolves(until(() => stats().bytesPublished === 1_100_005))
+})
+
+t.test('a lone sink that is down pauses nobody once a store that failed works again', async (t) => {
+  const sink = await startFarEnd(t, { isDown: true })
+  const { server, store, stats } = await startWithBrokenStore(t, { to: sink.url, sub: [] })
+  await server.publish('lost')
+  await until(() => stats().drops['store-failed'].count > 0)
+  mkdirSync(store)
+  await until(() => !stats().store.failure)
+  server.publish(LINES.subarray(0, 1_000_000))
+  await t.resolves(until(() => stats().bytesPublished === 1_000_005))
+})

@@ -12,6 +12,8 @@ import { Reconnector, RefusedAfterConnect } from '../reconnect.js'
 import { ResendWindow } from './resend-window.js'
 import { SinkConnection } from './connection.js'
 
+const EXPIRED = 'the store no longer had its place; raise --store-size or --store-age'
+
 /** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts */
 
 /**
@@ -87,10 +89,11 @@ export class Sink {
     this.#connection?.outlet?.reopen?.()
   }
 
-  /** Unless the store has its backlog it dials on, since a sink that is down may still come back in time. */
+  /** Without a store it dials on, since a sink that is down may still come back in time for its backlog. */
   stop (isShutdown = false) {
     if (!isShutdown) return this.#unfollow()
-    if (!this.#subscriber.leaveBacklogInStore(this.#place)) return
+    if (!this.#parts.ledger.isStored) return
+    this.#subscriber.noteSaved()
     // In time to end between two lines, rather than be cut off in the middle of one.
     this.#stopping = setTimeout(() => this.#connection?.leave(), this.#parts.current().shutdownTimeout / 2)
     if (!this.#connection) this.#subscriber.close('shutdown')
@@ -106,13 +109,21 @@ export class Sink {
 
   loss () {
     if (this.#ended) return this.#ended.failure?.message
-    const { archive, backlog } = this.#subscriber.cursor.feed
-    // The store's last writes come after the sink has stopped.
-    const missing = this.#stopping ? backlog.end - Number(archive?.firstMissing(this.#place)) : 0
-    if (missing > 0) this.#lost ??= { bytes: missing, why: 'the end of its backlog could not be written to the store' }
-    if (!this.#lost && (!this.#window.isInDoubt || this.#stopping)) return undefined
-    const { bytes, why } = this.#lost ?? { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
+    const lost = this.#lost ?? (this.#stopping ? this.#lostByStore() : this.#lostInDoubt())
+    if (!lost) return undefined
+    const { bytes, why } = lost
     return `sink ${this.#subscriber.peer} ${bytes > 0 ? `lost up to ${formatSize(bytes)}` : 'may have lost lines'}: ${why}`
+  }
+
+  /** The part of its backlog that the next run will not find. The store has closed by now. */
+  #lostByStore () {
+    const { expired = 0, unwritten = 0 } = this.#subscriber.cursor.feed.archive?.lackingFrom(this.#place) ?? {}
+    if (expired > 0 && this.#parts.current().slowSubscriber !== 'skip') return { bytes: expired + unwritten, why: EXPIRED }
+    if (unwritten > 0) return { bytes: unwritten, why: 'that much of its backlog could not be written to the store' }
+  }
+
+  #lostInDoubt () {
+    if (this.#window.isInDoubt) return { bytes: 0, why: 'its connection broke, and it was not back in time for its ?resend' }
   }
 
   /** @param {() => void} connected @param {AbortSignal} signal @returns {Promise<string | undefined>} why it ended */
@@ -203,7 +214,7 @@ function peerOf (endpoint) {
 
 /** @param {DropReason} reason @param {string | undefined} cause @param {{ maxLag: number, shutdownTimeout: number, isStored: boolean }} limits */
 function explainLoss (reason, cause, { maxLag, shutdownTimeout, isStored }) {
-  if (reason === 'skipped' && isStored) return 'the store no longer had its place; raise --store-size or --store-age'
+  if (reason === 'skipped' && isStored) return EXPIRED
   if (reason === 'skipped') return `it was over --max-lag ${formatSize(maxLag)} behind; ?slow-subscriber=wait on it would slow the input instead`
   if (reason === 'datagram-failed') return `a datagram failed: ${cause}`
   return cause ?? `it was still down or behind at --shutdown-timeout ${formatDuration(shutdownTimeout)}`
