@@ -159,7 +159,7 @@ export class Endpoints {
     createInput: ({ name, inputPolicy: policy }, /** @type {() => Steps} */ currentSteps) => this.#hub.input({
       name, policy, createPipeline: (publisher, feed) => new Pipeline(publisher, feed, currentSteps, this.#services.counters)
     }, this.#localFeed),
-    createView: ({ name, readerPolicy: policy, isSink, resume }, select) => this.#hub.view({ name, policy, select, hasOwnReplay: !isSink && !resume })
+    createView: ({ name, readerPolicy: policy }, select) => this.#hub.view({ name, policy, select })
   }
 
   /** Whether standard input is the only source. */

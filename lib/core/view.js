@@ -20,7 +20,7 @@ import { findStart } from './start.js'
 import { Subscriber } from './subscriber.js'
 import { startTimers } from './view-timers.js'
 
-/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number, hasOwnReplay?: boolean }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
+/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
 
 /** What the subscribers of one address see of the feed: all of it, or what their filter keeps. */
 export class View {
@@ -60,7 +60,7 @@ export class View {
    * @param {{ pacer: Pacer, counters: Counters, shares: Shares, audience?: Audience }} parts
    * @param {() => void} onGone it is closed, and its last subscriber has left
    */
-  constructor (source, { name, policy, select, start = source.entry, hasOwnReplay = false }, parts, onGone) {
+  constructor (source, { name, policy, select, start = source.entry }, parts, onGone) {
     this.name = name
     this.policy = policy
     /** The source, or its filter's branch of that. */
@@ -68,8 +68,7 @@ export class View {
     this.#parts = parts
     this.#audience = parts.audience
     this.#onGone = onGone
-    // Only a branch can replay the last lines that a filter kept. It cannot reach back into the store.
-    if (select && source.archive && !(hasOwnReplay && source.replay)) this.select = sharedSelect(select)
+    if (select && source.archive) this.select = sharedSelect(select)
     else if (select) this.#branchOff(start, select)
     this.#keepPast()
     this.#stopTimers = startTimers(this.subscribers, policy, source.limits.delimiter)
@@ -160,8 +159,7 @@ export class View {
    *   can start in its backlog, since a newcomer gets all that the filter has yet to look at.
    */
   changeFilter (select, from) {
-    // Its subscribers may be reading from the store, where a new branch could not follow them.
-    if (this.#source.archive && !this.#branch) {
+    if (this.#source.archive) {
       this.select = select && sharedSelect(select)
       return
     }

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs'
+import { Readable } from 'node:stream'
 import t from 'tap'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
@@ -89,10 +90,12 @@ t.test('publishers wait for a `wait` reader before its place is deleted', async 
   t.same(droppedBytes(stats()), {})
 })
 
-t.test('an address with a filter still has a replay of its own', async (t) => {
-  const { publish, subscribe } = await startServer(t, { store: newStore(t), sub: '0?match=x', replay: 2 })
-  await publish('x1\nx2\nx3\na\nb\nc\n')
-  t.equal(await (await subscribe()).upTo('x3\n'), 'x2\nx3\n')
+t.test('an address with a filter replays the matching part of the last lines, and can ask for more', async (t) => {
+  const { server, subscribe, http } = await startServer(t, { store: newStore(t), replay: 2, sub: '0?match=a', http: '0?match=a', httpSub: true })
+  await server.publish('a1\na2\na3\nb')
+  await until(() => server.stats().bytesPublished > 0)
+  t.equal(await (await subscribe()).upTo('\n'), 'a3\n')
+  t.equal(await new Reader(Readable.fromWeb((await fetch(`${http}/sub?from=10m`)).body)).upTo('a3\n'), 'a1\na2\na3\n')
 })
 
 t.test('long lines are read whole from disk', async (t) => {
