@@ -99,6 +99,15 @@ export class Endpoints {
     this.#cluster = await openLink(this.#owner.config, { ...this.#services, hub: this.#hub, localFeed: /** @type {Feed} */ (this.#localFeed) })
   }
 
+  /** After a start or a reload, lets go of what was kept for addresses that are no longer given. */
+  forgetOthers () {
+    const { ledger, log } = this.#services
+    const sources = this.#owner.config.endpoints.filter(({ flag }) => flag === 'from').map((source) => ({ name: source.name, address: formatAddress(source) }))
+    for (const upstream of ledger.keepSources(sources)) log.logger?.info(`forgot the position of --${upstream}, which is no longer given`)
+    for (const { name } of ledger.forgetLastRun()) log.logger?.warn(`the store has forgotten the place of the sink ${name}, which is no longer given`)
+    this.#forgetFigures()
+  }
+
   reopen () {
     for (const handle of this.#handles()) handle.reopen?.()
   }
@@ -110,7 +119,7 @@ export class Endpoints {
     this.#closing.add(closed)
     const forget = () => {
       this.#closing.delete(closed)
-      this.#services.counters.keepOnly([...this.all].map(({ endpoint }) => endpoint.name))
+      this.#forgetFigures()
     }
     closed.then(forget, forget)
     return { stopped, closed }
@@ -160,6 +169,10 @@ export class Endpoints {
       name, policy, createPipeline: (publisher, feed) => new Pipeline(publisher, feed, currentSteps, this.#services.counters)
     }, this.#localFeed),
     createView: ({ name, readerPolicy: policy }, select) => this.#hub.view({ name, policy, select })
+  }
+
+  #forgetFigures () {
+    this.#services.counters.keepOnly([...this.all].map(({ endpoint }) => endpoint.name))
   }
 
   /** Whether standard input is the only source. */

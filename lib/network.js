@@ -90,7 +90,11 @@ export function whenEnded (socket, listener) {
 /** @param {string} path of a Unix socket @returns {Promise<boolean>} true if nothing listens there, as after a kill */
 export function isStaleSocket (path) {
   const probe = connect(path)
-  return once(probe, 'connect').then(() => false, (error) => error.code === 'ECONNREFUSED').finally(() => probe.destroy())
+  return once(probe, 'connect').then(() => false, (error) => {
+    // A listener whose queue is full gives EAGAIN.
+    if (error.code !== 'ECONNREFUSED' && error.code !== 'EAGAIN') throw error
+    return error.code === 'ECONNREFUSED'
+  }).finally(() => probe.destroy())
 }
 
 /** Node cannot turn an address into bytes or back. Few runs need that, so the package is loaded on first use. */

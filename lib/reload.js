@@ -100,6 +100,7 @@ export class Reloader {
     for (const dependant of runtime.dependants) dependant.reconfigure?.()
     const others = OTHERS.filter((name) => !isDeepStrictEqual(config[name], next[name]))
     if (log.logger && others.includes('logLevel')) log.logger.level = next.logLevel
+    if (hasListened) runtime.endpoints.forgetOthers()
     for (const { handle } of opened) handle.start?.()
 
     return { removed: gone.map(nameOf), added: added.map(nameOf), changed: [...edited.map(nameOf), ...others.map((name) => `--${flagOf(name)}`)] }

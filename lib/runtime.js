@@ -156,7 +156,7 @@ export class Runtime {
     if (config.cluster.length > 0) await endpoints.joinCluster()
     const opened = []
     for (const plan of plans) opened.push(await endpoints.open(plan))
-    for (const { name } of this.#ledger.forgetLastRun()) log.logger?.warn(`the store has forgotten the place of the sink ${name}, which is no longer given`)
+    endpoints.forgetOthers()
     await this.store?.save()
 
     const addresses = endpoints.addresses()

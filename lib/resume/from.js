@@ -13,15 +13,10 @@ export { check } from '../transports/socket/source.js'
  * `--from` with `?resume`.
  * @type {Open}
  */
-export async function open (endpoint, { input, gate, loops, log, counters, ledger, report, current }) {
+export async function open (endpoint, { input, gate, loops, log, counters, ledger, current }) {
   const connect = await createConnector(endpoint, { gate, loops })
   const address = formatAddress(endpoint)
   const upstream = () => dialledUpstream({ name: current().name, address })
-
-  function inheritPosition () {
-    const present = report.config().endpoints.map((other) => ({ name: other.name, address: formatAddress(other) }))
-    ledger.inherit({ name: current().name, address }, present)
-  }
 
   const reconnector = new Reconnector('from', current, { log, counters }, async (connected, signal) => {
     const wire = new Wire(await connect(signal))
@@ -42,11 +37,7 @@ export async function open (endpoint, { input, gate, loops, log, counters, ledge
 
   return {
     get link () { return reconnector.link },
-    start () {
-      inheritPosition()
-      reconnector.start()
-    },
-    reconfigure: inheritPosition,
+    start: () => reconnector.start(),
     stop () {
       input.dismiss()
       reconnector.stop()

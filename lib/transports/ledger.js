@@ -15,6 +15,9 @@ export function dialledUpstream ({ name, address }) {
   return name === address ? `from ${address}` : `from ${name} at ${address}`
 }
 
+/** @type {((upstream: string, source: Dialled) => boolean)[]} that a `--from` was once this upstream, the surest first */
+const SIGNS = [(upstream, { name }) => upstream.startsWith(`from ${name} at `), (upstream, { address }) => upstream.endsWith(` ${address}`)]
+
 /** @typedef {Positions['sinks'][number]} SinkPlace */
 
 /** How far this server has got in the feeds of others, and its sinks in its own. A store saves it, and fills it again. */
@@ -58,17 +61,24 @@ export class Ledger {
   }
 
   /**
-   * Gives a `--from` the position of an earlier one with its name, or else its address, that is no longer given.
-   * @param {Dialled} source @param {Dialled[]} present all that are given now
+   * A `--from` is the same one as before if its name is, or else its address. The positions of all others are forgotten.
+   * @param {Dialled[]} sources all that are given now
+   * @returns {string[]} the upstreams that were forgotten
    */
-  inherit (source, present) {
-    const upstream = dialledUpstream(source)
-    if (this.#upstreams.has(upstream)) return
-    const orphans = [...this.#upstreams.keys()].filter((other) => other.startsWith('from ') && !present.map(dialledUpstream).includes(other))
-    const earlier = orphans.find((other) => other.startsWith(`from ${source.name} at `)) ?? orphans.find((other) => other.endsWith(` ${source.address}`))
-    if (!earlier) return
-    this.advance(upstream, String(this.#upstreams.get(earlier)))
-    this.#upstreams.delete(earlier)
+  keepSources (sources) {
+    const present = sources.map(dialledUpstream)
+    const orphans = new Set([...this.#upstreams.keys()].filter((upstream) => upstream.startsWith('from ') && !present.includes(upstream)))
+    for (const isSame of SIGNS) {
+      for (const source of sources) {
+        const earlier = !this.#upstreams.has(dialledUpstream(source)) && [...orphans].find((upstream) => isSame(upstream, source))
+        if (!earlier) continue
+        this.#upstreams.set(dialledUpstream(source), String(this.#upstreams.get(earlier)))
+        this.#upstreams.delete(earlier)
+        orphans.delete(earlier)
+      }
+    }
+    for (const upstream of orphans) this.#upstreams.delete(upstream)
+    return [...orphans]
   }
 
   /** A sink is the same one if its name or its address is. Each place is given out once. @param {string} name @param {string} address */

@@ -8,7 +8,7 @@ const [HERE, THERE] = ['tcp://here:1', 'tcp://there:1']
 function marksAfter (before, after) {
   const ledger = new Ledger()
   before.forEach((source, index) => ledger.advance(dialledUpstream(source), String(index)))
-  for (const source of after) ledger.inherit(source, after)
+  ledger.keepSources(after)
   return after.map((source) => ledger.reached(dialledUpstream(source)))
 }
 
@@ -24,6 +24,14 @@ t.test('two sources with one address never share a position', async (t) => {
   t.strictSame(marksAfter(twins, twins), ['0', '1', '2'])
   t.strictSame(marksAfter([at(HERE)], [at(HERE, 'b'), at(HERE)]), [undefined, '0'])
   t.strictSame(marksAfter([at(HERE)], [at(HERE, 'a'), at(HERE, 'b')]), ['0', undefined])
+})
+
+t.test('a name counts before an address, and a source that was removed leaves no position behind', async (t) => {
+  t.strictSame(marksAfter([at(HERE, 'a')], [at(HERE, 'b'), at(THERE, 'a')]), [undefined, '0'])
+  const ledger = new Ledger()
+  for (const name of ['old', 'b']) ledger.advance(dialledUpstream(at(HERE, name)), name)
+  for (const name of ['b', 'c']) ledger.keepSources([at(HERE, name)])
+  t.equal(ledger.reached(dialledUpstream(at(HERE, 'c'))), 'b')
 })
 
 t.test('senders that come and go push out each other, and never a source', async (t) => {
