@@ -59,6 +59,11 @@ export class Feed {
     return Math.min(this.#keptInMemory(), this.archive?.start ?? Infinity)
   }
 
+  /** Whether it keeps any lines for readers who come later. */
+  get hasPast () {
+    return this.archive !== undefined || this.replay !== null || this.#retainers > 0
+  }
+
   /** The position after the last line that was pushed, flushed or not. */
   get head () {
     return this.backlog.end + this.backlog.gathered

@@ -7,6 +7,11 @@
 
 /** @typedef {number | 'unknown'} Gap bytes that it asked for and cannot have */
 
+/** A mark is not such a request, since its holder is told of any gap. @param {From | undefined} from */
+export function asksForPast (from) {
+  return from === 'oldest' || typeof from === 'number'
+}
+
 /**
  * @param {Feed} feed @param {From} from
  * @param {number} [maxAge] bounds how far back it may start

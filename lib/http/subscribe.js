@@ -11,6 +11,7 @@
  * @import { Handler, Upgrader } from './route.js'
  */
 import { parseMark } from '../core/lineage.js'
+import { asksForPast } from '../core/start.js'
 import { whenEnded } from '../network.js'
 import { from as parseFrom } from '../options/values.js'
 import { watchPeer } from '../transports/socket/dead-peers.js'
@@ -45,7 +46,7 @@ const LINES_PORTION = 16 * 1024
 export function serveStream ({ view }) {
   return (request, response, { url, peer, filter }) => {
     if (url.searchParams.has('lines')) throw new Refusal(400, '?lines is for a WebSocket; a plain stream has no messages')
-    const from = readFrom(url)
+    const from = readFrom(url, view)
     if (!startStream(request, response, 'text/plain; charset=utf-8')) return
     const subscriber = join(view, peer, from)
     attachResponse(subscriber, response, {}, filter)
@@ -61,7 +62,7 @@ export function serveEvents ({ view, current }) {
   return (request, response, { url, peer, filter }) => {
     const lastId = request.headers['last-event-id']
     // A browser that reconnects asks for the same URL again, so the id comes first. One that is no mark is of another feed.
-    const from = lastId ? parseMark(String(lastId)) ?? { id: '', offset: 0 } : readFrom(url)
+    const from = lastId ? parseMark(String(lastId)) ?? { id: '', offset: 0 } : readFrom(url, view)
     if (!startStream(request, response, 'text/event-stream')) return
     const start = from === undefined ? undefined : view.locate(from, peer)
     if (start?.gap) response.write(`event: gap\ndata: ${JSON.stringify({ bytes: start.gap === 'unknown' ? null : start.gap })}\n\n`)
@@ -79,7 +80,7 @@ export function serveWebSocket ({ view, current }) {
   const upgrade = upgrader(LONGEST_IGNORED_MESSAGE, (webSocket, { socket }, { url, peer, filter }) => {
     const { searchParams } = url
     const format = (searchParams.has('binary') ? binary : text)[searchParams.has('lines') ? 'lines' : 'batches']
-    const subscriber = join(view, peer, readFrom(url))
+    const subscriber = join(view, peer, readFrom(url, view))
     watchPeer(socket, subscriber)
     whenOver(webSocket, (reason, cause) => subscriber.close(reason, cause))
     // After the closing handshake nothing more can be sent, however long the client keeps its side open.
@@ -94,7 +95,7 @@ export function serveWebSocket ({ view, current }) {
 
   return (request, head, visit) => {
     // Validate ?from before the upgrade, while an error can still be sent as an HTTP status.
-    readFrom(visit.url)
+    readFrom(visit.url, view)
     upgrade(request, head, visit)
   }
 }
@@ -115,9 +116,11 @@ export function startStream (request, response, type) {
   return request.method !== 'HEAD'
 }
 
-/** @param {URL} url */
-function readFrom (url) {
-  return readParameter(url, 'from', parseFrom)
+/** @param {URL} url @param {View} view */
+function readFrom (url, view) {
+  const from = readParameter(url, 'from', parseFrom)
+  if (asksForPast(from) && !view.feed.hasPast) throw new Refusal(400, '?from: no lines are kept here; the server needs --store, --replay, or ?resume on its --http')
+  return from
 }
 
 /** @param {View} view @param {string} peer @param {From} [from] */

@@ -9,8 +9,9 @@
  */
 import { Readable } from 'node:stream'
 import { linesOf, portionOf, withoutDelimiter } from '../core/lines.js'
+import { asksForPast } from '../core/start.js'
 import { usageError } from '../errors.js'
-import { hasNmeaSource } from '../options/endpoint.js'
+import { hasNmeaSource, keepsLines } from '../options/endpoint.js'
 import { clientPolicy } from '../options/policies.js'
 import * as is from '../options/values.js'
 import { readExpressions, readOptions, readSignal, readValue } from './arguments.js'
@@ -84,6 +85,7 @@ export class Subscriptions {
     signal = readSignal(signal)
     const select = this.#createFilter(readExpressions('match', match), readExpressions('exclude', exclude))
     const from = asked === undefined ? undefined : readValue('from', is.from, asked)
+    if (asksForPast(from) && !keepsLines(this.#config())) throw usageError('from: no lines are kept; give createServer a store, a replay, or a sub with ?resume')
     /** @type {View | undefined} */
     let own
     const onClose = () => {

@@ -102,8 +102,8 @@ function traitsOf (written, options) {
   }
 }
 
-/** @param {Options} options */
-function keepsLines ({ replay, store, sub, http }) {
+/** Whether lines are kept for subscribers who come later. @param {Options} options */
+export function keepsLines ({ replay, store, sub, http }) {
   return replay > 0 || store !== undefined || [...sub, http].some((address) => address?.resume)
 }
 
