@@ -64,8 +64,9 @@ export const CLOSE_WARNINGS = {
     `${who} disconnected: ${size} behind, ${store ? `and ${NOT_STORED}` : `over --max-lag ${formatSize(maxLag)}`}; --slow-subscriber wait would slow publishers instead`,
   stalled: ({ who, size }, { stallTimeout }) =>
     `${who} disconnected: ${size} behind, and held publishers up for --stall-timeout ${formatDuration(stallTimeout)} without taking a write; --stall-timeout 0 would wait for ever`,
-  'shutdown-timeout': ({ who, size, role, bytes }, { shutdownTimeout, store }) =>
-    `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : bytes ? `slow or down, and still ${size} behind` : 'still down, with lines to send again,'} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer${who.startsWith('sink') && !store ? ', or keep its backlog with --store' : ''}`,
+  'shutdown-timeout': ({ who, size, role, bytes, cause }, { shutdownTimeout, store }) => role === 'publisher' && cause
+    ? `${who} disconnected at the shutdown: ${cause}, and the rest of its lines were not read; stop publishers first`
+    : `${who} disconnected: ${role === 'publisher' ? 'still paused, with lines unread,' : bytes ? `slow or down, and still ${size} behind` : 'still down, with lines to send again,'} at --shutdown-timeout ${formatDuration(shutdownTimeout)}; raise that to wait longer${who.startsWith('sink') && !store ? ', or keep its backlog with --store' : ''}`,
   'idle-timeout': ({ who, cause }) =>
     `${who} disconnected: ${cause}; raise its ?idle-timeout if such silence is normal`,
   'splitter-error': ({ who, cause }) =>

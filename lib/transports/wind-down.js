@@ -18,7 +18,8 @@ const LAST_BYTES = 16 * 1024 * 1024
  * @param {number} timeout milliseconds that are spent waiting for room, at most
  */
 export async function windDown (publishers, timeout, quiet = QUIET) {
-  const deadline = performance.now() + timeout
+  const start = performance.now()
+  const deadline = start + timeout
   let open = [...publishers].map(([stream, publisher]) => ({ stream, publisher, since: publisher.activeTime }))
   const isReading = (/** @type {Readable} */ stream) => !stream.readableEnded && !stream.destroyed
 
@@ -39,6 +40,9 @@ export async function windDown (publishers, timeout, quiet = QUIET) {
   while (open.some(({ publisher }) => isSending(publisher)) && performance.now() - since < LONGEST) await waitForRest()
 
   for (const { stream, publisher } of open) if (stream.isPaused()) publisher.close('shutdown-timeout')
+  for (const [stream, publisher] of publishers) {
+    if (isReading(stream) && publisher.silence < quiet && publisher.lastData > start) publisher.close('shutdown-timeout', 'it was still sending')
+  }
 }
 
 /**

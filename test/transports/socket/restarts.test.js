@@ -42,13 +42,14 @@ t.test('at shutdown what the kernel holds for a paused publisher is read too', a
   t.equal(stats().bytesPublished, lines.length)
 })
 
-t.test('a publisher that never stops does not hold the shutdown up', async (t) => {
-  const { server, pub, feed, stats } = await startServer(t)
+t.test('a publisher that never stops does not hold the shutdown up, and its cut is counted and logged', async (t) => {
+  const { server, pub, feed, stats, warnings } = await startServer(t)
   const publisher = await connect(t, pub[0], { allowHalfOpen: true })
   await feed(publisher, 'line\n')
   const timer = setInterval(() => publisher.write('line\n'), 5)
   await server.close().finally(() => clearInterval(timer))
-  t.equal(stats().closes.shutdown, 1)
+  t.equal(stats().closes['shutdown-timeout'], 1)
+  t.ok(warnings().some(({ msg }) => msg.includes('it was still sending')))
 })
 
 t.test('a sink that half-closes in the middle of a write gets the rest of it, and the next connection the others', async (t) => {
