@@ -44,7 +44,7 @@ function checkSettings (endpoint, { delimiter, authorize, pubTokenFile, subToken
   const where = nameOf(endpoint)
   refuse(framing && sourceDelimiter !== undefined, `${where}: ?framing knows its own line ends; leave out ?delimiter`)
   if (framing && endpoint.flag === 'to') {
-    refuse(framing !== 'syslog', `${where}: a sink's ?framing can only be syslog; put ?framing=${framing} on the source`)
+    refuse(framing !== 'syslog', `${where}: a sink's ?framing can only be syslog; put ?framing=${framing} on the --pub or --from`)
     refuse(endpoint.port === undefined && endpoint.scheme !== 'unix', `${where}: ?framing=syslog is for a collector on tcp://, tls://, udp:// or unix:; leave it out to write lines`)
     refuse(endpoint.heartbeat, `${where}: syslog has no empty message to send as a ?heartbeat; leave that out`)
   }

@@ -64,7 +64,7 @@ const LARGEST_DATAGRAM = 65507
 /** By their keys in a query. The help and the table in the docs come from here. */
 export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['slow-subscriber', { name: 'slowSubscriber', parse: is.policy, flags: ['sub', 'to', 'http'], value: 'POLICY', describe: 'overrides --slow-subscriber' }],
-  ['match', { name: 'match', parse: is.text, flags: ALL, isRepeatable: true, value: 'REGEX', describe: 'keeps only the lines that match' }],
+  ['match', { name: 'match', parse: is.text, flags: ALL, isRepeatable: true, value: 'REGEX', describe: 'keeps only the lines that match; on --http, for its subscribers' }],
   ['exclude', { name: 'exclude', parse: is.text, flags: ALL, isRepeatable: true, value: 'REGEX', describe: 'leaves out the lines that match' }],
   ['max-age', { name: 'maxAge', parse: is.duration, flags: ['sub', 'to', 'http'], value: 'DURATION', describe: 'skips older lines; 2s by default on serial:, and 0 skips none' }],
   ['heartbeat', { name: 'heartbeat', parse: is.duration, flags: ['sub', 'to', 'http'], value: 'DURATION', describe: 'sends an empty line after this long a silence' }],
@@ -73,7 +73,7 @@ export const SETTINGS = new Map(/** @type {[string, Setting][]} */ ([
   ['greeting', { name: 'greeting', parse: is.text, flags: ['from', 'to'], schemes: [...STREAMS, 'serial'], needsNewSocket: true, value: 'TEXT', describe: 'a line to send on each connect, such as a token' }],
   ['ca', { name: 'ca', parse: is.file, flags: ['from', 'to'], schemes: ['tls'], needsNewSocket: true, value: 'FILE', describe: 'trusts this authority for tls://, in place of the system\'s' }],
   ['resend', { name: 'resend', parse: is.positiveDuration, flags: ['to'], schemes: STREAMS, value: 'DURATION', describe: 'after a lost connection, sends this much of the past again' }],
-  ['resume', { name: 'resume', parse: is.flag, flags: ALL, schemes: [...STREAMS, 'http', 'https'], needsNewSocket: true, describe: 'subscribers say where to start, and miss nothing when they reconnect' }],
+  ['resume', { name: 'resume', parse: is.flag, flags: ALL, schemes: [...STREAMS, 'http', 'https'], needsNewSocket: true, describe: 'subscribers on a connection say where to start, and miss nothing when they reconnect' }],
   ['rate', { name: 'rate', parse: is.count(1), flags: ['to'], value: 'N', describe: 'sends at most this many lines a second, evenly spaced' }],
   ['framing', { name: 'framing', parse: is.choice('syslog', 'nmea'), flags: [...SOURCES, 'to'], value: 'KIND', describe: 'syslog or nmea: how messages are marked' }],
   ['delimiter', { name: 'sourceDelimiter', parse: is.delimiter, flags: SOURCES, value: 'BYTE', describe: 'what ends the lines of its publishers, if not --delimiter' }],

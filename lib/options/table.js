@@ -59,9 +59,9 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     tlsCa: { parse: optional(is.pem), value: 'FILE', describe: 'demand client certificates from this authority' },
     pubTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'publishers must present one of these tokens, listed one a line' },
     subTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'the same for subscribers' },
-    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows addresses' },
-    pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may publish' },
-    subAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may subscribe' },
+    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows IP addresses and paths' },
+    pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'IP addresses that may publish' },
+    subAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'IP addresses that may subscribe' },
     maxConnections: { parse: is.count(1), value: 'N', default: '65536', describe: 'the most clients on all ports together' },
     handshakeTimeout: { parse: is.positiveDuration, value: 'DURATION', default: '10s', describe: 'time allowed for TLS, a token, HTTP headers or dialling out' }
   },

@@ -40,7 +40,7 @@ export class Grants {
     return end
   }
 
-  /** Disconnects those that would no longer be let in. @returns {number} how many */
+  /** Disconnects those that would no longer be let in. A client certificate is checked only when its client connects. @returns {number} how many */
   revoke () {
     let count = 0
     for (const [socket, grant] of this.#all) {

@@ -1,6 +1,6 @@
 // serialport changes a port's settings before it tries the lock, which would spoil them for a program that has the
 // port. Node cannot take a lock itself, so this looks for one. Outside Linux, or from another container, an `flock` is
-// found only after the settings have been changed.
+// found only after the settings have been changed. `TIOCEXCL` makes the open itself fail, except for root.
 import { readFile, stat } from 'node:fs/promises'
 import { basename } from 'node:path'
 

@@ -117,7 +117,7 @@ function noteSettled (watches, tables, since) {
 
 /**
  * The kernel takes more of a write only after about 1.5 MB have been read, so a very slow reader would look stalled.
- * Its queue shows much smaller steps.
+ * Its queue shows much smaller steps. That takes two sweeps, so it does not help under a `stallTimeout` of a few seconds.
  * @param {Watch[]} writing @param {string[]} tables
  */
 function noteProgress (writing, tables) {

@@ -21,7 +21,8 @@ const FIRST_LOOK = 5
 const SHORTEST_LINGER = 250
 
 /**
- * A sink's socket, which follows its lines past the kernel: to the far end's acknowledgement, and to its close.
+ * A sink's socket, which follows its lines past the kernel: to the far end's acknowledgement, and to its close. Under
+ * TLS, or after our half-close, a reset can still look like a clean close, and the loss then goes unseen.
  * @implements {SinkOutlet}
  */
 export class SocketOutlet {
