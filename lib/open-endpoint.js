@@ -75,7 +75,10 @@ export class OpenEndpoint {
     }
   }
 
-  /** Changes its settings in place: a listener stays bound, clients stay connected, and a sink keeps its position. @param {Plan} plan */
+  /**
+   * Changes its settings in place: a listener stays bound, clients stay connected, and a sink keeps its position.
+   * @param {Plan} plan
+   */
   reconfigure (plan) {
     const old = this.endpoint
     const { endpoint, select, dialler } = this.#plan = plan

@@ -21,7 +21,10 @@ import { WHY_NO_FAST_PATH } from './transports/socket/fast-socket.js'
 
 /** The parts of one server, which it starts and stops in order. */
 export class Runtime {
-  /** @type {{ settle?: () => Promise<unknown>, stop?: () => void, reconfigure?: () => void }[]} each is awaited before the shutdown, stopped before the hub, and told of reloads */
+  /**
+   * @type {{ settle?: () => Promise<unknown>, stop?: () => void, reconfigure?: () => void }[]} each is awaited before
+   *   the shutdown, stopped before the hub, and told of reloads
+   */
   dependants = []
   /** @type {Promise<void> | undefined} */
   closing
@@ -121,7 +124,11 @@ export class Runtime {
     return losses.length > 0 ? new PubsubError('ERR_PUBSUB_CUT', losses.join('; and ')) : undefined
   }
 
-  /** The end of the last source, or of the last subscribers' address, is the end of the server. @param {OpenEndpoint} open @param {Error} [failure] */
+  /**
+   * The end of the last source, or of the last subscribers' address, is the end of the server.
+   * @param {OpenEndpoint} open
+   * @param {Error} [failure]
+   */
   onEnd (open, failure) {
     const side = open.endpoint.publishes ? 'publishes' : 'subscribes'
     const close = () => this.close(() => failure ?? this.losses())

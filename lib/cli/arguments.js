@@ -10,7 +10,8 @@ const KNOWN_FLAGS = ['_', 'config', 'check', 'help', 'help-all', 'h', 'version',
 
 /**
  * @param {string[]} args
- * @returns {Promise<{ flags: OptionSource, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the help or the version
+ * @returns {Promise<{ flags: OptionSource, configFile?: string, isCheck?: boolean, output?: string }>} `output` is the
+ *   help or the version
  */
 export async function parseArguments (args) {
   // Only yargs's parser, which loads faster than all of yargs. The table of options checks the values and gives the help.

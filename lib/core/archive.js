@@ -32,7 +32,11 @@ export class ArchiveReader {
     this.#onLoaded = onLoaded
   }
 
-  /** @param {number} position @param {number} end of the lines that are only on disk @returns {Buffer | undefined} none until they are loaded */
+  /**
+   * @param {number} position
+   * @param {number} end of the lines that are only on disk
+   * @returns {Buffer | undefined} none until they are loaded
+   */
   read (position, end) {
     const block = this.#block
     if (block && position >= block.start && position < block.start + block.lines.length) return block.lines.subarray(position - block.start)

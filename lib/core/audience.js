@@ -31,7 +31,10 @@ export class Audience {
     this.#pacer.changeAudience(-count)
   }
 
-  /** Lines that a store has kept do not count, even once it deletes them. @param {number} position before which no later subscriber will get a line */
+  /**
+   * Lines that a store has kept do not count, even once it deletes them.
+   * @param {number} position before which no later subscriber will get a line
+   */
   countUnheard (position) {
     if (this.#pacer.audience > 0 || this.#feed.archive) {
       this.#accountedFor = this.#feed.backlog.end

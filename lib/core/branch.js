@@ -50,7 +50,11 @@ export class Branch {
     this.cursor.moveTo(position)
   }
 
-  /** Stops where the time of publishing changes, so that the kept lines can be given theirs. @param {Buffer} lines @param {number} position */
+  /**
+   * Stops where the time of publishing changes, so that the kept lines can be given theirs.
+   * @param {Buffer} lines
+   * @param {number} position
+   */
   take (lines, position) {
     const { time, end } = this.cursor.feed.timeline.spanAt(position)
     if (end - position < lines.length) lines = lines.subarray(0, end - position)

@@ -35,7 +35,10 @@ export class Budget {
   #forShort = 0
   /** @type {Set<Holder>} */
   #holders = new Set()
-  /** @type {{ holder: Holder, held: number, since: number } | undefined} the one publisher that may use the reserve, with its `unfinished` and `activeTime` when it was chosen */
+  /**
+   * @type {{ holder: Holder, held: number, since: number } | undefined} the one publisher that may use the reserve,
+   *   with its `unfinished` and `activeTime` when it was chosen
+   */
   #finisher
   /** @type {Deadline | undefined} */
   #check

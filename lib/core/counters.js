@@ -50,7 +50,10 @@ export class Counters extends EventEmitter {
   closes = tally(CLOSE_REASONS, () => 0)
   /** @type {Map<string, number>} bytes, by the name of an address */
   droppedAt = new Map()
-  /** @type {Map<string, { lines: number, first: number, last: number, hasKept: boolean }>} by address, what its source filter has rejected since it last kept a line */
+  /**
+   * @type {Map<string, { lines: number, first: number, last: number, hasKept: boolean }>} by address, what its source
+   *   filter has rejected since it last kept a line
+   */
   filters = new Map()
 
   /** @type {(() => void)[]} */

@@ -27,7 +27,10 @@ export class Cursor {
   keptFrom = Infinity
   /** A read ends at the first line end past this many bytes. */
   portion = Infinity
-  /** @type {keyof Shares | undefined} the time budget that every read is charged to. If unset, only reads of a backlog are charged, to `server`. */
+  /**
+   * @type {keyof Shares | undefined} the time budget that every read is charged to. If unset, only reads of a backlog
+   *   are charged, to `server`.
+   */
   work
   /** @type {boolean | undefined} set by `Turns`: whether the last read took longer than a whole time slice */
   isSlow
@@ -91,7 +94,10 @@ export class Cursor {
     return this.position < this.stopAt ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }
 
-  /** Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released. @param {number} position */
+  /**
+   * Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released.
+   * @param {number} position
+   */
   keepFrom (position) {
     const { archive, backlog } = this.feed
     if (this.keptFrom === Infinity) this.keptFrom = archive ? this.position : Math.max(this.position, backlog.start)

@@ -171,7 +171,11 @@ export class Feed {
     return position < backlog.start ? position : Math.max(backlog.start, backlog.startOfLine(position, this.limits.delimiter))
   }
 
-  /** Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its lag limit. @returns {() => void} stops that */
+  /**
+   * Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its
+   * lag limit.
+   * @returns {() => void} stops that
+   */
   retain () {
     this.#retainers++
     return () => { this.#retainers-- }
@@ -194,7 +198,10 @@ export class Feed {
     return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
   }
 
-  /** @param {number} end @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that */
+  /**
+   * @param {number} end
+   * @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that
+   */
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)

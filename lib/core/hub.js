@@ -17,7 +17,8 @@ import { View } from './view.js'
 
 /** @typedef {Omit<Limits, 'behindAt'> & { flush: 'turn' | 'each', maxLine: number }} HubSettings */
 
-// A subscriber is behind when its lag is over this fraction of `maxLag`. One more batch and one longest line then still leave it under `maxLag / 2`.
+// A subscriber is behind when its lag is over this fraction of `maxLag`. One more batch and one longest line then still
+// leave it under `maxLag / 2`.
 const BEHIND_SHARE = 1 / 16
 const DRAIN_CHECK_INTERVAL = 20
 

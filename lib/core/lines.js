@@ -70,7 +70,8 @@ export function firstKeptRun (lines, select, cuts) {
 }
 
 /**
- * Finds the offset of each kept line in the unfiltered batch, by comparing bytes. A filter treats identical lines alike, so the first match is right.
+ * Finds the offset of each kept line in the unfiltered batch, by comparing bytes. A filter treats identical lines
+ * alike, so the first match is right.
  * @param {Buffer} all @param {Buffer} kept what a filter has kept of them @param {number} delimiter
  * @returns {Generator<{ line: Buffer, offset: number }, void>} each kept line, and where it is among all
  */

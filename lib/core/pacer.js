@@ -12,7 +12,8 @@ import { TURN } from './turns.js'
 
 /** @typedef {{ policy: InputPolicy, proceed: () => void }} PacedPublisher */
 
-// Publishers may send `behindAt` bytes in one turn of the event loop, or this many times as much while no subscriber has a write pending.
+// Publishers may send `behindAt` bytes in one turn of the event loop, or this many times as much while no subscriber
+// has a write pending.
 const EASY_BURST = 4
 
 // Readers that pause publishers are looked at this often, and reported once they have done so for this long.
@@ -73,7 +74,8 @@ export class Pacer {
    */
   spend (bytes) {
     this.#burst += bytes
-    // Compare with the lowest possible burst limit: `noteLag` may lower `#burstLimit` later in this turn, and publishers paused by that need a resume too.
+    // Compare with the lowest possible burst limit: `noteLag` may lower `#burstLimit` later in this turn, and
+    // publishers paused by that need a resume too.
     if (this.#burst > this.#limits.behindAt) this.resumeSoon()
   }
 
@@ -113,7 +115,12 @@ export class Pacer {
     this.#reconsider()
   }
 
-  /** Pauses publishers while the store's writer is behind. The writer is not in `#readers`, so it never counts as a reader that keeps up. @param {PacedReader} writer @param {boolean} isBehind */
+  /**
+   * Pauses publishers while the store's writer is behind. The writer is not in `#readers`, so it never counts as a
+   * reader that keeps up.
+   * @param {PacedReader} writer
+   * @param {boolean} isBehind
+   */
   setAwaited (writer, isBehind) {
     if (isBehind === this.#awaited.has(writer)) return
     this.#awaited[isBehind ? 'add' : 'delete'](writer)

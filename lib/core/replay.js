@@ -25,7 +25,10 @@ export class Replay {
     return this.#backlog.read(position - 1)[0] === this.#limits.delimiter
   }
 
-  /** @param {number} position where the replay starts, in a backlog that already holds lines. The lines after it are counted, and any excess is trimmed. */
+  /**
+   * @param {number} position where the replay starts, in a backlog that already holds lines. The lines after it are
+   *   counted, and any excess is trimmed.
+   */
   startAt (position) {
     this.start = position
     for (let lines; position < this.#backlog.end; position += lines.length) this.add(lines = this.#backlog.read(position), position)

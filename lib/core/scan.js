@@ -7,7 +7,8 @@ import { Cursor } from './cursor.js'
 /**
  * @typedef {object} Scanner
  * @property {number} portion a read ends at the first line end past this many bytes
- * @property {(lines: Buffer, end: number) => void} read is also told the position after them. It may be costly, and copies what it keeps
+ * @property {(lines: Buffer, end: number) => void} read is also told the position after them. It may be costly, and
+ *   copies what it keeps
  * @property {(bytes: number, position: number) => void} skip it was too far behind to be given these
  */
 

@@ -157,12 +157,23 @@ export class Subscriber {
     if (!isUpToDate || this.view.isComplete) this.applyPolicy()
   }
 
-  /** Applies the view's filter, if it runs as subscribers read. Every `take` function must call this before `send`. @param {Buffer} lines @param {number} position @returns {Buffer} those that are for it */
+  /**
+   * Applies the view's filter, if it runs as subscribers read. Every `take` function must call this before `send`.
+   * @param {Buffer} lines
+   * @param {number} position
+   * @returns {Buffer} those that are for it
+   */
   select (lines, position) {
     return this.view.select === undefined ? lines : this.view.select(lines, position)
   }
 
-  /** Writes to the outlet. If that may keep the buffer, the page is pinned for good, so it is garbage-collected and never reused. @param {Buffer} lines @param {number} position of the read that they came from @param {Progress} [progress] */
+  /**
+   * Writes to the outlet. If that may keep the buffer, the page is pinned for good, so it is garbage-collected and
+   * never reused.
+   * @param {Buffer} lines
+   * @param {number} position of the read that they came from
+   * @param {Progress} [progress]
+   */
   send (lines, position, progress = this) {
     const { backlog } = this.cursor.feed
     const isOnPage = position >= backlog.start
@@ -263,7 +274,8 @@ export class Subscriber {
   }
 
   /**
-   * The store lacks the lines before this position. Skips them, and applies the overflow policy unless the hole is only in history from before the subscriber joined.
+   * The store lacks the lines before this position. Skips them, and applies the overflow policy unless the hole is only
+   * in history from before the subscriber joined.
    * @param {number} position
    */
   missUpTo (position) {

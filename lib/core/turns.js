@@ -3,7 +3,8 @@ import { clock } from './clock.js'
 /** Milliseconds of costly work in one turn of the event loop. */
 export const TURN = 4
 
-// One slow step may be due to the JIT or the scheduler. Slow workers are paused only after two in a row, or one of this many milliseconds.
+// One slow step may be due to the JIT or the scheduler. Slow workers are paused only after two in a row, or one of this
+// many milliseconds.
 const LONG_STEP = 25
 const LONGEST_REST = 100
 

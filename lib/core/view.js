@@ -20,7 +20,10 @@ import { findStart } from './start.js'
 import { Subscriber } from './subscriber.js'
 import { startTimers } from './view-timers.js'
 
-/** @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number }} ViewSettings `select` runs once for all subscribers, from `start` or the replay */
+/**
+ * @typedef {{ name?: string, policy: ReaderPolicy, select?: Select, start?: number }} ViewSettings `select` runs once
+ *   for all subscribers, from `start` or the replay
+ */
 
 /** What the subscribers of one address see of the feed: all of it, or what their filter keeps. */
 export class View {
@@ -29,7 +32,10 @@ export class View {
   /** Bytes sent to them all, and when the last were, by the clock. */
   bytes = 0
   lastData = clock.read()
-  /** @type {ReturnType<typeof sharedSelect> | undefined} The filter, when it runs as each subscriber reads. Used with a store, since a `Branch` holds only what is in memory. */
+  /**
+   * @type {ReturnType<typeof sharedSelect> | undefined} The filter, when it runs as each subscriber reads. Used with a
+   *   store, since a `Branch` holds only what is in memory.
+   */
   select
 
   #source
@@ -118,7 +124,10 @@ export class View {
     return Math.max(feed.replay?.includes(resumeAt) ? resumeAt : feed.entry, maxAge ? feed.freshFrom(maxAge) : 0)
   }
 
-  /** @param {(lines: Buffer, end: number) => void} onLines is no subscriber: it has no backlog, and slows nobody @returns {() => void} stops it */
+  /**
+   * @param {(lines: Buffer, end: number) => void} onLines is no subscriber: it has no backlog, and slows nobody
+   * @returns {() => void} stops it
+   */
   watch (onLines) {
     /** @type {Watcher} */
     const watcher = (batch, position) => onLines(this.select?.(batch, position) ?? batch, position + batch.length)

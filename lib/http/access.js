@@ -38,7 +38,11 @@ export function checkAccess (request, role, context, endpoint, locks) {
   return name
 }
 
-/** `/?admin` makes a browser ask for an operator's token, which it would otherwise never send. @param {IncomingMessage} request @param {Locks} locks */
+/**
+ * `/?admin` makes a browser ask for an operator's token, which it would otherwise never send.
+ * @param {IncomingMessage} request
+ * @param {Locks} locks
+ */
 export function refuseAsNoOperator (request, { admins }) {
   if (!admins) return new Refusal(403, 'only a client on this machine is an operator here; start the server with --admin-token-file')
   return challenge(request, 'this needs a token from --admin-token-file', { reason: 'bad-token', role: 'subscriber' })

@@ -11,7 +11,10 @@ import { inTurns } from './in-turns.js'
 
 /** @typedef {[labels: Record<string, string>, value: number]} Sample */
 
-/** @typedef {{ lags: { bytes: number, ms: number }[], hasReloadFailed: boolean }} More `lags` are the largest at each of the stats' endpoints */
+/**
+ * @typedef {{ lags: { bytes: number, ms: number }[], hasReloadFailed: boolean }} More `lags` are the largest at each of
+ *   the stats' endpoints
+ */
 
 /**
  * A name that ends in `_total` is a counter.
@@ -80,7 +83,12 @@ export function serveMetrics ({ report, clientTurns, labels }) {
   }
 }
 
-/** @param {Stats} stats @param {Report} report @param {LagOf} lagOf @returns {More['lags']} and one more, for subscribers that have no address */
+/**
+ * @param {Stats} stats
+ * @param {Report} report
+ * @param {LagOf} lagOf
+ * @returns {More['lags']} and one more, for subscribers that have no address
+ */
 function largestLags ({ endpoints }, report, lagOf) {
   const lags = new Map([...endpoints.map(({ name }) => name), undefined].map((name) => [name, { bytes: 0, ms: 0 }]))
   for (const subscriber of report.connections().subscribers) {

@@ -16,7 +16,10 @@ import { publishWebSockets } from './websocket-publish.js'
 /** @type {Route} */
 const FEED = { role: 'subscriber', needs: 'subscribes', takesFilter: true }
 
-/** @param {Dependencies & { labels: import('./operator.js').Labels, signal: AbortSignal }} dependencies the signal aborts when the address closes */
+/**
+ * @param {Dependencies & { labels: import('./operator.js').Labels, signal: AbortSignal }} dependencies the signal
+ *   aborts when the address closes
+ */
 export function createRoutes (dependencies) {
   const uploads = serveUploads(dependencies)
   const webSockets = publishWebSockets(dependencies)

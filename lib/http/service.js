@@ -54,7 +54,13 @@ export class Service {
     this.#closing.abort()
   }
 
-  /** @param {IncomingMessage} request @param {ServerResponse | undefined} response @param {Role} role @param {RequestContext} context @param {boolean} isMonitoring */
+  /**
+   * @param {IncomingMessage} request
+   * @param {ServerResponse | undefined} response
+   * @param {Role} role
+   * @param {RequestContext} context
+   * @param {boolean} isMonitoring
+   */
   #letIn (request, response, role, context, isMonitoring) {
     const { gate, current } = this.#dependencies
     // A reload may have changed the locks while it waited.

@@ -70,7 +70,11 @@ export function serveEvents ({ view, current }) {
   }
 }
 
-/** `/sub` as a WebSocket. Each write of the feed is one message, or with `?lines` each line is. @param {Parts} parts @returns {Upgrader} */
+/**
+ * `/sub` as a WebSocket. Each write of the feed is one message, or with `?lines` each line is.
+ * @param {Parts} parts
+ * @returns {Upgrader}
+ */
 export function serveWebSocket ({ view, current }) {
   const [text, binary] = /** @type {const} */ (['text', 'binary']).map((type) => ({
     batches: formatOf(asMessage(type)),

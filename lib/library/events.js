@@ -12,7 +12,12 @@ export function emitWarning (message) {
   process.emitWarning(message, 'PubsubWarning')
 }
 
-/** Passes on what is counted as the server's events. @param {Counters} counters @param {EventEmitter<ServerEvents>} server @param {Complain} complain */
+/**
+ * Passes on what is counted as the server's events.
+ * @param {Counters} counters
+ * @param {EventEmitter<ServerEvents>} server
+ * @param {Complain} complain
+ */
 export function relayEvents (counters, server, complain) {
   counters.on('open', (incident) => emitSafely(server, 'connection', incident, complain))
   counters.on('close', (reason, incident) => emitSafely(server, 'disconnect', { reason, ...incident }, complain))

@@ -36,7 +36,10 @@ export class Publishing {
   #last
   /** What the calls behind the first one cost. */
   #queued = 0
-  /** Bytes already written of a large call. They are subtracted from `#queued`, so that calls behind it do not get ERR_PUBSUB_FULL too soon. */
+  /**
+   * Bytes already written of a large call. They are subtracted from `#queued`, so that calls behind it do not get
+   * ERR_PUBSUB_FULL too soon.
+   */
   #credit = 0
   /** @type {Call[]} those that were made during the line that a loop is working on, and have not resolved */
   #ofLoop = []

@@ -50,7 +50,11 @@ export function findChanges (running, wanted) {
   return { endpoints, added, changed, removed }
 }
 
-/** Whether two listeners cannot be open at once. Hosts are not compared, since one can stand for all. @param {Endpoint} one @param {Endpoint} other */
+/**
+ * Whether two listeners cannot be open at once. Hosts are not compared, since one can stand for all.
+ * @param {Endpoint} one
+ * @param {Endpoint} other
+ */
 export function needsSamePlace (one, other) {
   return !one.isDialled && !other.isDialled && one.port === other.port && one.path === other.path && one.isDatagram === other.isDatagram
 }
@@ -61,7 +65,11 @@ export function differsOnlyInLimits (one, other) {
   return isUnchanged({ ...one, maxLag, handshakeTimeout, shutdownTimeout, readerPolicy, allowed }, other)
 }
 
-/** The `#2` in the name of a repeated address depends on its place in the list, so names are left out. @param {Endpoint} one @param {Endpoint} other */
+/**
+ * The `#2` in the name of a repeated address depends on its place in the list, so names are left out.
+ * @param {Endpoint} one
+ * @param {Endpoint} other
+ */
 function isUnchanged (one, other) {
   return isDeepStrictEqual({ ...one, name: '' }, { ...other, name: '' })
 }

@@ -48,7 +48,11 @@ export function resolveEndpoint (written, options) {
   return Object.freeze({ ...written, ...traitsOf(written, options) })
 }
 
-/** An address that no option names: the library's publishers, or its HTTP routes. @param {'process' | 'mounted'} scheme @param {Options} options */
+/**
+ * An address that no option names: the library's publishers, or its HTTP routes.
+ * @param {'process' | 'mounted'} scheme
+ * @param {Options} options
+ */
 export function internalEndpoint (scheme, options) {
   return resolveEndpoint(scheme === 'process' ? { flag: 'pub', scheme, name: 'in-process' } : { flag: 'http', scheme, name: 'mounted' }, options)
 }

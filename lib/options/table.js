@@ -77,9 +77,14 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
 })
 
 /** @typedef {typeof GROUPS} Groups */
-/** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['Store'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
+/**
+ * @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['Store'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table
+ */
 /** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Options */
-/** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config checked, and never changed */
+/**
+ * @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config
+ *   checked, and never changed
+ */
 
 /** @type {Map<string, Option<unknown>>} */
 export const OPTIONS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries(group)))

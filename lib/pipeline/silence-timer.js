@@ -12,7 +12,11 @@ export class SilenceTimer {
   #isPaused
   #onOver
 
-  /** @param {number} duration of the silence @param {() => boolean} isPaused those bytes may be waiting to be read @param {() => void} onOver */
+  /**
+   * @param {number} duration of the silence
+   * @param {() => boolean} isPaused those bytes may be waiting to be read
+   * @param {() => void} onOver
+   */
   constructor (duration, isPaused, onOver) {
     this.#duration = duration
     this.#isPaused = isPaused

@@ -40,7 +40,12 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
     }
   }
 
-  /** A sender that dials again has given up its last link, whose lines must all be in the feed first. @param {string} upstream @param {Wire} wire @param {string} peer */
+  /**
+   * A sender that dials again has given up its last link, whose lines must all be in the feed first.
+   * @param {string} upstream
+   * @param {Wire} wire
+   * @param {string} peer
+   */
   async function replaceLink (upstream, wire, peer) {
     const old = links.get(upstream)
     let finish = () => {}

@@ -23,7 +23,10 @@ export class Certificates {
   #authority
   #server
   #holdTickets
-  /** @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void, mayNeverRead: boolean }>} by `connectionIdOf` */
+  /**
+   * @type {Map<string, { resolve: (socket: TLSSocket) => void, reject: (error: Error) => void, mayNeverRead: boolean }>}
+   *   by `connectionIdOf`
+   */
   #handshakes = new Map()
 
   /**

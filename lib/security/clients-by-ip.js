@@ -72,7 +72,8 @@ export class ClientsByIp {
   }
 
   /**
-   * A half-closed client may be gone already, so it goes first. A live client is evicted only if its IP address has at least two connections more than the newcomer's.
+   * A half-closed client may be gone already, so it goes first. A live client is evicted only if its IP address has at
+   * least two connections more than the newcomer's.
    * @param {number} held by the address that wants room
    * @returns {Client | undefined} the one to take the room from
    */

@@ -60,7 +60,8 @@ export class ConnectionLimiter {
     const mustWait = room !== 'plenty' || this.#isFull
     if (room === 'none' || (mustWait && this.#waiting.size >= MOST_WAITING)) {
       const shortage = this.#shortage()
-      // Only the lowest free descriptor is probed, so admitted clients can end up using those reserved for handshakes. If so, evict one of them.
+      // Only the lowest free descriptor is probed, so admitted clients can end up using those reserved for handshakes.
+      // If so, evict one of them.
       const isCramped = room === 'none' && this.#waiting.size < this.descriptors.forWaiting - 1
       const victim = (isCramped ? this.#all.readers.victim(0) ?? this.#all.publishers.victim(1) : undefined) ?? this.#waiting.oldest()
       if (!victim) return shortage
@@ -110,7 +111,13 @@ export class ConnectionLimiter {
     return this.#all.size + this.#reserved >= this.limit
   }
 
-  /** @param {Client} client @param {Role} role @param {string} key @param {Pool} admitted @returns {Shortage & { victim?: Client } | undefined} */
+  /**
+   * @param {Client} client
+   * @param {Role} role
+   * @param {string} key
+   * @param {Pool} admitted
+   * @returns {Shortage & { victim?: Client } | undefined}
+   */
   #needOf (client, role, key, admitted) {
     const { maxPerIp = Infinity, ownMaxConnections = Infinity } = client.endpoint
     // Clients that are still in their handshake count only towards the server's own limit.

@@ -8,7 +8,10 @@
  */
 import { closeMember } from './members.js'
 
-/** @typedef {{ current: () => Endpoint, role: Role, peer: string, address?: string, token?: string }} Grant on what terms a client came in */
+/**
+ * @typedef {{ current: () => Endpoint, role: Role, peer: string, address?: string, token?: string }} Grant on what
+ *   terms a client came in
+ */
 
 /** @param {string} peer @param {string} name of its token, if that has one */
 export function withName (peer, name) {
@@ -23,7 +26,11 @@ export class Grants {
   #counters
   #clientOf
 
-  /** @param {Locks} locks @param {Counters} counters @param {(socket: Socket) => Client | undefined} clientOf none in someone else's server */
+  /**
+   * @param {Locks} locks
+   * @param {Counters} counters
+   * @param {(socket: Socket) => Client | undefined} clientOf none in someone else's server
+   */
   constructor (locks, counters, clientOf) {
     this.#locks = locks
     this.#counters = counters
@@ -40,7 +47,10 @@ export class Grants {
     return end
   }
 
-  /** Disconnects those that would no longer be let in. A client certificate is checked only when its client connects. @returns {number} how many */
+  /**
+   * Disconnects those that would no longer be let in. A client certificate is checked only when its client connects.
+   * @returns {number} how many
+   */
   revoke () {
     let count = 0
     for (const [socket, grant] of this.#all) {

@@ -42,7 +42,12 @@ export async function checkStore ({ store = '', delimiter }) {
   }
 }
 
-/** Opens the folder, and makes the feed go on from where it ended. @param {Config} config @param {Hub} hub @param {Services} services */
+/**
+ * Opens the folder, and makes the feed go on from where it ended.
+ * @param {Config} config
+ * @param {Hub} hub
+ * @param {Services} services
+ */
 export async function openStore (config, hub, services) {
   const { store: folder = '' } = config
   const core = hub.forStore()
@@ -88,7 +93,13 @@ export class Store {
   /** @type {Map<Function, Promise<void>>} so that each kind runs once at a time */
   #running = new Map()
 
-  /** @param {Config} config @param {ReturnType<Hub['forStore']>} core @param {Segments} segments @param {() => Promise<void>} unlock @param {Services} services */
+  /**
+   * @param {Config} config
+   * @param {ReturnType<Hub['forStore']>} core
+   * @param {Segments} segments
+   * @param {() => Promise<void>} unlock
+   * @param {Services} services
+   */
   constructor ({ store = '', storeSize: size, storeAge: age }, core, segments, unlock, services) {
     this.#folder = store
     this.#core = core

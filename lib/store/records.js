@@ -34,7 +34,12 @@ const isOffset = (/** @type {any} */ value) => Number.isSafeInteger(value) && va
 /** @param {any} list @param {(item: any) => unknown} isSound @returns {any[]} */
 const listOf = (list, isSound) => Array.isArray(list) && list.every((item) => item && isSound(item)) ? list : []
 
-/** Throws if this release must not open the store. @param {string} folder @param {number} delimiter @returns {Promise<Mark[]>} its runs */
+/**
+ * Throws if this release must not open the store.
+ * @param {string} folder
+ * @param {number} delimiter
+ * @returns {Promise<Mark[]>} its runs
+ */
 export async function readIdentity (folder, delimiter) {
   const json = await read(folder, 'store.json')
   if (json.version > VERSION) throw new Error(`its format is version ${json.version}, and this release reads version ${VERSION}; upgrade pubsub`)
@@ -54,7 +59,11 @@ export async function readPositions (folder, end) {
   }
 }
 
-/** `times.json`, whose times are since 1970. @param {string} folder @returns {Promise<{ end: number, stamps: Stamp[] }>} by the clock */
+/**
+ * `times.json`, whose times are since 1970.
+ * @param {string} folder
+ * @returns {Promise<{ end: number, stamps: Stamp[] }>} by the clock
+ */
 export async function readTimes (folder) {
   const json = await read(folder, 'times.json')
   const epoch = toEpoch(0)

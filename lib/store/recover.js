@@ -43,7 +43,11 @@ export async function recover (folder, segments, feed, { ledger, log }) {
   feed.continueAt(end, await readTail(segments, feed.limits))
 }
 
-/** Lines that came after the times were last saved get those of their files. @param {Segments} segments @param {{ end: number, stamps: Stamp[] }} saved */
+/**
+ * Lines that came after the times were last saved get those of their files.
+ * @param {Segments} segments
+ * @param {{ end: number, stamps: Stamp[] }} saved
+ */
 function stampsOf (segments, saved) {
   const now = performance.now()
   const stamps = saved.stamps.filter(({ position }) => position < segments.end)

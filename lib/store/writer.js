@@ -39,7 +39,12 @@ export class Writer {
   #retryAt = 0
   #checkAt = 0
 
-  /** @param {{ feed: Feed, pacer: Pacer }} core @param {Segments} segments @param {Bounds} bounds @param {{ counters: Counters, log: Log }} services */
+  /**
+   * @param {{ feed: Feed, pacer: Pacer }} core
+   * @param {Segments} segments
+   * @param {Bounds} bounds
+   * @param {{ counters: Counters, log: Log }} services
+   */
   constructor ({ feed, pacer }, segments, bounds, services) {
     /** All before this has been written, or counted as lost. */
     this.position = feed.backlog.end

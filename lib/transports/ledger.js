@@ -81,7 +81,11 @@ export class Ledger {
     return [...orphans]
   }
 
-  /** A sink is the same one if its name or its address is. Each place is given out once. @param {string} name @param {string} address */
+  /**
+   * A sink is the same one if its name or its address is. Each place is given out once.
+   * @param {string} name
+   * @param {string} address
+   */
   lastPlaceOf (name, address) {
     const place = this.#places.find((place) => place.name === name) ?? this.#places.find((place) => place.address === address)
     this.#places = this.#places.filter((other) => other !== place)
@@ -94,7 +98,10 @@ export class Ledger {
     return () => { this.#sinks.delete(placeOfSink) }
   }
 
-  /** All sinks of this run have found their places. Any that a reload adds is a new one. @returns {SinkPlace[]} those that none has taken */
+  /**
+   * All sinks of this run have found their places. Any that a reload adds is a new one.
+   * @returns {SinkPlace[]} those that none has taken
+   */
   forgetLastRun () {
     return this.#places.splice(0)
   }

@@ -8,7 +8,10 @@
 import { causeOf } from '../errors.js'
 import { noteMember } from '../security/members.js'
 
-/** @typedef {{ input: Input, peer: string, gate?: Gate, socket?: object }} Joining `gate` is the one that the client came in by, and `socket` carries the stream, if that is not the socket itself */
+/**
+ * @typedef {{ input: Input, peer: string, gate?: Gate, socket?: object }} Joining `gate` is the one that the client
+ *   came in by, and `socket` carries the stream, if that is not the socket itself
+ */
 
 /**
  * Makes a publisher of a stream's bytes. The caller closes it at the stream's end, since only the caller
@@ -17,7 +20,8 @@ import { noteMember } from '../security/members.js'
  * @param {Joining} joining
  * @param {object} hooks
  * @param {NonNullable<Inlet['close']>} hooks.release lets go of the stream
- * @param {(chunk: Buffer) => { reason: CloseReason, cause?: string } | undefined} [hooks.refusalOf] sees each chunk first, and may end the connection
+ * @param {(chunk: Buffer) => { reason: CloseReason, cause?: string } | undefined} [hooks.refusalOf] sees each chunk
+ *   first, and may end the connection
  * @param {() => void} [hooks.onChunk] is called after the publisher has had each
  * @param {(write: (chunk: Buffer, isLast: boolean) => void) => void} [hooks.bypass] sets up a faster way for chunks than `data` events
  */

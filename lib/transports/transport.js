@@ -36,7 +36,9 @@
  * @property {() => Config} config
  */
 
-/** @typedef {{ gate: Gate, log: Log, counters: Counters, loops: LoopGuard, ledger: Ledger, report: Report, clientTurns: Turns }} Services */
+/**
+ * @typedef {{ gate: Gate, log: Log, counters: Counters, loops: LoopGuard, ledger: Ledger, report: Report, clientTurns: Turns }} Services
+ */
 
 /**
  * @typedef {object} Own what belongs to one address
@@ -94,7 +96,8 @@
  * @typedef {object} SinkOutletParts
  * @property {(lines: Buffer, position: number | undefined, progress: SinkProgress) => boolean} write
  * @property {Promise<Ending>} closed resolves when the connection is over, for whatever reason
- * @property {number} [recall] how many written bytes it may report as `unread` when it closes, as a FIFO does. The feed retains that many for resending.
+ * @property {number} [recall] how many written bytes it may report as `unread` when it closes, as a FIFO does. The feed
+ *   retains that many for resending.
  * @property {number} [gather] preferred size of a write. Several pages of the feed are copied together to reach it.
  * @property {boolean} [isUnproven] it does not count as connected until a write has succeeded
  * @property {(endpoint: Endpoint) => void} [reconfigure] gives it the settings that are in force

@@ -2,7 +2,10 @@
 import { element, find, say } from './dom.js'
 import { urlOf } from './server.js'
 
-/** @typedef {{ command: string } | { reason: string } | null} Advice a command, or why there is none; nothing for standard input and output */
+/**
+ * @typedef {{ command: string } | { reason: string } | null} Advice a command, or why there is none; nothing for
+ *   standard input and output
+ */
 
 const TOKENS = { SUB_TOKEN: 'a subscriber\'s token', PUB_TOKEN: 'a publisher\'s token' }
 

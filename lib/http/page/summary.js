@@ -12,7 +12,8 @@ const FLOWING = 2000
 
 /**
  * @param {Report} report
- * @returns {{ state: ReturnType<typeof stateOf> | 'waiting', sentences: string[], isWarning: boolean }} whether lines flow, and if not, why
+ * @returns {{ state: ReturnType<typeof stateOf> | 'waiting', sentences: string[], isWarning: boolean }} whether lines
+ *   flow, and if not, why
  */
 export function summarise (report) {
   const awaited = whoIsAwaited(report)

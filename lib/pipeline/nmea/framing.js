@@ -35,7 +35,10 @@ export function createFraming (output, { maxLine }) {
   const older = new Carry()
   let olderHasSentence = false
   let recent = ''
-  /** If the line starts with a sentence whose checksum is right, and extra fields may still follow: the offset after that checksum. Otherwise 0. */
+  /**
+   * If the line starts with a sentence whose checksum is right, and extra fields may still follow: the offset after
+   * that checksum. Otherwise 0.
+   */
   let confirmed = 0
   let ready = ''
   /** Whether a datagram has ended, or padding has come, since the last byte of the line. */
@@ -57,7 +60,10 @@ export function createFraming (output, { maxLine }) {
     return text
   }
 
-  /** @param {string} text what follows `older` @returns {boolean} whether the line, with the CR that it will get, is within the limit */
+  /**
+   * @param {string} text what follows `older`
+   * @returns {boolean} whether the line, with the CR that it will get, is within the limit
+   */
   function fits (text) {
     if (isSkipping) output.dropMore('line-too-long', text.length)
     else if (older.length + text.length < maxLine) return true
@@ -150,7 +156,10 @@ export function createFraming (output, { maxLine }) {
     if (endsInChecksum(recent) && !isSkipping && older.length + recent.length < maxLine && hasSentence()) endLine()
   }
 
-  /** Leaves out NULs. Half of UTF-16 is NULs, so only those next to a checksum or a sentence's start are made gaps. @param {Buffer} chunk */
+  /**
+   * Leaves out NULs. Half of UTF-16 is NULs, so only those next to a checksum or a sentence's start are made gaps.
+   * @param {Buffer} chunk
+   */
   function readPadded (chunk) {
     const kept = Buffer.allocUnsafe(chunk.length)
     let length = 0

@@ -20,7 +20,8 @@ const DECISION_TIMEOUT = 250
 
 /**
  * Syslog as RFC 6587 frames it: a message is `LENGTH SP MESSAGE`, or ends in LF or NUL. A datagram is one message.
- * Each message becomes one line. The first message shows whether the sender uses octet counts. A later message in the other form is accepted only if the bytes after it confirm that.
+ * Each message becomes one line. The first message shows whether the sender uses octet counts. A later message in the
+ * other form is accepted only if the bytes after it confirm that.
  * @param {FramingOutput} output
  * @param {{ delimiter: number, maxLine: number }} limits
  * @returns {Framing}
@@ -136,7 +137,12 @@ export function createFraming (output, { delimiter, maxLine }) {
     return isLineEnd ? end + 1 : end
   }
 
-  /** The fast path, for a message that ends as the one before it did. @param {string} text @param {number} at @returns {number} 0 for any other */
+  /**
+   * The fast path, for a message that ends as the one before it did.
+   * @param {string} text
+   * @param {number} at
+   * @returns {number} 0 for any other
+   */
   function readUsual (text, at) {
     const length = text.indexOf(trailer, at) - at
     if (length <= 0 || length > longest) return 0

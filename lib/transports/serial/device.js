@@ -61,7 +61,11 @@ export class DeviceUse {
     await Promise.all(last.map(({ opening }) => opening.then((port) => port.close(), () => {})))
   }
 
-  /** Opens the port, and attaches every source of the device at once, so that none misses a reply to a sink's first write. @param {string} device */
+  /**
+   * Opens the port, and attaches every source of the device at once, so that none misses a reply to a sink's first
+   * write.
+   * @param {string} device
+   */
   #open (device) {
     /** @type {Shared} */
     const one = { baud: this.baud, opening: SerialPort.open(device, this.baud), users: new Set() }

@@ -26,7 +26,10 @@ export class SinkConnection {
   /** @type {Throttle | undefined} */
   #throttle
   #sent
-  /** `#inFlight` copies `subscriber.inFlight`, which `close` resets. `#unread` is the bytes of earlier writes that the far end did not get. */
+  /**
+   * `#inFlight` copies `subscriber.inFlight`, which `close` resets. `#unread` is the bytes of earlier writes that the
+   * far end did not get.
+   */
   #inFlight = 0
   #unread = 0
   #isOver = false
@@ -37,7 +40,13 @@ export class SinkConnection {
   /** @type {Deadline | undefined} */
   #leaving
 
-  /** @param {SinkOutlet} outlet @param {Subscriber} subscriber @param {ResendWindow} window @param {Endpoint} endpoint @param {Counters} counters */
+  /**
+   * @param {SinkOutlet} outlet
+   * @param {Subscriber} subscriber
+   * @param {ResendWindow} window
+   * @param {Endpoint} endpoint
+   * @param {Counters} counters
+   */
   constructor (outlet, subscriber, window, endpoint, counters) {
     this.outlet = outlet
     this.#subscriber = subscriber

@@ -14,7 +14,9 @@ import { SinkConnection } from './connection.js'
 
 const EXPIRED = 'the store no longer had its place; raise --store-size or --store-age'
 
-/** @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts */
+/**
+ * @typedef {Pick<Dependencies, 'view' | 'current' | 'onEnd' | 'log' | 'counters' | 'ledger'> & { isInputFinite: () => boolean }} Parts
+ */
 
 /**
  * Every `--to`, and standard output: one subscriber that keeps its place through all its connections. It redials, and
@@ -43,7 +45,10 @@ export class Sink {
   #piping
   /** @type {number | undefined} the position to save, if the sink was closed while connected */
   #lastPlace
-  /** @type {NodeJS.Timeout | undefined} set at a shutdown with a store: the sink ends its present connection, and leaves its backlog on disk for the next run */
+  /**
+   * @type {NodeJS.Timeout | undefined} set at a shutdown with a store: the sink ends its present connection, and leaves
+   *   its backlog on disk for the next run
+   */
   #stopping
 
   /** @param {Dialler} dialler @param {Parts} parts */
@@ -212,7 +217,11 @@ function peerOf (endpoint) {
   return endpoint.isDialled ? formatAddress(endpoint) : 'stdout'
 }
 
-/** @param {DropReason} reason @param {string | undefined} cause @param {{ maxLag: number, shutdownTimeout: number, isStored: boolean }} limits */
+/**
+ * @param {DropReason} reason
+ * @param {string | undefined} cause
+ * @param {{ maxLag: number, shutdownTimeout: number, isStored: boolean }} limits
+ */
 function explainLoss (reason, cause, { maxLag, shutdownTimeout, isStored }) {
   if (reason === 'skipped' && isStored) return EXPIRED
   if (reason === 'skipped') return `it was over --max-lag ${formatSize(maxLag)} behind; ?slow-subscriber=wait on it would slow the input instead`

@@ -4,7 +4,10 @@ import { heldByKernel } from './dead-peers.js'
 // The kernel's tables are read for no more than this share of the time, however often clients ask.
 const SHARE = 1 / 10
 
-/** @typedef {(subscriber: Subscriber) => { bytes: number, inKernel: number, ms: number }} LagOf with what the kernel holds, and the age of the oldest line */
+/**
+ * @typedef {(subscriber: Subscriber) => { bytes: number, inKernel: number, ms: number }} LagOf with what the kernel
+ *   holds, and the age of the oldest line
+ */
 
 /** @type {Promise<Map<object, number>> | undefined} */
 let reading

@@ -3,7 +3,8 @@ import { bytesOf } from '../../pipeline/latin1.js'
 /** Writes a sink's lines as syslog messages, each `LENGTH SP MESSAGE`, as RFC 6587 and RFC 5425 ask. One serves one connection. */
 export class OctetCounter {
   /**
-   * An upper bound on feed bytes minus wire bytes, over any suffix of what was written. It converts the kernel's unacknowledged bytes to feed bytes. A message is
+   * An upper bound on feed bytes minus wire bytes, over any suffix of what was written. It converts the kernel's
+   * unacknowledged bytes to feed bytes. A message is
    * never shorter than its line, but an empty line gives none: there is no count of zero.
    */
   shortfall = 0

@@ -38,7 +38,10 @@ export class SilenceWatch {
     return /** @type {SourcePolicy} */ (this.#publisher.policy).unfinishedTimeout
   }
 
-  /** Uses a timer rather than the time of the close: if the event loop was busy, a prompt close would look late. @param {number} silence so far */
+  /**
+   * Uses a timer rather than the time of the close: if the event loop was busy, a prompt close would look late.
+   * @param {number} silence so far
+   */
   #wait (silence) {
     const limit = this.#limit
     if (limit === undefined) return

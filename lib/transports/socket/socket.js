@@ -23,7 +23,8 @@ export const SOCKET_OPTIONS = {
   allowHalfOpen: true,
   noDelay: true,
   keepAlive: true,
-  // A Linux peer acknowledges probes for 60 s after it has closed its socket. At 22 s apart, the third probe is the first to get a reset.
+  // A Linux peer acknowledges probes for 60 s after it has closed its socket. At 22 s apart, the third probe is the
+  // first to get a reset.
   keepAliveInitialDelay: 22_000
 }
 

@@ -59,7 +59,10 @@ export function sendingIn (table) {
   return Array.from(table.matchAll(SENDING_ROW), ([, key]) => key)
 }
 
-/** @param {string} table @returns {Map<string, number>} by key: what is unacknowledged, and what a peer on this machine has yet to read */
+/**
+ * @param {string} table
+ * @returns {Map<string, number>} by key: what is unacknowledged, and what a peer on this machine has yet to read
+ */
 export function unreadIn (table) {
   const unread = new Map()
   const add = (/** @type {string} */ key, /** @type {string} */ queue) => unread.set(key, (unread.get(key) ?? 0) + parseInt(queue, 16))
