@@ -27,7 +27,10 @@ export class Cursor {
   keptFrom = Infinity
   /** A read ends at the first line end past this many bytes. */
   portion = Infinity
-  /** @type {keyof Shares | undefined} the time budget that every read is charged to. If unset, only reads of a backlog are charged, to `server`. */
+  /**
+   * @type {keyof Shares | undefined} the time budget that every read is charged to. If unset, only reads of a backlog
+   *   are charged, to `server`.
+   */
   work
   /** @type {boolean | undefined} set by `Turns`: whether the last read took longer than a whole time slice */
   isSlow
@@ -84,14 +87,17 @@ export class Cursor {
     const { archive, backlog, limits: { maxLag } } = this.feed
     if (archive) {
       const floor = Math.max(backlog.start, backlog.end - maxLag)
-      const needed = this.position < floor ? this.feed.firstUnstored(this.position) : this.position
+      const needed = this.position < floor ? this.feed.firstUnwritten(this.position) : this.position
       return needed < floor || needed >= this.stopAt ? Infinity : needed
     }
     if (backlog.end - this.keptFrom > maxLag) this.keptFrom = this.feed.startOfNewest(maxLag)
     return this.position < this.stopAt ? Math.min(this.position, this.keptFrom) : this.keptFrom
   }
 
-  /** Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released. @param {number} position */
+  /**
+   * Makes the feed retain lines that were already read, for resending. Lines before the one at `position` are released.
+   * @param {number} position
+   */
   keepFrom (position) {
     const { archive, backlog } = this.feed
     if (this.keptFrom === Infinity) this.keptFrom = archive ? this.position : Math.max(this.position, backlog.start)

@@ -59,6 +59,11 @@ export class Feed {
     return Math.min(this.#keptInMemory(), this.archive?.start ?? Infinity)
   }
 
+  /** Whether it keeps any lines for readers who come later. */
+  get hasPast () {
+    return this.archive !== undefined || this.replay !== null || this.#retainers > 0
+  }
+
   /** The position after the last line that was pushed, flushed or not. */
   get head () {
     return this.backlog.end + this.backlog.gathered
@@ -134,14 +139,20 @@ export class Feed {
     return () => { this.#watchers.delete(watcher) }
   }
 
-  /** @param {number} position of a reader @returns {number} where the lines that it needs, and that only memory holds, begin; Infinity if the store has them all */
-  firstUnstored (position) {
-    return this.archive ? this.archive.firstMissing(Math.max(position, this.backlog.start)) : position
+  /** @param {number} position @returns {number} the first from there on that is in memory, and that the store failed to write */
+  firstUnwritten (position) {
+    return this.archive?.firstUnwritten(Math.max(position, this.backlog.start)) ?? Infinity
   }
 
-  /** A store lets a reader lag further, as long as it has the reader's lines. @param {number} position of the reader @param {number} lag */
-  isBehind (position, lag) {
-    return lag > this.limits.behindAt && (lag > (this.archive?.reach ?? 0) || this.firstUnstored(position) !== Infinity)
+  /**
+   * A store lets a reader lag further, except by lines that it has failed to write. Once the disk works again, publishers
+   * wait on account of those only for a reader that must get every line.
+   * @param {number} position of the reader @param {number} lag @param {boolean} mustGetAll
+   */
+  isBehind (position, lag, mustGetAll) {
+    const { archive, backlog, limits: { behindAt } } = this
+    if (!archive || lag <= behindAt || lag > archive.reach) return lag > behindAt
+    return (mustGetAll || archive.isFailing) && backlog.end - this.firstUnwritten(position) > behindAt
   }
 
   /** @param {number} maxAge milliseconds @returns {number} where the lines that are no older begin */
@@ -160,7 +171,11 @@ export class Feed {
     return position < backlog.start ? position : Math.max(backlog.start, backlog.startOfLine(position, this.limits.delimiter))
   }
 
-  /** Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its lag limit. @returns {() => void} stops that */
+  /**
+   * Retains the newest `maxLag / 2` bytes for readers that resume. One that starts there is then only halfway to its
+   * lag limit.
+   * @returns {() => void} stops that
+   */
   retain () {
     this.#retainers++
     return () => { this.#retainers-- }
@@ -183,7 +198,10 @@ export class Feed {
     return before + (lines.indexOf(this.limits.delimiter) + 1 || lines.length)
   }
 
-  /** @param {number} end @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that */
+  /**
+   * @param {number} end
+   * @returns {Feed} a new feed that shares this one's lines and replay up to `end`, and is independent after that
+   */
   fork (end) {
     const fork = new /** @type {typeof Feed} */ (this.constructor)(this.limits, undefined, this.backlog.fork(end))
     fork.timeline = this.timeline.upTo(end)

@@ -59,9 +59,9 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
     tlsCa: { parse: optional(is.pem), value: 'FILE', describe: 'demand client certificates from this authority' },
     pubTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'publishers must present one of these tokens, listed one a line' },
     subTokenFile: { parse: optional(is.file), value: 'FILE', describe: 'the same for subscribers' },
-    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows addresses' },
-    pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may publish' },
-    subAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'addresses that may subscribe' },
+    adminTokenFile: { parse: optional(is.file), value: 'FILE', otherwise: 'clients on this machine', describe: 'tokens of operators, to whom --http shows IP addresses and paths' },
+    pubAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'IP addresses that may publish' },
+    subAllow: { ...many(is.range), value: 'CIDR', otherwise: 'everyone', describe: 'IP addresses that may subscribe' },
     maxConnections: { parse: is.count(1), value: 'N', default: '65536', describe: 'the most clients on all ports together' },
     handshakeTimeout: { parse: is.positiveDuration, value: 'DURATION', default: '10s', describe: 'time allowed for TLS, a token, HTTP headers or dialling out' }
   },
@@ -77,9 +77,14 @@ export const GROUPS = /** @satisfies {Record<string, Record<string, Option<unkno
 })
 
 /** @typedef {typeof GROUPS} Groups */
-/** @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['Store'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table */
+/**
+ * @typedef {Groups['Addresses'] & Groups['Lines'] & Groups['Slow subscribers'] & Groups['Store'] & Groups['HTTP'] & Groups['Security'] & Groups['Cluster'] & Groups['Process']} Table
+ */
 /** @typedef {{ [Name in keyof Table]: ReturnType<Table[Name]['parse']> }} Options */
-/** @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config checked, and never changed */
+/**
+ * @typedef {Readonly<Options & { endpoints: import('./endpoint.js').Endpoint[], authorize?: import('../public.js').Authorize }>} Config
+ *   checked, and never changed
+ */
 
 /** @type {Map<string, Option<unknown>>} */
 export const OPTIONS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries(group)))
