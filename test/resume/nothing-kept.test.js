@@ -1,5 +1,5 @@
-import t from 'tap'
 import { startServer } from '../helpers/server.js'
+import t from '../helpers/tap.js'
 
 for (const [keeping, options] of Object.entries({ nothing: {}, 'a replay': { replay: 1 }, 'lines for ?resume': { http: '0?resume' } })) {
   t.test(`asking for the past is refused only if nothing is kept, on a server that keeps ${keeping}`, async (t) => {

@@ -148,7 +148,10 @@ for (const [flag, relay] of Object.entries(RELAYS)) {
         await ends.upstream.publish(lines.subarray(1e6, 5e6))
         if (signal === 'SIGKILL' && end === 'upstream') await until(() => sizeOf(stores.upstream) === 5e6)
         t.equal(await stop(ends[end], signal), signal === 'SIGTERM' ? 0 : signal)
+        // The port that it had is free, and may by now be another test's.
+        if (end === relay.listener) cable.unplug()
         await bringUp(end)
+        cable.plug()
         await ends.upstream.publish(lines.subarray(5e6))
         await until(() => sizeOf(stores.downstream) >= lines.length && catOf(stores.downstream).subarray(-1000).equals(lines.subarray(-1000)))
 
