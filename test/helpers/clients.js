@@ -28,8 +28,8 @@ export class Reader {
       this.#chunks.push(chunk)
       this.length += chunk.length
     })
-    /** Resolves with all the bytes, once the stream has closed. */
-    this.closed = new Promise((resolve) => stream.on('close', () => resolve(this.bytes)))
+    /** Resolves with all the bytes, once the stream has closed. One that was cut off early may have closed already. */
+    this.closed = closed(stream).then(() => this.bytes)
   }
 
   get bytes () {
