@@ -56,7 +56,7 @@ export class Endpoints {
     }
     this.#hub = hub
     this.#owner = owner
-    this.#services = { ...services, loops, report, clientTurns: hub.shares.client }
+    this.#services = { ...services, loops, report, clientTurns: hub.shares.client, acceptWindow: hub.acceptWindow }
     this.#loadSteps = createStepLoader(services)
     this.#localFeed = owner.config.cluster.length > 0 ? hub.upstream() : undefined
   }

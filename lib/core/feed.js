@@ -36,6 +36,7 @@ export class Feed {
   /** A flush will follow in this turn, and the clock has been read in it. */
   isFlushDue = false
   #isFlushing = false
+  #isHeld = false
   #retainers = 0
   /** @type {unknown} the publisher that made the last read, and how many consecutive reads it has made */
   #lastSource
@@ -127,7 +128,14 @@ export class Feed {
     return true
   }
 
+  /** While it is held, lines gather across turns, and only a full batch is flushed. @param {boolean} isHeld */
+  setHeld (isHeld) {
+    this.#isHeld = isHeld
+    if (this.isFlushDue) this.endTurn()
+  }
+
   endTurn = () => {
+    if (this.#isHeld) return
     this.isFlushDue = false
     this.flush()
     this.#onTurnEnd?.()

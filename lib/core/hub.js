@@ -5,6 +5,7 @@
  * @import { ViewSettings } from './view.js'
  */
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
+import { AcceptWindow } from './accept-window.js'
 import { Audience } from './audience.js'
 import { Budget } from './budget.js'
 import { clock } from './clock.js'
@@ -25,6 +26,9 @@ const DRAIN_CHECK_INTERVAL = 20
 /** Puts the core together. Lines come in through its inputs, and go out through its views. */
 export class Hub {
   shares = { server: new Turns(), encoding: new Turns(), client: new Turns() }
+  acceptWindow = new AcceptWindow((isHeld) => {
+    for (const part of [...this.#upstreams, this.#feed, this.#pacer]) part.setHeld(isHeld)
+  })
 
   #Feed
   #feed

@@ -15,6 +15,8 @@ import { TURN } from './turns.js'
 // Publishers may send `behindAt` bytes in one turn of the event loop, or this many times as much while no subscriber
 // has a write pending.
 const EASY_BURST = 4
+// Bytes. While the feed is held, more than this could fill a batch and force a flush.
+const HELD_BURST = 64 * 1024
 
 // Readers that pause publishers are looked at this often, and reported once they have done so for this long.
 const CHECK_INTERVAL = 1000
@@ -46,7 +48,9 @@ export class Pacer {
   /** Bytes accepted since the event loop last polled subscribers' sockets. */
   #burst = 0
   #burstLimit = 0
-  #isResumeDue = false
+  /** @type {NodeJS.Immediate | undefined} set until paused publishers have been tried again */
+  #resumption
+  #isHeld = false
   #isWindingDown = false
   /** @type {Deadline | undefined} */
   #check
@@ -85,12 +89,12 @@ export class Pacer {
   }
 
   endTurn () {
-    if (!this.#isResumeDue) this.#startBurst()
+    if (!this.#resumption) this.#startBurst()
   }
 
   /** A subscriber has not taken all that it was offered, and needs a turn soon. */
   noteLag () {
-    this.#burstLimit = this.#limits.behindAt
+    this.#burstLimit = Math.min(this.#burstLimit, this.#limits.behindAt)
   }
 
   /** @param {PacedReader} reader */
@@ -141,9 +145,14 @@ export class Pacer {
 
   /** Never at once, since this may be the middle of a flush. */
   resumeSoon () {
-    if (this.#isResumeDue) return
-    this.#isResumeDue = true
-    setImmediate(() => this.#resume())
+    this.#resumption ??= setImmediate(() => this.#isHeld || this.#resume())
+  }
+
+  /** While it is held, publishers get one small burst, and none is resumed. @param {boolean} isHeld */
+  setHeld (isHeld) {
+    this.#isHeld = isHeld
+    if (isHeld) this.#burstLimit = Math.min(this.#burstLimit, HELD_BURST)
+    else this.#resume()
   }
 
   /** A shutdown has begun. No more subscribers can come, and publishers should finish as soon as memory allows. */
@@ -193,7 +202,8 @@ export class Pacer {
   }
 
   #resume () {
-    this.#isResumeDue = false
+    clearImmediate(this.#resumption)
+    this.#resumption = undefined
     this.#startBurst()
     for (const publisher of this.paused) {
       if (!this.admits(publisher.policy)) continue

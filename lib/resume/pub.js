@@ -20,7 +20,8 @@ const LINGER = 1000
  * `--pub` with `?resume`. It speaks first, so that a sender never writes the protocol to a port for plain lines.
  * @type {Open}
  */
-export async function open (endpoint, { input, gate, log, counters, ledger, current }) {
+export async function open (endpoint, dependencies) {
+  const { input, gate, counters, ledger, current } = dependencies
   /** @type {Map<string, { socket: Socket, receiver?: Receiver, done: Promise<void> }>} the last link of each sender */
   const links = new Map()
   let isStopped = false
@@ -67,7 +68,7 @@ export async function open (endpoint, { input, gate, log, counters, ledger, curr
     }
   }
 
-  const listener = await accept(endpoint, { gate, log, current }, serve)
+  const listener = await accept(endpoint, dependencies, serve)
   return {
     ...listener,
     async stop () {

@@ -20,7 +20,8 @@ const USAGE = 'first send one line: now, oldest, or a duration such as 10m'
  * `--sub` with `?resume`. A client says where to start. It then gets plain lines, unless it has asked as a link does.
  * @type {Open}
  */
-export async function open (endpoint, { view, gate, log, counters, current }) {
+export async function open (endpoint, dependencies) {
+  const { view, gate, counters, current } = dependencies
   let isStopped = false
   /** @type {WeakSet<object>} the subscribers that know their positions */
   const links = new WeakSet()
@@ -69,7 +70,7 @@ export async function open (endpoint, { view, gate, log, counters, current }) {
     })
   }
 
-  const listener = await accept(endpoint, { gate, log, current }, serve)
+  const listener = await accept(endpoint, dependencies, serve)
   return {
     ...listener,
     async stop () {

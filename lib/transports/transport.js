@@ -1,6 +1,7 @@
 // What a transport is given, and what it gives back. `options/schemes.js` lists the transports.
 /**
  * @import { Addresses, CloseReason, Link, Stats } from '../public.js'
+ * @import { AcceptWindow } from '../core/accept-window.js'
  * @import { Counters } from '../core/counters.js'
  * @import { Hub } from '../core/hub.js'
  * @import { Input } from '../core/input.js'
@@ -37,7 +38,15 @@
  */
 
 /**
- * @typedef {{ gate: Gate, log: Log, counters: Counters, loops: LoopGuard, ledger: Ledger, report: Report, clientTurns: Turns }} Services
+ * @typedef {object} Services what all addresses share
+ * @property {Gate} gate
+ * @property {Log} log
+ * @property {Counters} counters
+ * @property {LoopGuard} loops
+ * @property {Ledger} ledger
+ * @property {Report} report
+ * @property {Turns} clientTurns
+ * @property {AcceptWindow} acceptWindow
  */
 
 /**

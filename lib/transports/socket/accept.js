@@ -19,11 +19,11 @@ const LAST_HANDSHAKES = 250
  * Listens on a TCP port or a Unix socket, and hands on each client that passes the gate. Every stream
  * client comes in through here, so no access check has a way round.
  * @param {Endpoint} endpoint
- * @param {Pick<Dependencies, 'gate' | 'log' | 'current'>} dependencies
+ * @param {Pick<Dependencies, 'gate' | 'log' | 'acceptWindow' | 'current'>} dependencies
  * @param {(socket: Socket, peer: string) => void} serve
  * @returns {Promise<Handle>}
  */
-export async function accept (endpoint, { gate, log, current }, serve) {
+export async function accept (endpoint, { gate, log, acceptWindow, current }, serve) {
   /** @type {Set<Socket>} */
   const sockets = new Set()
   /** @type {Set<Socket>} those of them that are still at the gate */
@@ -34,6 +34,7 @@ export async function accept (endpoint, { gate, log, current }, serve) {
   /** @param {Socket} socket */
   function onConnection (socket) {
     clients++
+    acceptWindow.noteAccept()
     const peer = endpoint.path ? `${formatAddress(endpoint)}#${clients}` : formatPeer(socket.remoteAddress, socket.remotePort)
     sockets.add(socket)
     pending.add(socket)

@@ -12,7 +12,8 @@ import { HTTP, RESUME } from './wrong-protocol.js'
  * `--pub` and `--sub` on TCP, TLS and Unix sockets.
  * @type {Open}
  */
-export async function open (endpoint, { input, view, gate, log, current }) {
+export async function open (endpoint, dependencies) {
+  const { input, view, gate, current } = dependencies
   /** @type {Map<Socket, Publisher>} */
   const publishers = new Map()
 
@@ -21,7 +22,10 @@ export async function open (endpoint, { input, view, gate, log, current }) {
     publishers.set(socket, publishSocket(socket, endpoint, { input, peer, gate }, { refused: [HTTP, RESUME], onClose: () => publishers.delete(socket) }))
   }
 
-  const listener = await accept(endpoint, { gate, log, current }, endpoint.publishes ? servePublisher : (socket, peer) => serveSubscriber(socket, endpoint, view.join(peer)))
+  const listener = await accept(endpoint, dependencies, (socket, peer) => {
+    if (endpoint.publishes) servePublisher(socket, peer)
+    else serveSubscriber(socket, endpoint, view.join(peer))
+  })
   return {
     ...listener,
     async stop () {
