@@ -106,10 +106,20 @@ export function corsHeaders ({ headers: { origin } }, origins) {
  */
 function foreignHost ({ headers: { host } }, context, origins) {
   if (host === undefined || !isLoopback(String(context.host))) return
-  const name = URL.parse(`http://${host}`)?.hostname ?? ''
+  if (isLocalHost(host) || origins.some((origin) => new URL(origin).hostname === hostnameOf(host))) return
+  return `the Host ${quote(host)} is not this machine`
+}
+
+/** @param {string} host a Host header @returns {boolean} whether only a client on this machine would reach us by that name */
+export function isLocalHost (host) {
+  const name = hostnameOf(host)
   const ip = name.replace(/^\[|\]$/g, '')
-  if (/(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)) return
-  if (!origins.some((origin) => new URL(origin).hostname === name)) return `the Host ${quote(host)} is not this machine`
+  return /(^|\.)localhost$/.test(name) || isLoopback(ip) || isWildcard(ip)
+}
+
+/** @param {string} host a Host header */
+function hostnameOf (host) {
+  return URL.parse(`http://${host}`)?.hostname ?? ''
 }
 
 /** @param {IncomingMessage} request @param {RequestContext} context @param {string[]} origins */

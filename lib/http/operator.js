@@ -7,6 +7,7 @@
  * @import { Report } from '../transports/transport.js'
  */
 import { isLoopback } from '../network.js'
+import { isLocalHost } from './access.js'
 
 // The page tells its visitors how to subscribe to such a port, which anyone could find.
 const OPEN_PORT = /^\w+:\/\/(0\.0\.0\.0|\[::\]):\d+$/
@@ -14,11 +15,21 @@ const OPEN_PORT = /^\w+:\/\/(0\.0\.0\.0|\[::\]):\d+$/
 const FORWARDING = /^(forwarded|via|x-forwarded-.*|x-real-ip|.*client-ip|.*connecting-ip)$/
 
 /** @param {IncomingMessage} request @param {string | undefined} token @param {Endpoint} endpoint @param {Locks} locks */
-export function isOperator ({ socket, headers }, token, { origins, proxy }, { admins }) {
+export function isOperator (request, token, { origins, proxy }, { admins }) {
   if (admins) return admins.nameOf(token ?? '') !== undefined
   // Behind a proxy, every client comes from this machine.
-  if (origins.length > 0 || proxy || Object.keys(headers).some((name) => FORWARDING.test(name))) return false
+  if (origins.length > 0 || proxy || mayBeProxied(request)) return false
+  const { socket } = request
   return socket.remoteAddress === undefined ? !socket.destroyed : isLoopback(socket.remoteAddress)
+}
+
+/**
+ * A proxy adds a header, or passes on the public name that its visitor asked for. With no settings nginx does neither,
+ * but before version 1.29.7 it then speaks HTTP/1.0.
+ * @param {IncomingMessage} request
+ */
+function mayBeProxied ({ headers, httpVersion }) {
+  return Object.keys(headers).some((name) => FORWARDING.test(name)) || !isLocalHost(headers.host ?? '') || httpVersion === '1.0'
 }
 
 /** Gives each address a label that tells nothing of it: its `?name`, or else one such as `to-1`, which it then keeps. */

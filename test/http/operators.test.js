@@ -1,11 +1,15 @@
 // What only an operator may see, and the figures that explain trouble.
+import { once } from 'node:events'
+import { get } from 'node:https'
 import { join } from 'node:path'
+import { json } from 'node:stream/consumers'
 import { numberedLines, Reader, until } from '../helpers/clients.js'
 import { droppedBytes, startFarEnd } from '../helpers/far-ends.js'
 import { makeFolder } from '../helpers/folder.js'
+import { prepareNginx } from '../helpers/nginx.js'
 import { startInProcess } from '../helpers/reloadable.js'
 import t from '../helpers/tap.js'
-import { NEEDS_LOOPBACKS } from '../helpers/tools.js'
+import { needs, NEEDS_LOOPBACKS } from '../helpers/tools.js'
 import { makeFile } from '../security/helpers.js'
 import { clientsOf } from './helpers.js'
 
@@ -46,6 +50,23 @@ t.test('a client behind ?proxy is no operator, wherever it claims to be', async 
   const answer = await raw('PROXY TCP4 127.0.0.1 127.0.0.1 1 2\r\nGET /stats HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n')
   t.match(String(await answer.closed), '"isOperator":false')
 })
+
+const NGINX_SETTINGS = {
+  'HTTP/1.0, which was long its default,': 'proxy_http_version 1.0;',
+  'the public name': 'proxy_http_version 1.1; proxy_set_header Host $host;',
+  'a forwarding header': 'proxy_http_version 1.1; proxy_set_header X-Forwarded-For $remote_addr;'
+}
+
+for (const [name, settings] of Object.entries(NGINX_SETTINGS)) {
+  t.test(`a visitor behind nginx with ${name} is no operator`, needs('nginx'), async (t) => {
+    // A port that is open to the network accepts any Host.
+    const { port } = new URL((await start(t, { http: '0.0.0.0:0' })).http)
+    const nginx = await prepareNginx(t)
+    await nginx.start(`location / { proxy_pass http://127.0.0.1:${port}; ${settings} }`)
+    const [response] = await once(get(`${nginx.origin}/stats`, { agent: false, rejectUnauthorized: false, headers: { host: 'feed.example' } }), 'response')
+    t.match(await json(response), { isOperator: false })
+  })
+}
 
 t.test('others get labels that outlast a reload', async (t) => {
   const [one, two, three] = [await startFarEnd(t), await startFarEnd(t), await startFarEnd(t)]
