@@ -2,8 +2,8 @@
 import { formatAddress } from '../options/address.js'
 import { dialledUpstream } from '../transports/ledger.js'
 import { Reconnector, Rejection } from '../transports/reconnect.js'
+import { explainBreak } from '../transports/socket/breaks.js'
 import { createConnector } from '../transports/socket/connect.js'
-import { explainBreak } from '../transports/socket/sink-outlet.js'
 import { askForFeed, Receiver, refuseOtherDelimiter } from './receiver.js'
 import { Wire } from './wire.js'
 

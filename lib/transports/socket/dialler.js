@@ -5,8 +5,9 @@
  */
 import { Deadline } from '../../core/deadline.js'
 import { RefusedAfterConnect } from '../reconnect.js'
+import { explainBreak } from './breaks.js'
 import { createConnector } from './connect.js'
-import { explainBreak, SocketOutlet } from './sink-outlet.js'
+import { SocketOutlet } from './sink-outlet.js'
 
 // A proxy accepts before it knows whether its own far end is there. After a loss, a connection must last this long.
 const PROBATION = 250

@@ -7,11 +7,11 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { clock } from '../../core/clock.js'
 import { Deadline } from '../../core/deadline.js'
-import { causeOf } from '../../errors.js'
 import { whenEnded } from '../../network.js'
 import { OctetCounter } from './octet-counts.js'
 import { StreamOutlet } from '../stream-outlet.js'
 import { Acknowledgements } from './acknowledgements.js'
+import { explainBreak } from './breaks.js'
 import { whenDead } from './dead-peers.js'
 import { directWriter } from './fast-socket.js'
 import { cut, EMPTY, isFast } from './socket.js'
@@ -158,10 +158,4 @@ export class SocketOutlet {
     if (errored) return { reason: 'reset', cause: explainBreak(errored, this.#endpoint), unconfirmed, isInDoubt: hasSent }
     return { reason: 'ended', unconfirmed, isComplete: this.#endedBy === 'us' && unconfirmed === 0 && !this.#inFlight }
   }
-}
-
-/** @param {NodeJS.ErrnoException} error @param {Endpoint} endpoint */
-export function explainBreak (error, { greeting }) {
-  if (error.code !== 'ECONNRESET' && error.code !== 'EPIPE') return causeOf(error)
-  return `the far end reset the connection (${error.code}), as it does when it dies or refuses ${greeting ? 'the token in ?greeting' : 'a client'}`
 }
