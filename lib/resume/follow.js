@@ -10,6 +10,7 @@ import { formatAddress } from '../options/address.js'
 import { Gate } from '../security/gate.js'
 import { LoopGuard } from '../transports/loop-guard.js'
 import { Reconnector } from '../transports/reconnect.js'
+import { asRefusal } from '../transports/socket/breaks.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { batchesOf } from './batches.js'
 import { askForFeed } from './receiver.js'
@@ -43,7 +44,7 @@ export async function follow (config, signal, { from, onLink, onBatch }) {
       for await (const batch of batchesOf(wire, { delimiter, maxLine: endpoint.maxLine })) await onBatch(batch, delimiter)
     } catch (error) {
       if (error instanceof Mismatch) finish(startError(`cannot follow ${formatAddress(endpoint)}: ${error.message}`))
-      if (!keepAlive) throw error
+      if (!keepAlive) throw asRefusal(error, endpoint)
       return causeOf(error)
     } finally {
       clearInterval(keepAlive)

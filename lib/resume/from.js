@@ -1,8 +1,8 @@
 /** @import { Open } from '../transports/transport.js' */
 import { formatAddress } from '../options/address.js'
 import { dialledUpstream } from '../transports/ledger.js'
-import { Reconnector, Rejection } from '../transports/reconnect.js'
-import { explainBreak } from '../transports/socket/breaks.js'
+import { Reconnector } from '../transports/reconnect.js'
+import { asRefusal } from '../transports/socket/breaks.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { askForFeed, Receiver, refuseOtherDelimiter } from './receiver.js'
 import { Wire } from './wire.js'
@@ -28,8 +28,8 @@ export async function open (endpoint, { input, gate, loops, log, counters, ledge
       signal.throwIfAborted()
       connected()
       return await new Receiver(wire, address, upstream, { input, counters, ledger, current }).closed
-    } catch (/** @type {any} */ error) {
-      throw error.code === 'ECONNRESET' ? new Rejection(explainBreak(error, endpoint)) : error
+    } catch (error) {
+      throw asRefusal(error, endpoint)
     } finally {
       hangUp()
     }

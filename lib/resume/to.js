@@ -9,7 +9,7 @@ import { parseMark } from '../core/lineage.js'
 import { findStart } from '../core/start.js'
 import { causeOf } from '../errors.js'
 import { RefusedAfterConnect, Rejection } from '../transports/reconnect.js'
-import { explainBreak } from '../transports/socket/breaks.js'
+import { asRefusal } from '../transports/socket/breaks.js'
 import { createConnector } from '../transports/socket/connect.js'
 import { Sender } from './sender.js'
 import { Closed, PROTOCOL, Wire } from './wire.js'
@@ -37,9 +37,9 @@ export async function createDialler (endpoint, { gate, loops }) {
         const previous = last
         const sender = last = new Sender(wire)
         return { serve: (subscriber, { shutdownTimeout }) => new LinkConnection(wire, sender, subscriber, { mark: parseMark(from), previous, timeout: shutdownTimeout }) }
-      } catch (/** @type {any} */ error) {
+      } catch (error) {
         hangUp()
-        throw error instanceof Rejection || error.code === 'ECONNRESET' ? new RefusedAfterConnect(explainBreak(error, endpoint)) : error
+        throw error instanceof Rejection ? new RefusedAfterConnect(error.message) : asRefusal(error, endpoint)
       } finally {
         signal.removeEventListener('abort', hangUp)
       }

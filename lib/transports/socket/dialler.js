@@ -5,7 +5,7 @@
  */
 import { Deadline } from '../../core/deadline.js'
 import { RefusedAfterConnect } from '../reconnect.js'
-import { explainBreak } from './breaks.js'
+import { asRefusal, explainBreak } from './breaks.js'
 import { createConnector } from './connect.js'
 import { SocketOutlet } from './sink-outlet.js'
 
@@ -23,10 +23,8 @@ export async function createDialler (endpoint, services) {
   return {
     async connect (signal) {
       const isFirst = attempts++ === 0
-      const socket = await connect(signal).catch((error) => {
-        // A refusal can come before the connection is even reported.
-        throw error.code === 'ECONNRESET' ? new RefusedAfterConnect(explainBreak(error, endpoint)) : error
-      })
+      // A refusal can come before the connection is even reported.
+      const socket = await connect(signal).catch((error) => { throw asRefusal(error, endpoint) })
       if (!isFirst) await probation(socket, endpoint)
       return new SocketOutlet(socket, endpoint)
     }
