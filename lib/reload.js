@@ -36,15 +36,19 @@ export class Reloader {
     this.#finish(this.#readFiles().failure)
   }
 
-  /** @param {() => Config} readConfig @returns {Promise<Addresses>} rejects, with the old set-up running, if any part cannot be had */
-  reload (readConfig) {
+  /**
+   * @param {() => Config} readConfig
+   * @param {boolean} [givesLevel] without a level a program's logger decides, so giving the default one is a change too
+   * @returns {Promise<Addresses>} rejects, with the old set-up running, if any part cannot be had
+   */
+  reload (readConfig, givesLevel = false) {
     const runtime = this.#runtime
     const reloading = this.#last.then(async () => {
       await runtime.listening
       if (runtime.closing) throw new PubsubError('ERR_PUBSUB_CLOSED', 'the server is closed')
       const { changed, failure } = this.#readFiles(runtime.gate.locks.hasFiles)
       try {
-        const changes = await this.#apply(readConfig())
+        const changes = await this.#apply(readConfig(), givesLevel)
         this.#finish(failure)
         this.#report({ ...changes, changed: [...changes.changed, ...new Set(changed)] })
       } catch (error) {
@@ -72,8 +76,8 @@ export class Reloader {
     if (revoked > 0) logger?.info({ revoked }, `disconnected ${revoked} ${revoked === 1 ? 'client' : 'clients'} whose token or address is no longer allowed`)
   }
 
-  /** @param {Config} next */
-  async #apply (next) {
+  /** @param {Config} next @param {boolean} givesLevel */
+  async #apply (next, givesLevel) {
     const runtime = this.#runtime
     const { config, log, gate } = runtime
     // A program can publish, subscribe and mount the routes without ever opening the addresses.
@@ -99,7 +103,7 @@ export class Reloader {
     gate.reconfigure(runtime.config)
     for (const dependant of runtime.dependants) dependant.reconfigure?.()
     const others = OTHERS.filter((name) => !isDeepStrictEqual(config[name], next[name]))
-    if (log.logger && others.includes('logLevel')) log.logger.level = next.logLevel
+    if (log.logger && (givesLevel || others.includes('logLevel'))) log.logger.level = next.logLevel
     if (hasListened) runtime.endpoints.forgetOthers()
     for (const { handle } of opened) handle.start?.()
 

@@ -103,12 +103,7 @@ export class Server extends EventEmitter {
   reload (options) {
     if (options === undefined) return this.#reloader.reloadFiles()
     const { logger, signal, ...values } = readObject(options, (kind) => `reload takes the whole new set of options, or nothing, and got ${kind}`)
-    return this.#reloader.reload(() => preloadFilter(resolveOptions(values))).then((addresses) => {
-      // Without a level the program's logger decides, so giving the default level is a change too.
-      const { log, config } = this.#runtime
-      if (log.logger && values.logLevel) log.logger.level = config.logLevel
-      return addresses
-    })
+    return this.#reloader.reload(() => preloadFilter(resolveOptions(values)), Boolean(values.logLevel))
   }
 
   close () {
