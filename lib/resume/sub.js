@@ -6,7 +6,7 @@
 import { Deadline } from '../core/deadline.js'
 import { causeOf, ClientDisconnected } from '../errors.js'
 import { from as parseFrom } from '../options/values.js'
-import { readTokenLine } from '../security/preamble.js'
+import { readFirstLine } from '../security/preamble.js'
 import { accept } from '../transports/socket/accept.js'
 import { watchPeer } from '../transports/socket/dead-peers.js'
 import { endAndLinger } from '../transports/socket/linger.js'
@@ -39,7 +39,7 @@ export async function open (endpoint, dependencies) {
 
     let line = ''
     try {
-      line = await readTokenLine(socket, endpoint.delimiter).finally(() => deadline.clear())
+      line = await readFirstLine(socket, endpoint.delimiter).finally(() => deadline.clear())
       const from = parseFrom(isProtocol(line) ? parseHandshake(line, 'from')[0] : line, {})
       if (isStopped || socket.destroyed) throw new ClientDisconnected()
       if (isProtocol(line)) serveLink(socket, peer, view.locate(from, peer))

@@ -1,6 +1,7 @@
-// The link between two servers. Each message is a line of words that ends in LF, after any token line. A MARK is a
-// position, written ID-OFFSET, where the id names one run of one feed.
+// The link between two servers. Each message is a line of words that ends in LF. A MARK is a position, written
+// ID-OFFSET, where the id names one run of one feed.
 //
+//   a dialler  pubsub-resume/1 token TOKEN  Only with a `?greeting`. The far end's access control reads this.
 //   a --pub    pubsub-resume/1 ready        It speaks first, so that a sender never writes to a port for plain lines.
 //   a --to     pubsub-resume/1 sender KEY   The receiver keeps this sender's position under the key.
 //   receiver   pubsub-resume/1 from START   A mark, now, oldest or a duration; or unknown, to a new --to. A --from begins here.
@@ -44,6 +45,7 @@ export function parseHandshake (line, verb) {
   const [protocol, found, ...words] = line.split(' ')
   if (protocol !== PROTOCOL) throw new Mismatch(`it speaks another version of ?resume than ${PROTOCOL}; upgrade the older server`)
   if (found === 'refused') throw new Mismatch('it refused the request; its log says why')
+  if (found === 'token') throw new Mismatch('it sent a token, and this address takes none; leave out its ?greeting')
   if (found !== verb) throw new Mismatch('it is the wrong kind of address; --from dials a --sub, and --to dials a --pub')
   return words
 }

@@ -13,7 +13,7 @@ import { callAuthorize } from './authorize.js'
 import { Client } from './client.js'
 import { Locks } from './locks.js'
 import { Grants, withName } from './grants.js'
-import { peekByte, readPreamble, readTokenLine } from './preamble.js'
+import { peekByte, readPreamble, readToken } from './preamble.js'
 import { parseProxyHeader } from './proxy-header.js'
 import { ConnectionLimiter } from './connection-limiter.js'
 
@@ -177,7 +177,7 @@ export class Gate {
         step = STEPS.token
         if (mayBeHealthCheck) await peekByte(client.socket, Math.min(LONGEST_HEALTH_CHECK, handshakeTimeout / 2))
         if (mayBeHealthCheck && !this.#isAllowed(client)) return client.refuse('not-allowed')
-        if (readsToken || this.locks.tokensFor(client.endpoint, role)) token = await readTokenLine(client.socket, delimiter, sourceDelimiter)
+        if (readsToken || this.locks.tokensFor(client.endpoint, role)) token = await readToken(client.socket, delimiter, sourceDelimiter)
         if (this.locks.checkToken(client.endpoint, role, token) === undefined) throw new Error('its first line is not a known token')
 
         step = STEPS.hook

@@ -4,9 +4,12 @@ import { ClientDisconnected } from '../errors.js'
 
 const [LF, CR] = [0x0a, 0x0d]
 
+// A link with `?resume` puts this before its token, so that a port with no tokens knows not to publish the line.
+export const LINK_TOKEN_PREFIX = 'pubsub-resume/1 token '
+
 export const LONGEST_TOKEN = 1024
 // Room for a BOM, spaces and CRLF around it.
-const LONGEST_LINE = LONGEST_TOKEN + 16
+const LONGEST_LINE = LINK_TOKEN_PREFIX.length + LONGEST_TOKEN + 16
 
 /**
  * @template T
@@ -75,11 +78,17 @@ export function peekByte (socket, timeout) {
   return readPreamble(socket, (bytes) => ({ length: 0, value: bytes.at(0) }), timeout)
 }
 
+/** @param {Socket} socket @param {number} delimiter @param {number} [sourceDelimiter] */
+export async function readToken (socket, delimiter, sourceDelimiter) {
+  const line = await readFirstLine(socket, delimiter, sourceDelimiter)
+  return line.startsWith(LINK_TOKEN_PREFIX) ? line.slice(LINK_TOKEN_PREFIX.length) : line
+}
+
 /**
  * @param {Socket} socket @param {number} delimiter ends the line, as LF and the end of the stream do
  * @param {number} [sourceDelimiter] ends it too. If that is CR, a CRLF is one line end.
  */
-export function readTokenLine (socket, delimiter, sourceDelimiter) {
+export function readFirstLine (socket, delimiter, sourceDelimiter) {
   return readPreamble(socket, (bytes, isFinal) => {
     const head = bytes.subarray(0, LONGEST_LINE + 1)
     const end = head.findIndex((byte) => byte === LF || byte === delimiter || byte === sourceDelimiter)

@@ -3,7 +3,7 @@ import { PassThrough } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
 import { decodeMessage, encodeMessage } from '../../lib/cluster/message.js'
-import { readTokenLine } from '../../lib/security/preamble.js'
+import { readToken } from '../../lib/security/preamble.js'
 import { Tokens } from '../../lib/security/tokens.js'
 import { HTTP, RESUME, watchFirstLine } from '../../lib/transports/socket/wrong-protocol.js'
 import { makeFile } from '../security/helpers.js'
@@ -18,7 +18,7 @@ const delimiters = fc.constantFrom(0x0a, 0x0d, 0x00)
 function offer (bytes, places, delimiter) {
   const stream = new PassThrough()
   const blocks = blocksOf(bytes, places)
-  const verdict = readTokenLine(stream, delimiter).then((token) => assert.notEqual(tokens.nameOf(token), undefined, 'not a token'))
+  const verdict = readToken(stream, delimiter).then((token) => assert.notEqual(tokens.nameOf(token), undefined, 'not a token'))
   for (const block of blocks) stream.write(block)
   stream.end()
   return verdict.then(() => stream.readableEnded ? Buffer.alloc(0) : buffer(stream), (error) => error)

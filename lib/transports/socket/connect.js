@@ -12,6 +12,7 @@ import { Deadline } from '../../core/deadline.js'
 import { READ_AHEAD } from '../../network.js'
 import { greetingOf } from '../../options/endpoint.js'
 import { formatDuration } from '../../options/units.js'
+import { LINK_TOKEN_PREFIX } from '../../security/preamble.js'
 import { Rejection } from '../reconnect.js'
 import { connectToHost } from './happy-eyeballs.js'
 import { SOCKET_OPTIONS } from './socket.js'
@@ -23,7 +24,7 @@ import { SOCKET_OPTIONS } from './socket.js'
  */
 export async function createConnector (endpoint, { gate, loops }) {
   const { host = '', port, path } = endpoint
-  const greeting = greetingOf(endpoint)
+  const greeting = endpoint.resume && endpoint.greeting ? `${LINK_TOKEN_PREFIX}${endpoint.greeting.trim()}\n` : greetingOf(endpoint)
   const secure = endpoint.isSecure ? await createSecurer(endpoint, gate) : null
 
   return async (signal) => {

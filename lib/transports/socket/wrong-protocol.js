@@ -12,12 +12,12 @@ export const HTTP = {
   reason: 'http-request'
 }
 
-/** @type {Protocol} A `--from` and a `--pub` with `?resume` both speak first. */
+/** @type {Protocol} With `?resume`, a `--from` and a `--pub` speak first, and so does any link that has a token. */
 export const RESUME = {
-  line: /^pubsub-resume\/\d+ (?:ready|from \S+)$/,
-  lineSoFar: /^(?:p[a-z-]{0,12}(?:\/[\da-z -]{0,80})?)?$/,
+  line: /^pubsub-resume\/\d+ (?:ready|from \S+|token .+)$/,
+  lineSoFar: /^(?:p[a-z-]{0,12}(?:\/.*)?)?$/,
   reason: 'bad-request',
-  cause: 'it is a pubsub that waits to be sent lines, with ?resume; --from dials a --sub, and --to dials a --pub'
+  cause: 'it is a pubsub with ?resume, which both ends of a link need; --from dials a --sub, and --to dials a --pub'
 }
 
 // A URL can be megabytes long. Its two ends are enough to know it by.
