@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { pino } from 'pino'
 import { createServer } from '../../lib/index.js'
 import { until } from '../helpers/clients.js'
+import { privateHost } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
 
@@ -18,7 +19,7 @@ t.test('events have the fields of the log', async (t) => {
 })
 
 t.test('a link says when it connects and when it is lost', async (t) => {
-  const far = await startServer(t)
+  const far = await startServer(t, { sub: `${privateHost()}:0` })
   const server = createServer({ from: far.sub, sub: 0 })
   t.teardown(() => server.close())
   const links = []

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { startCable } from '../helpers/cable.js'
 import { makeCertificates } from '../helpers/certificates.js'
 import { numberedLines, until } from '../helpers/clients.js'
-import { droppedBytes, splitLines, startFarEnd } from '../helpers/far-ends.js'
+import { droppedBytes, privateHost, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { seeded } from '../helpers/feeds.js'
 import { makeFolder } from '../helpers/folder.js'
 import { startServer } from '../helpers/server.js'
@@ -16,7 +16,7 @@ const certificates = makeCertificates(t)
 const SMALL = { maxLag: 40_000, maxLine: 1000 }
 
 async function startRelay (t, { listener, listen, urlOf, dial }, { scheme = 'tcp', filter, ...options } = {}) {
-  const address = { tcp: '0', tls: 'tls://127.0.0.1:0', unix: `unix:${join(makeFolder(t), 'socket')}` }[scheme]
+  const address = { tcp: `${privateHost()}:0`, tls: 'tls://127.0.0.1:0', unix: `unix:${join(makeFolder(t), 'socket')}` }[scheme]
   const startListener = () => startServer(t, { ...listen(address, filter), ...scheme === 'tls' && certificates.options, ...options[listener] })
   const listening = await startListener()
   const cable = await startCable(t, urlOf(listening))

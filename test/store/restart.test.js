@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { startCable } from '../helpers/cable.js'
 import { connect, numberedLines, Reader, until } from '../helpers/clients.js'
 import { runCommand, spawnCommand, startCommand, WITHOUT_COVERAGE } from '../helpers/command.js'
-import { splitLines, startFarEnd } from '../helpers/far-ends.js'
+import { privateHost, splitLines, startFarEnd } from '../helpers/far-ends.js'
 import { startServer } from '../helpers/server.js'
 import { ask, RELAYS } from '../resume/helpers.js'
 import { catOf, newStore, savedEnd, sizeOf } from './helpers.js'
@@ -130,11 +130,13 @@ for (const [flag, relay] of Object.entries(RELAYS)) {
     for (const signal of ['SIGTERM', 'SIGKILL']) {
       t.test(`a relay by ${flag} misses nothing when its ${end} end gets ${signal}`, async (t) => {
         const stores = { upstream: newStore(t), downstream: newStore(t) }
+        // The cable goes on dialling a listener that has stopped, so its port must not become another test's.
+        const address = `${privateHost()}:0`
         const ends = {}
         let cable
         async function bringUp (name) {
           // Only the end that gets the signal needs a process of its own.
-          ends[name] = await (name === end ? start : startServer)(t, { store: stores[name], ...name === relay.listener ? relay.listen('0') : relay.dial(cable.url) })
+          ends[name] = await (name === end ? start : startServer)(t, { store: stores[name], ...name === relay.listener ? relay.listen(address) : relay.dial(cable.url) })
           if (name === relay.listener) (cable ??= await startCable(t, relay.urlOf(ends[name]))).target = relay.urlOf(ends[name])
         }
         await bringUp(relay.listener)
@@ -148,10 +150,7 @@ for (const [flag, relay] of Object.entries(RELAYS)) {
         await ends.upstream.publish(lines.subarray(1e6, 5e6))
         if (signal === 'SIGKILL' && end === 'upstream') await until(() => sizeOf(stores.upstream) === 5e6)
         t.equal(await stop(ends[end], signal), signal === 'SIGTERM' ? 0 : signal)
-        // The port that it had is free, and may by now be another test's.
-        if (end === relay.listener) cable.unplug()
         await bringUp(end)
-        cable.plug()
         await ends.upstream.publish(lines.subarray(5e6))
         await until(() => sizeOf(stores.downstream) >= lines.length && catOf(stores.downstream).subarray(-1000).equals(lines.subarray(-1000)))
 
