@@ -110,7 +110,8 @@ t.test('at SIGTERM', async (t) => {
   })
 
   t.test('a second signal exits at once', async (t) => {
-    const { child, join, logged, exited } = await startCommand(t, [...FREE_PORTS, '--shutdown-timeout', '1h'])
+    // On a running clock it would soon let go of the subscriber that stays open, and exit by itself.
+    const { child, join, logged, exited } = await startCommand(t, [...FREE_PORTS, '--shutdown-timeout', '1h'], { command: WITH_STOPPED_CLOCK })
     await join(undefined, { allowHalfOpen: true })
     await join().then((socket) => socket.resume())
     child.kill('SIGINT')
