@@ -83,3 +83,22 @@ t.test('at shutdown what the kernel holds for a paused publisher is read too', a
   await server.close()
   t.equal(stats().bytesPublished, lines.length)
 })
+
+t.test('a publisher that never stops does not hold the shutdown up, and its cut is counted and logged', async (t) => {
+  const { server, pub, feed, stats, warnings } = await startServer(t)
+  const clock = stopClock(t)
+  const publisher = await connect(t, pub[0], { allowHalfOpen: true })
+  await feed(publisher, 'line\n')
+  const closing = server.close()
+  // Time passes only after a line has been read, so that a busy machine cannot make it seem quiet.
+  await until(async () => {
+    const before = stats().bytesIn
+    publisher.write('line\n')
+    await until(() => stats().bytesIn > before || stats().publishers === 0)
+    await clock.pass(100)
+    return stats().publishers === 0
+  })
+  await closing
+  t.equal(stats().closes['shutdown-timeout'], 1)
+  t.ok(warnings().some(({ msg }) => msg.includes('it was still sending')))
+})

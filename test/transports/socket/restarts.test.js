@@ -2,7 +2,7 @@ import dns from 'node:dns'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import { makeCertificates } from '../../helpers/certificates.js'
-import { closed, connect, numberedLines, Reader, until, write } from '../../helpers/clients.js'
+import { closed, numberedLines, Reader, until } from '../../helpers/clients.js'
 import { droppedBytes, privateHost, startFarEnd } from '../../helpers/far-ends.js'
 import { makeFolder } from '../../helpers/folder.js'
 import { startServer } from '../../helpers/server.js'
@@ -20,16 +20,6 @@ const SCHEMES = {
   tls: () => ({ tls: certificates.server })
 }
 const addressOf = ({ url }, query) => `${url}?${query}${url.startsWith('tls') ? `&ca=${certificates.caFile}` : ''}`
-
-t.test('a publisher that never stops does not hold the shutdown up, and its cut is counted and logged', async (t) => {
-  const { server, pub, feed, stats, warnings } = await startServer(t)
-  const publisher = await connect(t, pub[0], { allowHalfOpen: true })
-  await feed(publisher, 'line\n')
-  const timer = setInterval(() => publisher.write('line\n'), 5)
-  await server.close().finally(() => clearInterval(timer))
-  t.equal(stats().closes['shutdown-timeout'], 1)
-  t.ok(warnings().some(({ msg }) => msg.includes('it was still sending')))
-})
 
 t.test('a sink that half-closes in the middle of a write gets the rest of it, and the next connection the others', async (t) => {
   const lines = numberedLines(100_000)
@@ -106,23 +96,6 @@ for (const [scheme, optionsOf] of Object.entries(SCHEMES)) {
     t.strictSame([bytesResent >= 8, bytesOut - bytesResent, droppedBytes(tee.stats())], [true, bytesPublished, {}])
   })
 }
-
-t.test('?resend lets go of what was acknowledged long enough before, at the start of a line', async (t) => {
-  const sink = await startFarEnd(t)
-  const tee = await startServer(t, { to: `${sink.url}?resend=1ms&heartbeat=1ms` })
-  const first = await sink.read()
-  const publisher = await connect(t, tee.pub[0])
-  let count = 0
-  const timer = setInterval(() => publisher.write(numberedLines(1, 100, count++)), 20)
-  await until(() => tee.stats().backlogBytes < tee.stats().bytesPublished).finally(() => clearInterval(timer))
-  first.socket.resetAndDestroy()
-  await write(publisher, 'last\n')
-  const second = await sink.read()
-  await until(() => second.text.includes('last\n'))
-  const lines = second.text.replace(/^\n/gm, '')
-  t.ok(parseInt(lines) > 0)
-  t.equal(lines, `${numberedLines(count).subarray(100 * parseInt(lines))}last\n`)
-})
 
 t.test('what ?resend keeps is no lag, stays within --max-lag, and is reported if it falls short', async (t) => {
   const sink = await startFarEnd(t)

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { makeCertificates } from '../../helpers/certificates.js'
-import { connect, numberedLines, Reader, until } from '../../helpers/clients.js'
+import { connect, numberedLines, Reader, until, write } from '../../helpers/clients.js'
 import { HOUR, stopClock } from '../../helpers/clock.js'
 import { droppedBytes, splitLines, startFarEnd } from '../../helpers/far-ends.js'
 import { startServer } from '../../helpers/server.js'
@@ -99,6 +99,28 @@ t.test('?max-age keeps stale lines out of the backlog, and lets publishers go on
   await until(() => tee.stats().links[0].connected)
   await tee.publish('fresh\n')
   t.equal(await connection.upTo('\n'), 'fresh\n')
+})
+
+t.test('?resend lets go of what was acknowledged long enough before, at the start of a line', async (t) => {
+  const sink = await startFarEnd(t)
+  // The more sockets the machine has, the longer the server waits between its looks at what was acknowledged.
+  const clock = stopClock(t)
+  const tee = await startServer(t, { to: `${sink.url}?resend=1ms&heartbeat=1ms` })
+  const first = await sink.read()
+  const publisher = await connect(t, tee.pub[0])
+  let count = 0
+  await until(async () => {
+    await tee.feed(publisher, numberedLines(1, 100, count++))
+    await clock.pass(1000)
+    return tee.stats().backlogBytes < tee.stats().bytesPublished
+  }).finally(clock.resume)
+  first.socket.resetAndDestroy()
+  await write(publisher, 'last\n')
+  const second = await sink.read()
+  await until(() => second.text.includes('last\n'))
+  const lines = second.text.replace(/^\n/gm, '')
+  t.ok(parseInt(lines) > 0)
+  t.equal(lines, `${numberedLines(count).subarray(100 * parseInt(lines))}last\n`)
 })
 
 t.test('?heartbeat sends empty lines to a sink and to subscribers, and to no other address', async (t) => {
