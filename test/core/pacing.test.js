@@ -29,6 +29,8 @@ for (const [stuck, { options, join }] of Object.entries(STUCK)) {
       const started = await startHttp(t, { ...SMALL, sub: [0, '0?match=ERROR', '0?slow-subscriber=skip'], stallTimeout: 0, ...await options?.(t) })
       await join?.(started)
       const reader = await subscribe(started)
+      // One slow step would make a filter rest, and its subscriber would then be cut off for its lag.
+      stopClock(t)
       await started.publish(FILE)
       await until(async () => await started.publish('ERROR\n') ?? reader.bytes.includes('ERROR\n'))
       t.equal(started.stats().bytesPublished > FILE.length, true)
