@@ -28,7 +28,8 @@ export async function follow (config, signal, { from, onLink, onBatch }) {
   const counters = new Counters().on('link', onLink)
   const gate = new Gate(config, counters)
   await gate.locks.load()
-  const connect = await createConnector(endpoint, { gate, loops: new LoopGuard(() => []) })
+  // Its address need not say `?resume`, but its token must be marked as a link's.
+  const connect = await createConnector({ ...endpoint, resume: true }, { gate, loops: new LoopGuard(() => []) })
   /** @type {(failure?: Error) => void} */
   let finish = () => {}
   const finished = new Promise((resolve) => { finish = resolve })

@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { connect as follow } from '../../lib/index.js'
 import { connect, until } from '../helpers/clients.js'
 import { startServer } from '../helpers/server.js'
 import t from '../helpers/tap.js'
@@ -35,6 +37,15 @@ for (const dialled of ['from', 'to']) {
     }
   }
 }
+
+t.test('nor is the token of connect(), whose address need not say ?resume', async (t) => {
+  const { pub, stats } = await startServer(t)
+  const lines = follow(`${pub[0]}?greeting=${TOKEN}`)
+  t.teardown(() => lines.return())
+  await once(lines, 'link')
+  t.equal(stats().bytesPublished, 0)
+  t.ok(stats().closes['bad-request'] > 0)
+})
 
 for (const [name, { listener: side, listen, urlOf, dial }] of Object.entries(RELAYS)) {
   t.test(`a relay by ${name} gets in with its token, and not with another`, async (t) => {
