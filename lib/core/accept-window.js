@@ -22,10 +22,10 @@ export class AcceptWindow {
     this.#hasAccepted = true
     if (this.#isOpen) return
     this.#isOpen = true
-    this.#setHeld(true)
-    // Its time starts once this turn, which may be a long one, is over.
+    // This turn runs as usual, so the feed has a whole one between any two windows.
     setImmediate(() => {
       const now = performance.now()
+      this.#setHeld(true)
       this.#endTurn(now + Math.min(now - this.#closedAt, LONGEST))
     })
   }

@@ -27,13 +27,13 @@ const DRAIN_CHECK_INTERVAL = 20
 export class Hub {
   shares = { server: new Turns(), encoding: new Turns(), client: new Turns() }
   acceptWindow = new AcceptWindow((isHeld) => {
-    for (const part of [...this.#upstreams, this.#feed, this.#pacer]) part.setHeld(isHeld)
+    for (const part of [...this.#feeds, this.#pacer]) part.setHeld(isHeld)
   })
 
   #Feed
   #feed
-  /** @type {Feed[]} */
-  #upstreams = []
+  /** @type {Feed[]} the upstream ones, and then the main one that they flow into */
+  #feeds = []
   /** @type {Set<Input>} */
   #inputs = new Set()
   /** @type {Map<View, Feed>} each with the feed that it reads */
@@ -53,6 +53,7 @@ export class Hub {
     this.#budget = new Budget(maxLag, maxLine)
     this.#Feed = flush === 'each' ? UnbatchedFeed : Feed
     this.#feed = new this.#Feed(limits, () => this.#pacer.endTurn())
+    this.#feeds.push(this.#feed)
     this.#audience = new Audience(this.#feed, this.#pacer, counters)
     this.#feed.watch((batch, position) => {
       this.#published += batch.length
@@ -87,25 +88,26 @@ export class Hub {
       this.#feed.push(batch)
       this.#feed.flush()
     })
-    this.#upstreams.push(feed)
+    this.#feeds.unshift(feed)
     return feed
   }
 
   /** Changes the lag limit. Each subscriber is checked against it at the next flush. @param {number} maxLag */
   setMaxLag (maxLag) {
-    for (const { limits } of [this.#feed, ...this.#upstreams]) Object.assign(limits, { maxLag, behindAt: Math.ceil(maxLag * BEHIND_SHARE) })
+    for (const { limits } of this.#feeds) Object.assign(limits, { maxLag, behindAt: Math.ceil(maxLag * BEHIND_SHARE) })
     this.#budget.setLimit(maxLag)
     this.#feed.flushSoon()
   }
 
   /** What a store needs of the core. It must be opened before anyone joins. */
   forStore () {
-    return { feed: this.#feed, pacer: this.#pacer, flush: () => this.flush() }
+    const flushGathered = () => this.#feeds.some(({ backlog }) => backlog.gathered > 0) && this.flush()
+    return { feed: this.#feed, pacer: this.#pacer, flush: flushGathered }
   }
 
   /** Sends now what would be sent at the end of this turn. */
   flush () {
-    for (const feed of [...this.#upstreams, this.#feed]) feed.flush()
+    for (const feed of this.#feeds) feed.flush()
   }
 
   /** Waits for subscribers to take their backlog, for as long as their stall timeouts allow. */
@@ -153,7 +155,7 @@ export class Hub {
   /** A copy of the figures, which later traffic does not change. */
   stats () {
     const counters = this.#counters
-    const feeds = new Set([this.#feed, ...this.#upstreams, ...[...this.#views.keys()].map(({ feed }) => feed)])
+    const feeds = new Set([...this.#feeds, ...[...this.#views.keys()].map(({ feed }) => feed)])
     return structuredClone({
       publishers: sum(this.#inputs, ({ connections }) => connections.size),
       subscribers: sum(this.#mainViews(), ({ subscribers }) => subscribers.size),

@@ -166,7 +166,7 @@ export class Store {
   #save = async () => {
     const { feed, flush } = this.#core
     const { ledger } = this.#services
-    if (feed.isFlushDue) flush()
+    flush()
     const positions = ledger.snapshot(feed.backlog.end)
     await this.#writer.settle()
     if (this.#writer.failure) Object.assign(positions, { end: this.#segments.end, upstreams: this.#positions?.upstreams ?? [] })

@@ -50,6 +50,7 @@ for (const [name, { options, open }] of Object.entries(FEEDS)) {
     t.ok(counter.flushes < CROWD / 10, `${counter.flushes} flushes`)
     for (const socket of await crowd) socket.resetAndDestroy()
     const before = server.stats().bytesPublished
+    publish()
     t.ok(await until(() => server.stats().bytesPublished > before), 'the feed then goes on')
   })
 }
@@ -79,6 +80,28 @@ t.test('a flood of clients delays a line by about 20 ms at most, however long a 
 t.test('where a flush takes no time, a lasting flood of clients hardly delays lines', async (t) => {
   const [, ...later] = await floodWithClients(t, { flushTime: 0, turns: 84 })
   t.equal(Math.max(...later), 2)
+})
+
+t.test('a flood of clients leaves publishers a full burst between any two windows', async (t) => {
+  const hub = createHub()
+  const publisher = addPublisher(hub)
+  hub.acceptWindow.noteAccept()
+  for (let chunks = 0; chunks < 10; chunks++) publisher.write(numberedLines(1000))
+  t.notOk(publisher.isPaused)
+  await hub.close(0)
+})
+
+t.test('lines that are held on their way to a cluster are flushed before a store saves a position', async (t) => {
+  stopClock(t).jump(HOUR)
+  const hub = createHub()
+  const publisher = addPublisher(hub, undefined, { feed: hub.upstream() })
+  const { feed, flush } = hub.forStore()
+  hub.acceptWindow.noteAccept()
+  publisher.write(LINE)
+  await nextTurn()
+  t.equal(feed.backlog.end, 0, 'they are held')
+  flush()
+  t.equal(feed.backlog.end, LINE.length)
 })
 
 t.test('one client delays a line by one turn', async (t) => {
