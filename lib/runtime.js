@@ -146,7 +146,7 @@ export class Runtime {
       Promise.all([this.endpoints.finishSinks(), this.hub.drain()]).then(close)
     } else {
       // Nobody is left to want the rest, so it is counted without a warning.
-      this.log.muteDrops()
+      this.log.muteLosses()
       close()
     }
   }

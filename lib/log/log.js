@@ -21,7 +21,7 @@ export class Log {
   #tallies = new Map()
   #counters
   #config
-  #areDropsMuted = false
+  #areLossesMuted = false
 
   /**
    * @param {Logger | undefined} logger
@@ -34,8 +34,8 @@ export class Log {
     this.#config = config
     if (!logger) return
     counters.on('open', (incident) => logger.debug(incident, `${this.#who(incident)} connected`))
-    counters.on('drop', (reason, incident) => this.#areDropsMuted || this.#note('lost bytes', reason, incident, this.dropWarning(reason)))
-    counters.on('close', (reason, incident) => this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
+    counters.on('drop', (reason, incident) => this.#areLossesMuted || this.#note('lost bytes', reason, incident, this.dropWarning(reason)))
+    counters.on('close', (reason, incident) => this.#areLossesMuted || this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
     counters.on('notice', (reason, incident) => this.#note('waits', reason, incident, NOTICES[reason]))
   }
 
@@ -67,10 +67,10 @@ export class Log {
     return warning({ ...incident, who: this.#who(incident), size: formatSize(incident.bytes ?? 0) }, this.#config())
   }
 
-  /** From now on drops are counted without a log line. */
-  muteDrops () {
+  /** From now on drops and closes are counted without a log line. */
+  muteLosses () {
     this.#counters.announce()
-    this.#areDropsMuted = true
+    this.#areLossesMuted = true
   }
 
   close () {

@@ -92,13 +92,20 @@ t.test('with other sources and outlets, neither end of a pipe ends the server', 
   t.strictSame(warningsOf(server), [])
 })
 
-t.test('| head ends the server quietly', async (t) => {
-  const server = spawnCommand(t, ['--pub', '-', '--sub', '-', ...SMALL])
-  server.child.stdout.once('data', () => server.child.stdout.destroy())
-  server.child.stdin.write(FLOOD)
-  t.equal(await server.exited, 0)
-  t.strictSame(warningsOf(server), [])
-})
+const INPUTS = {
+  'a long input': (stdin) => stdin.write(FLOOD),
+  'an endless input': (stdin) => stdin.on('drain', () => stdin.write(FLOOD)).write(FLOOD)
+}
+
+for (const [input, writeTo] of Object.entries(INPUTS)) {
+  t.test(`| head ends the server quietly, with ${input}`, async (t) => {
+    const server = spawnCommand(t, ['--pub', '-', '--sub', '-', ...SMALL])
+    server.child.stdout.once('data', () => server.child.stdout.destroy())
+    writeTo(server.child.stdin)
+    t.equal(await server.exited, 0)
+    t.strictSame(warningsOf(server), [])
+  })
+}
 
 t.test('a run ends when too few sinks are left for --min-subscribers', async (t) => {
   const server = spawnCommand(t, ['--pub', '-', '--to', '-', '--to', `file:${makeFolder(t)}/out`, '--min-subscribers', '2', ...SMALL])
