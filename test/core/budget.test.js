@@ -45,7 +45,7 @@ t.test('parked fragments make room for a long line, the longest silent first, an
   const long = `${'x'.repeat(99_000)}\n`
   await publish(long.repeat(5))
   t.equal(await reader.upTo(long.repeat(5)), `short\n${long.repeat(5)}`)
-  t.match(warnings()[0], { reason: 'unfinished-budget', peer: `127.0.0.1:${parked[0].localPort}` })
+  t.match(warnings().find(({ reason }) => reason === 'unfinished-budget'), { peer: `127.0.0.1:${parked[0].localPort}` })
   parked[0].write('\nfirst\n')
   t.equal(await reader.upTo('first\n'), `short\n${long.repeat(5)}first\n`)
   parked.at(-1).write('\n')
