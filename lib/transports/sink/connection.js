@@ -98,7 +98,11 @@ export class SinkConnection {
   /** Ends it in good order, so that the next connection can go on from the next line. */
   leave () {
     this.outlet.end()
-    this.#leaving ??= new Deadline(this.#endpoint.shutdownTimeout, () => this.outlet.close('shutdown-timeout'))
+    this.#leaving ??= new Deadline(this.#endpoint.shutdownTimeout, async () => {
+      // What has arrived by now is no loss.
+      await this.outlet.acknowledgements?.look()
+      if (!this.#isOver) this.outlet.close('shutdown-timeout')
+    })
   }
 
   /**
