@@ -1,7 +1,9 @@
 // Node cannot ask a socket what its peer has acknowledged. Linux lists that for every socket, in a table for each family.
 /** @import { Socket } from 'node:net' */
-import { readFile } from 'node:fs/promises'
+import { readSync } from 'node:fs'
+import { open } from 'node:fs/promises'
 import { endianness } from 'node:os'
+import { TURN } from '../../core/turns.js'
 import { bytesOfIp } from '../../network.js'
 
 /** @typedef {{ file: string, key: string }} TableRow where a socket is listed */
@@ -15,6 +17,10 @@ const SENDING_ROW = /: (\S+ \S+) \w\w (?!0{8})\w{8}:/g
 
 // The same, with both queues, if either is not empty.
 const QUEUED_ROW = /: (\S+) (\S+) \w\w (?!0{8}:0{8})(\w{8}):(\w{8})/g
+
+const READ_SIZE = 64 * 1024
+// Milliseconds for which a table may be read without a break.
+const LONGEST_READING = 20
 
 /** @type {Map<string, Promise<string>>} */
 const reads = new Map()
@@ -36,7 +42,7 @@ export function placeOf ({ localAddress, localPort, remoteAddress, remotePort })
 export function readTable (file) {
   let read = reads.get(file)
   if (!read) {
-    reads.set(file, read = readFile(file, 'latin1').catch(() => ''))
+    reads.set(file, read = readWhole(file).catch(() => ''))
     // A later caller may have written since, and needs a table that shows it.
     process.nextTick(() => reads.delete(file))
   }
@@ -81,6 +87,31 @@ export function * unansweredIn (table) {
   for (const [, key, queue, retransmissions, probes] of table.matchAll(WAITING_ROW)) {
     const tries = Math.max(parseInt(retransmissions, 16), Number(probes))
     if (tries > 0) yield [key, { bytes: parseInt(queue, 16), tries }]
+  }
+}
+
+/**
+ * Each read gives only a page, and waits for a turn of the event loop. Thousands of subscribers make both the table and
+ * the turns long. So after a long wait, it reads on synchronously for as long.
+ * @param {string} file
+ */
+async function readWhole (file) {
+  const handle = await open(file)
+  const buffer = Buffer.allocUnsafe(READ_SIZE)
+  let table = ''
+  let syncUntil = 0
+  try {
+    for (;;) {
+      const since = performance.now()
+      const isSync = since < syncUntil
+      const length = isSync ? readSync(handle.fd, buffer) : (await handle.read(buffer)).bytesRead
+      if (length === 0) return table
+      table += buffer.toString('latin1', 0, length)
+      const waited = performance.now() - since
+      if (!isSync && waited > TURN) syncUntil = since + waited + Math.min(waited, LONGEST_READING)
+    }
+  } finally {
+    await handle.close()
   }
 }
 

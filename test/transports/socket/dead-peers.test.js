@@ -1,10 +1,14 @@
 import fs from 'node:fs/promises'
 import { syncBuiltinESMExports } from 'node:module'
+import { join as joinPath } from 'node:path'
 import t from 'tap'
 import { sweep } from '../../../lib/transports/socket/dead-peers.js'
 import { placeOf, readTable, unacknowledgedIn } from '../../../lib/transports/socket/tcp-table.js'
-import { connect, until } from '../../helpers/clients.js'
+import { connect, until, write } from '../../helpers/clients.js'
+import { stopClock } from '../../helpers/clock.js'
 import { droppedBytes, startFarEnd } from '../../helpers/far-ends.js'
+import { makeFolder } from '../../helpers/folder.js'
+import { startInProcess } from '../../helpers/reloadable.js'
 import { startServer } from '../../helpers/server.js'
 
 if (process.platform !== 'linux') t.plan(0, 'only Linux has the table')
@@ -14,19 +18,73 @@ function keyOf ({ localAddress, localPort, remoteAddress, remotePort }) {
   return placeOf({ localAddress: remoteAddress, localPort: remotePort, remoteAddress: localAddress, remotePort: localPort }).key
 }
 
+/** Until the function that it gives is called, every file is opened by `open`, which gets the real function. */
+function replaceOpen (open) {
+  const real = fs.open
+  fs.open = (file) => open(real, file)
+  syncBuiltinESMExports()
+  return () => {
+    fs.open = real
+    syncBuiltinESMExports()
+  }
+}
+
+const tableFile = joinPath(makeFolder(t), 'table')
+
 /** Sweeps once for each count, with a table in which a socket has had that many tries go unanswered. */
 async function sweepWith (key, timer, counts) {
-  const { readFile } = fs
+  const restore = replaceOpen((open) => open(tableFile))
   for (const count of counts) {
     const [retransmissions, probes] = timer === '01' ? [count, 0] : [0, count]
-    fs.readFile = async () => `  7: ${key} 01 00000004:00000000 ${timer}:00000014 0000000${retransmissions}     0        ${probes} 146 1\n`
-    syncBuiltinESMExports()
+    await fs.writeFile(tableFile, `  7: ${key} 01 00000004:00000000 ${timer}:00000014 0000000${retransmissions}     0        ${probes} 146 1\n`)
     await sweep()
     await new Promise(process.nextTick)
   }
-  fs.readFile = readFile
-  syncBuiltinESMExports()
+  restore()
 }
+
+t.test('where turns are long, a table of many pages is read in one of them', async (t) => {
+  const farEnd = await startFarEnd(t)
+  const sockets = await Promise.all(Array.from({ length: 100 }, () => connect(t, farEnd.url)))
+  const clock = stopClock(t)
+  let waits = 0
+  t.teardown(replaceOpen(async (open, file) => {
+    const handle = await open(file)
+    const read = handle.read.bind(handle)
+    return Object.assign(handle, {
+      read (buffer) {
+        waits++
+        clock.jump(50)
+        return read(buffer)
+      }
+    })
+  }))
+  const table = await readTable(placeOf(sockets[0]).file)
+  t.ok(table.length > 4 * 4096, 'it has several pages')
+  t.strictSame(table.trimEnd().split('\n').slice(1).filter((row) => !/^ *\d+: \w{8}:\w{4} \w{8}:\w{4} /.test(row)), [], 'its rows are whole')
+  t.equal(waits, 1)
+})
+
+t.test('a sink whose time to leave runs out while the table is being read has lost nothing', async (t) => {
+  const farEnd = await startFarEnd(t)
+  const { server, reload, stats } = await startInProcess(t, { to: farEnd.url, shutdownTimeout: 100 })
+  const reader = await farEnd.read()
+  let finishReading
+  const reading = new Promise((resolve) => { finishReading = resolve })
+  t.teardown(replaceOpen((open, file) => reading.then(() => open(file))))
+  const clock = stopClock(t)
+  await server.publish('line\n')
+  await reader.upTo('line\n')
+  // TCP may delay an acknowledgement, but any data carries one.
+  await write(reader.socket, '\n')
+
+  await reload({ to: `${farEnd.url}?greeting=again` })
+  await clock.pass(100)
+  finishReading()
+  clock.resume()
+  await until(() => stats().links[0].connects === 2)
+  t.strictSame(droppedBytes(stats()), {})
+})
 
 for (const [listener, host] of [['127.0.0.1', '127.0.0.1'], ['[::1]', '[::1]'], ['[::]', '127.0.0.1']]) {
   t.test(`a socket from ${host} to ${listener} is found in the kernel's table`, async (t) => {
@@ -56,7 +114,7 @@ for (const [timer, tries] of [['01', 'retransmissions'], ['04', 'probes']]) {
 t.test('the table is not read while everything is known to have been acknowledged', async (t) => {
   const { subscribe, publish } = await startServer(t)
   const reader = await subscribe()
-  const reads = t.capture(fs, 'readFile', fs.readFile)
+  const reads = t.capture(fs, 'open', fs.open)
   syncBuiltinESMExports()
   t.teardown(() => setImmediate(syncBuiltinESMExports))
   const isRead = () => sweep().then(() => reads().length > 0)
