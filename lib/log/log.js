@@ -35,7 +35,9 @@ export class Log {
     if (!logger) return
     counters.on('open', (incident) => logger.debug(incident, `${this.#who(incident)} connected`))
     counters.on('drop', (reason, incident) => this.#areLossesMuted || this.#note('lost bytes', reason, incident, this.dropWarning(reason)))
-    counters.on('close', (reason, incident) => this.#areLossesMuted || this.#note('closed', reason, incident, CLOSE_WARNINGS[reason]))
+    counters.on('close', (reason, incident) => {
+      if (!this.#areLossesMuted || reason !== 'shutdown-timeout') this.#note('closed', reason, incident, CLOSE_WARNINGS[reason])
+    })
     counters.on('notice', (reason, incident) => this.#note('waits', reason, incident, NOTICES[reason]))
   }
 
@@ -67,7 +69,7 @@ export class Log {
     return warning({ ...incident, who: this.#who(incident), size: formatSize(incident.bytes ?? 0) }, this.#config())
   }
 
-  /** From now on drops and closes are counted without a log line. */
+  /** From now on drops, and publishers that the shutdown cuts off, are counted without a log line. */
   muteLosses () {
     this.#counters.announce()
     this.#areLossesMuted = true
