@@ -43,26 +43,40 @@ async function sweepWith (key, timer, counts) {
   restore()
 }
 
-t.test('where turns are long, a table of many pages is read in one of them', async (t) => {
+/** Reads a table of several pages, where each turn takes 50 ms. Gives how many turns it waited for. */
+async function readInLongTurns (t, pageTime) {
   const farEnd = await startFarEnd(t)
   const sockets = await Promise.all(Array.from({ length: 100 }, () => connect(t, farEnd.url)))
   const clock = stopClock(t)
   let waits = 0
   t.teardown(replaceOpen(async (open, file) => {
     const handle = await open(file)
-    const read = handle.read.bind(handle)
-    return Object.assign(handle, {
+    return {
+      // It is asked for by each synchronous read.
+      get fd () {
+        clock.jump(pageTime)
+        return handle.fd
+      },
       read (buffer) {
         waits++
         clock.jump(50)
-        return read(buffer)
-      }
-    })
+        return handle.read(buffer)
+      },
+      close: () => handle.close()
+    }
   }))
   const table = await readTable(placeOf(sockets[0]).file)
   t.ok(table.length > 4 * 4096, 'it has several pages')
   t.strictSame(table.trimEnd().split('\n').slice(1).filter((row) => !/^ *\d+: \w{8}:\w{4} \w{8}:\w{4} /.test(row)), [], 'its rows are whole')
-  t.equal(waits, 1)
+  return waits
+}
+
+t.test('where turns are long, a table of many pages is read in one of them', async (t) => {
+  t.equal(await readInLongTurns(t, 0), 1)
+})
+
+t.test('a table that is slow to read does not block the event loop throughout', async (t) => {
+  t.ok(await readInLongTurns(t, 10) > 1)
 })
 
 t.test('a sink whose time to leave runs out while the table is being read has lost nothing', async (t) => {
