@@ -86,7 +86,8 @@ function thinned (stamps, now, finest) {
   for (const stamp of stamps) {
     const last = kept.at(-1)
     if (last && stamp.until - last.time < Math.max(finest, PRECISION * (now - stamp.until))) last.until = stamp.until
-    else kept.push({ ...stamp })
+    // A spread would give it another shape than `note` does, and V8 would have to compile the flush again.
+    else kept.push({ position: stamp.position, time: stamp.time, until: stamp.until })
   }
   return kept
 }
